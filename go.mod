@@ -1,0 +1,3 @@
+module github.com/fanline/fanline
+
+go 1.26.8
