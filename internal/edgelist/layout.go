@@ -1,0 +1,145 @@
+package edgelist
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// maxTitleRows is how many rows may stand above the header or the first edge.
+const maxTitleRows = 30
+
+// layout is how one file arranges its edges.
+type layout struct {
+	columns
+	sep       separator
+	width     int     // fields in a row
+	header    *row    // nil if there is none
+	titles    int     // rows skipped above the header or the first edge
+	preamble  int     // number of the last line that is skipped outright
+	generated [2]bool // whether the follower and followee columns hold numbers or UUIDs, where a word is no id
+}
+
+// detect works out the layout from the start of a file, or says what the user has to settle.
+func detect(s sample, given columnsFlag) (layout, error) {
+	l := layout{columns: columns{0, 1}}
+	if given.numbered {
+		l.columns = given.numbers
+	}
+	content := s.content()
+	if len(content) > 0 {
+		if sep, declared := declaredSeparator(content[0]); declared {
+			l.sep, l.preamble = sep, content[0].number
+			s, content = s.after(l.preamble), content[1:]
+		}
+	}
+	if len(content) == 0 {
+		return l, ErrNoEdges
+	}
+	var err error
+	if l.sep == 0 {
+		if l.sep, err = chooseSeparator(content, given); err != nil {
+			return l, err
+		}
+	}
+	body := s.rows(l.sep)
+	if len(body) == 0 {
+		return l, ErrNoEdges
+	}
+	if at := l.findHeader(body, given); at >= 0 {
+		body, err = l.useHeaderRow(body, at, given)
+	} else {
+		body, err = l.useNoKnownHeader(s, body, given)
+	}
+	if err != nil {
+		return l, err
+	}
+	if l.columns.width() > l.width {
+		return l, body[0].errorf("%s has %s, but --columns names column %d",
+			show(body[0].text), plural(l.width, "field"), l.columns.width())
+	}
+	for i, column := range l.both() {
+		usual := body.usual(column)
+		l.generated[i] = usual == integerShape || usual == uuidShape
+	}
+	return l, nil
+}
+
+// findHeader is the index of the row whose names give the direction, or -1.
+func (l *layout) findHeader(rows table, given columnsFlag) int {
+	for i, r := range rows[:min(len(rows), maxTitleRows+1)] {
+		// Cut at spaces, the title "Follows from May to June" would pass for a header.
+		if isHeader(r.fields, given) && (l.sep != spaces || r.used() <= rows[i+1:].width()) {
+			return i
+		}
+	}
+	return -1
+}
+
+// useHeaderRow takes rows[at] as the header and returns the rows below it.
+func (l *layout) useHeaderRow(rows table, at int, given columnsFlag) (table, error) {
+	header, body := rows[at], rows[at+1:]
+	if err := l.useNames(header, given); err != nil {
+		return nil, err
+	}
+	for _, title := range rows[:at] {
+		a, b := title.cell(l.follower), title.cell(l.followee)
+		if a != "" && b != "" && title.hasWidth(header.used()) &&
+			(len(body) == 0 || body.resembles(l.follower, a) && body.resembles(l.followee, b)) {
+			return nil, title.errorf("%s looks like an edge, but the header is below it, on line %d; "+
+				"move the header to the top, or start this line with \"# \" if it is a title", show(title.text), header.number)
+		}
+	}
+	l.titles = at
+	return body, l.setHeader(header, body, given)
+}
+
+// useNames takes the columns from the flag or, failing that, from the header.
+func (l *layout) useNames(header row, given columnsFlag) error {
+	found := true
+	switch {
+	case given.named():
+		l.columns, found = given.find(header.fields)
+	case !given.set:
+		l.columns, found = directionOf(header.fields)
+	}
+	if !found {
+		return header.errorf("the header %s does not settle who follows whom; "+
+			"name the follower's column and then the followee's with --columns", show(header.text))
+	}
+	return nil
+}
+
+func (l *layout) setHeader(header row, body table, given columnsFlag) error {
+	if len(body) == 0 {
+		return ErrNoEdges
+	}
+	l.header, l.preamble = &header, header.number+strings.Count(header.text, "\n")
+	l.width = max(header.used(), body.width())
+	if l.width > len(header.fields) && !given.numbered {
+		wide := body[slices.IndexFunc(body, func(r row) bool { return r.used() == l.width })]
+		return wide.errorf("%s has %d fields, but the header on line %d names %d; quote a value that holds the separator, "+
+			"or give the follower's and the followee's column numbers, as in --columns 2,3",
+			show(wide.text), l.width, header.number, len(header.fields))
+	}
+	return nil
+}
+
+func (l *layout) String() string {
+	name := func(column int) string {
+		if l.header == nil || l.header.cell(column) == "" {
+			return fmt.Sprintf("column %d", column+1)
+		}
+		return fmt.Sprintf("column %d (%s)", column+1, show(l.header.cell(column)))
+	}
+	text := fmt.Sprintf("%v-separated, %s follows %s", l.sep, name(l.follower), name(l.followee))
+	if l.header == nil {
+		text += ", no header"
+	} else {
+		text += fmt.Sprintf(", header on line %d", l.header.number)
+	}
+	if l.titles > 0 {
+		text += ", " + plural(l.titles, "title row") + " skipped"
+	}
+	return text
+}

@@ -1,0 +1,217 @@
+// Package edgelist streams follow edges from delimited text, as people and their tools save it.
+//
+// The layout (separator, header, direction) is worked out once, from the first rows, and every row is then held
+// to it. A wrong guess would corrupt a graph without a trace, so where a file has two readings the package stops
+// with the line, the value and the fix. Ids are passed on byte for byte. docs/import.md lists the rules.
+package edgelist
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// Edge says that Follower follows Followee.
+type Edge struct{ Follower, Followee string }
+
+// Options settle what a file leaves open.
+type Options struct {
+	// Columns is the --columns flag: the follower's column and the followee's, with a comma between them,
+	// as two numbers counted from 1 or as two header names. If it is empty they are detected.
+	Columns string
+}
+
+// Reader reads the edges of one file in bounded memory. It is not safe for concurrent use.
+type Reader struct {
+	lines  lineSource
+	layout layout
+	given  columnsFlag
+	row    row
+	err    error
+
+	edges             int
+	repeatedHeaders   int
+	shortest, longest int  // of the ids so far, in bytes
+	openEnded         bool // the last edge ended in an id with no line ending after it
+}
+
+// NewReader reads the start of r, which is what Decompress returned, and works out its layout.
+func NewReader(r io.Reader, o Options) (*Reader, error) {
+	given, err := parseColumns(o.Columns)
+	if err != nil {
+		return nil, err
+	}
+	scanner := newLineScanner(r)
+	start, err := takeSample(scanner)
+	if err != nil {
+		return nil, err
+	}
+	found, err := detect(start, given)
+	if err != nil {
+		return nil, err
+	}
+	return &Reader{
+		lines:    &replay{held: start.after(found.preamble), rest: scanner},
+		layout:   found,
+		given:    given,
+		shortest: maxIDBytes,
+	}, nil
+}
+
+// Read returns the next edge, or io.EOF at a clean end. Self-loops and duplicates are returned like any other.
+// After an error, every later call returns the same error.
+func (r *Reader) Read() (Edge, error) {
+	if r.err != nil {
+		return Edge{}, r.err
+	}
+	edge, err := r.next()
+	if errors.Is(err, io.EOF) && r.edges == 0 {
+		err = ErrNoEdges
+	}
+	r.err = err
+	return edge, err
+}
+
+// Layout describes in one line how the file is read. After the last Read it also tells of what turned up on the
+// way: repeated headers, and a last line that may have been cut short.
+func (r *Reader) Layout() string {
+	text := r.layout.String()
+	if r.repeatedHeaders > 0 {
+		text += ", " + plural(r.repeatedHeaders, "repeated header") + " skipped"
+	}
+	if r.openEnded {
+		text += fmt.Sprintf(", no newline after line %d (check that its last id is whole)", r.row.number)
+	}
+	return text
+}
+
+func (r *Reader) next() (Edge, error) {
+	for {
+		l, err := r.lines.next()
+		if err != nil {
+			return Edge{}, err
+		}
+		if text, marked := l.comment(); marked {
+			if err := r.checkComment(l, text); err != nil {
+				return Edge{}, err
+			}
+			continue
+		}
+		if l.isRule() {
+			continue
+		}
+		if err := r.row.read(l, r.lines, r.layout.sep); err != nil {
+			return Edge{}, err
+		}
+		if r.row.used() == 0 {
+			continue
+		}
+		if r.repeatsHeader(&r.row) {
+			r.repeatedHeaders++
+			continue
+		}
+		return r.edge()
+	}
+}
+
+func (r *Reader) checkComment(l line, text string) error {
+	fields, err := split(nil, strings.TrimSpace(text), r.layout.sep)
+	if err == nil {
+		names := &row{line: l, fields: fields}
+		if r.repeatsHeader(names) {
+			return nil
+		}
+		if r.edges > 0 && names.hasWidth(r.layout.width) && r.areNames(names.cell(r.layout.followee), names.cell(r.layout.follower)) {
+			return errOtherHeader(l)
+		}
+	}
+	return r.layout.checkIsComment(l, text)
+}
+
+func (r *Reader) repeatsHeader(candidate *row) bool {
+	header := r.layout.header
+	if header == nil || !strings.EqualFold(candidate.cell(r.layout.follower), header.cell(r.layout.follower)) {
+		return false
+	}
+	for i, f := range header.fields {
+		if !strings.EqualFold(candidate.cell(i), f.text) {
+			return false
+		}
+	}
+	return true
+}
+
+// areNames reports whether a and b are the known names of a follower and a followee column, in that order.
+func (r *Reader) areNames(a, b string) bool {
+	if r.given.set {
+		return false
+	}
+	first := roleOf(a)
+	return first != noRole && first.follows(roleOf(b))
+}
+
+func errOtherHeader(l line) error {
+	return l.errorf("%s is a header among the edges; import the parts of a joined file one by one, or remove the line. "+
+		"If it is an edge, say which columns to read with --columns", show(l.text))
+}
+
+// edge checks the current row and returns its ids.
+func (r *Reader) edge() (Edge, error) {
+	row, layout := &r.row, &r.layout
+	if !row.hasWidth(layout.width) {
+		return Edge{}, r.errWidth()
+	}
+	edge := Edge{row.cell(layout.follower), row.cell(layout.followee)}
+	for i, column := range layout.both() {
+		if err := checkID(row.fields[column], layout.generated[i]); err != nil {
+			return Edge{}, row.errorf("the %s %s in column %d %w",
+				[]string{"follower", "followee"}[i], show(row.cell(column)), column+1, err)
+		}
+	}
+	if r.areNames(edge.Follower, edge.Followee) || r.areNames(edge.Followee, edge.Follower) {
+		return Edge{}, errOtherHeader(row.line)
+	}
+	if !row.ended {
+		if err := r.checkLastID(); err != nil {
+			return Edge{}, err
+		}
+	}
+	r.edges++
+	r.shortest = min(r.shortest, len(edge.Follower), len(edge.Followee))
+	r.longest = max(r.longest, len(edge.Follower), len(edge.Followee))
+	return edge, nil
+}
+
+func (r *Reader) errWidth() error {
+	count, fix := len(r.row.fields), "repair or remove the row"
+	switch {
+	case count > r.layout.width:
+		count, fix = r.row.used(), "put a value that holds the separator in double quotes"
+	case !r.row.ended:
+		fix = "the file seems to be cut off"
+	case r.edges == 0:
+		fix = `repair the row, or start it with "# " if it is a title`
+	}
+	return r.row.errorf("%s has %s where %d are expected (%v-separated); %s",
+		show(r.row.text), plural(count, "field"), r.layout.width, r.layout.sep, fix)
+}
+
+// checkLastID handles a last line without a line ending. Editors and spreadsheets write such files, so that
+// alone is no fault. But a file cut in the middle of its last id looks the same, so an id that is shorter than
+// all before it is refused once those are enough to show a pattern. Otherwise Layout mentions the doubt.
+func (r *Reader) checkLastID() error {
+	const manyEdges, longID = 100, 8
+	column := len(r.row.fields) - 1
+	last := r.row.fields[column]
+	if column != r.layout.columns.width()-1 || last.quoted || !strings.HasSuffix(r.row.text, last.text) {
+		return nil
+	}
+	hasPattern := r.edges >= manyEdges || r.edges > 1 && r.shortest == r.longest && r.shortest >= longID
+	if hasPattern && len(last.text) < r.shortest {
+		return r.row.errorf("the file seems to be cut off: it ends without a newline in %s, which is shorter than "+
+			"every id before it; if the id is whole, add a newline", show(last.text))
+	}
+	r.openEnded = true
+	return nil
+}
