@@ -1,0 +1,165 @@
+package apijson
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/fanline/fanline/internal/feed"
+	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
+)
+
+// Unmarshal reads a message. A failure is a *feed.Error that names the field. An unknown field is a failure, except
+// inside an event.
+func Unmarshal(b []byte, m proto.Message) error {
+	return decodeObject(b, m.ProtoReflect(), "", true)
+}
+
+// UnmarshalEvent reads an event and ignores fields that it does not know. It marks an event that it cannot read as
+// Malformed, so that one bad event does not fail its neighbours.
+func UnmarshalEvent(b []byte) *fanlinev1.Event {
+	event := new(fanlinev1.Event)
+	if err := decodeObject(b, event.ProtoReflect(), "", false); err != nil {
+		return &fanlinev1.Event{Malformed: err.Error()}
+	}
+	event.Malformed = ""
+	return event
+}
+
+func decodeObject(b []byte, m protoreflect.Message, path string, strict bool) error {
+	var object map[string]json.RawMessage
+	if err := json.Unmarshal(b, &object); err != nil {
+		return notJSON(path, "an object", err)
+	}
+	fields := m.Descriptor().Fields()
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		at := strings.TrimPrefix(path+"."+fmt.Sprintf("%.64s", name), ".")
+		field := cmp.Or(fields.ByJSONName(name), fields.ByTextName(name))
+		switch {
+		case field == nil && strict:
+			return feed.InvalidField("UNKNOWN_FIELD", at, "is not a field of this call")
+		case field == nil, bytes.Equal(object[name], []byte("null")):
+		case field.IsList():
+			if err := decodeList(object[name], m.Mutable(field).List(), field, at); err != nil {
+				return err
+			}
+		default:
+			value, err := decodeValue(object[name], m.NewField(field), field, at, strict)
+			if err != nil {
+				return err
+			}
+			m.Set(field, value)
+		}
+	}
+	return nil
+}
+
+func decodeList(b []byte, list protoreflect.List, field protoreflect.FieldDescriptor, path string) error {
+	limit := feed.MaxEdges // the longest list that any call takes
+	if field.Name() == "events" {
+		limit = feed.MaxEvents
+	}
+	items := json.NewDecoder(bytes.NewReader(b))
+	if open, err := items.Token(); open != json.Delim('[') {
+		return notJSON(path, "an array", err)
+	}
+	for items.More() {
+		if list.Len() == limit {
+			return feed.InvalidField("TOO_MANY", path, fmt.Sprintf("a call takes at most %d", limit))
+		}
+		var item json.RawMessage
+		if err := items.Decode(&item); err != nil {
+			return notJSON(path, "an array", err)
+		}
+		value, err := decodeValue(item, list.NewElement(), field, fmt.Sprintf("%s[%d]", path, list.Len()), true)
+		if err != nil {
+			return err
+		}
+		list.Append(value)
+	}
+	return nil
+}
+
+// decodeValue reads one value. blank is an empty value of the field's type.
+func decodeValue(b []byte, blank protoreflect.Value, field protoreflect.FieldDescriptor, path string, strict bool) (protoreflect.Value, error) {
+	var scalar proto.Message
+	var want string
+	switch field.Kind() {
+	case protoreflect.MessageKind:
+		return decodeMessage(b, blank, path, strict)
+	case protoreflect.EnumKind:
+		name, _ := strconv.Unquote(string(b))
+		if value := field.Enum().Values().ByName(protoreflect.Name(name)); value != nil {
+			return protoreflect.ValueOfEnum(value.Number()), nil
+		}
+		return blank, notJSON(path, "a name of "+string(field.Enum().Name()), nil)
+	case protoreflect.StringKind:
+		if field.Name() == attributes {
+			if b[0] != '{' || !utf8.Valid(b) {
+				return blank, feed.InvalidField("INVALID_ATTRIBUTES", path, "must be a JSON object")
+			}
+			return protoreflect.ValueOfString(string(b)), nil
+		}
+		scalar, want = new(wrapperspb.StringValue), "a string of valid Unicode"
+	case protoreflect.BoolKind:
+		scalar, want = new(wrapperspb.BoolValue), "true or false"
+	case protoreflect.DoubleKind:
+		scalar, want = new(wrapperspb.DoubleValue), "a number"
+	case protoreflect.Int32Kind:
+		scalar, want = new(wrapperspb.Int32Value), "a 32-bit whole number"
+	default:
+		scalar, want = new(wrapperspb.Int64Value), "a 64-bit whole number"
+	}
+	if protojson.Unmarshal(b, scalar) != nil {
+		return blank, notJSON(path, want, nil)
+	}
+	wrapper := scalar.ProtoReflect()
+	return wrapper.Get(wrapper.Descriptor().Fields().Get(0)), nil
+}
+
+func decodeMessage(b []byte, blank protoreflect.Value, path string, strict bool) (protoreflect.Value, error) {
+	switch m := blank.Message().Interface().(type) {
+	case *fanlinev1.Event:
+		return protoreflect.ValueOfMessage(UnmarshalEvent(b).ProtoReflect()), nil
+	case *timestamppb.Timestamp:
+		// RFC 3339 allows lower case, and a space for the T, which is how SQL databases print a time.
+		text, _ := strconv.Unquote(string(b))
+		t, err := time.Parse(time.RFC3339Nano, strings.Replace(strings.ToUpper(text), " ", "T", 1))
+		if err != nil {
+			return blank, notJSON(path, "an RFC 3339 time with a zone, such as \"2026-03-01T10:15:00Z\"", nil)
+		}
+		return protoreflect.ValueOfMessage(timestamppb.New(t).ProtoReflect()), nil
+	case *durationpb.Duration:
+		if protojson.Unmarshal(b, m) != nil {
+			return blank, notJSON(path, "a duration such as \"1.5s\"", nil)
+		}
+		return blank, nil
+	}
+	return blank, decodeObject(b, blank.Message(), path, strict)
+}
+
+func notJSON(path, want string, cause error) error {
+	message := "must be " + want
+	if syntax, ok := errors.AsType[*json.SyntaxError](cause); ok {
+		if strings.Contains(syntax.Error(), "exceeded max depth") {
+			return feed.InvalidField("JSON_TOO_DEEP", path, fmt.Sprintf("nests deeper than the JSON depth limit of %d", feed.MaxJSONDepth))
+		}
+		message = fmt.Sprintf("is not JSON: %v at byte %d", syntax, syntax.Offset)
+	}
+	return feed.InvalidField("INVALID_JSON", cmp.Or(path, "body"), message)
+}

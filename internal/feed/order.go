@@ -1,0 +1,103 @@
+// Package feed holds Fanline's domain: posts, relations and accounts, the order of a timeline, the sampling rule,
+// and the merge rules that make every change safe to repeat and reorder. It does no I/O.
+//
+// The cbor tags in this package are part of the stored format: never renumber one.
+package feed
+
+import (
+	"cmp"
+	"math"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+// Micros is a moment in microseconds since 1970. Zero means none.
+type Micros int64
+
+// MicrosOf converts a time.
+func MicrosOf(t time.Time) Micros { return Micros(t.UnixMicro()) }
+
+// Time converts back, in UTC.
+func (m Micros) Time() time.Time { return time.UnixMicro(int64(m)).UTC() }
+
+// Add returns the moment d later.
+func (m Micros) Add(d time.Duration) Micros { return m + Micros(d.Microseconds()) }
+
+// Sub returns the time from earlier to m.
+func (m Micros) Sub(earlier Micros) time.Duration { return time.Duration(m-earlier) * time.Microsecond }
+
+// Clock tells strictly rising times, so that one process's writes sort in the order they were made.
+type Clock struct {
+	offset time.Duration
+	last   atomic.Int64
+}
+
+// NewClock returns a clock that runs offset ahead of the system's.
+func NewClock(offset time.Duration) *Clock { return &Clock{offset: offset} }
+
+// Now returns a moment later than any that it returned before.
+func (c *Clock) Now() Micros { return c.After(0) }
+
+// After is Now, but also later than m. The clock stays there until the system's catches up.
+func (c *Clock) After(m Micros) Micros {
+	for {
+		last := c.last.Load()
+		next := max(time.Now().Add(c.offset).UnixMicro(), last+1, int64(m)+1)
+		if c.last.CompareAndSwap(last, next) {
+			return Micros(next)
+		}
+	}
+}
+
+// PostKey names a post.
+type PostKey struct {
+	Author string `cbor:"1,keyasint,omitempty"`
+	ID     string `cbor:"2,keyasint,omitempty"`
+}
+
+// Entry is a post's place in timeline order.
+type Entry struct {
+	PostKey
+	Time Micros `cbor:"3,keyasint,omitempty"`
+}
+
+// NewestFirst is the order of every timeline: descending by (time, author, id).
+func NewestFirst(a, b Entry) int {
+	if a.Time != b.Time {
+		return cmp.Compare(b.Time, a.Time)
+	}
+	return cmp.Or(strings.Compare(b.Author, a.Author), strings.Compare(b.ID, a.ID))
+}
+
+// Span is the stretch of a timeline that is older than Before and has a time later than After.
+type Span struct {
+	Before Entry  `cbor:"1,keyasint"`
+	After  Micros `cbor:"2,keyasint,omitempty"`
+}
+
+// Since returns the span of everything later than m. Since(0) is a whole timeline.
+func Since(m Micros) Span { return Span{Before: Entry{Time: math.MaxInt64 - 1}, After: m} }
+
+// Holds reports whether e lies in the span.
+func (s Span) Holds(e Entry) bool { return e.Time > s.After && NewestFirst(s.Before, e) < 0 }
+
+// Below returns the part of the span that is older than e.
+func (s Span) Below(e Entry) Span {
+	if NewestFirst(s.Before, e) < 0 {
+		s.Before = e
+	}
+	return s
+}
+
+// Through returns the part of the span whose time is m or earlier.
+func (s Span) Through(m Micros) Span { return s.Below(Entry{Time: m + 1}) }
+
+// Above returns the part of the span whose time is later than m.
+func (s Span) Above(m Micros) Span {
+	s.After = max(s.After, m)
+	return s
+}
+
+// Empty reports whether no entry can lie in the span.
+func (s Span) Empty() bool { return NewestFirst(s.Before, Entry{Time: s.After + 1}) >= 0 }

@@ -1,0 +1,140 @@
+package feed
+
+import (
+	"cmp"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+)
+
+// Change is the whole new state of one post, relation or account.
+type Change struct {
+	Post     *Post     `cbor:"1,keyasint,omitempty"`
+	Relation *Relation `cbor:"2,keyasint,omitempty"`
+	Account  *Account  `cbor:"3,keyasint,omitempty"`
+	// Create applies the post only if none is stored.
+	Create bool `cbor:"4,keyasint,omitempty"`
+	// Base applies the change only over the state with this stamp, so that an edit cannot undo a takedown that it
+	// never saw.
+	Base *Stamp `cbor:"5,keyasint,omitempty"`
+}
+
+// Accounts returns the one or two accounts that the change concerns.
+func (c Change) Accounts() []string {
+	switch {
+	case c.Post != nil:
+		return []string{c.Post.Author}
+	case c.Relation != nil:
+		return []string{c.Relation.User, c.Relation.Target}
+	}
+	return []string{c.Account.ID}
+}
+
+// RecordID names an outbox record and orders records by the time at which they were accepted.
+type RecordID struct {
+	Time  Micros `cbor:"1,keyasint,omitempty"`
+	Nonce uint64 `cbor:"2,keyasint,omitempty"`
+}
+
+// RecordIDBytes is the length of an encoded RecordID.
+const RecordIDBytes = 16
+
+// Append encodes the id so that bytes sort as ids do.
+func (id RecordID) Append(dst []byte) []byte {
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, uint64(id.Time)), id.Nonce)
+}
+
+// Compare orders two ids.
+func (id RecordID) Compare(o RecordID) int {
+	return cmp.Or(cmp.Compare(id.Time, o.Time), cmp.Compare(id.Nonce, o.Nonce))
+}
+
+func (id RecordID) String() string { return hex.EncodeToString(id.Append(nil)) }
+
+// DecodeRecordID reads what Append wrote.
+func DecodeRecordID(b []byte) (RecordID, error) {
+	if len(b) != RecordIDBytes {
+		return RecordID{}, fmt.Errorf("a record id has %d bytes, not %d", len(b), RecordIDBytes)
+	}
+	return RecordID{Time: Micros(binary.BigEndian.Uint64(b)), Nonce: binary.BigEndian.Uint64(b[8:])}, nil
+}
+
+// ParseRecordID reads what String wrote.
+func ParseRecordID(s string) (RecordID, error) {
+	b, err := hex.DecodeString(s)
+	if err != nil {
+		return RecordID{}, err
+	}
+	return DecodeRecordID(b)
+}
+
+// Lane is a class of work with workers of its own, so that no class can hold up another. The values are stored.
+type Lane uint8
+
+// The lanes.
+const (
+	SmallLane  Lane = iota // posts
+	LargeLane              // ranges of a large account's followers
+	UpkeepLane             // relations, accounts and imported history
+	TaskLane               // rebuilds and erasures
+	Lanes
+)
+
+func (l Lane) String() string { return [...]string{"small", "large", "upkeep", "task"}[l] }
+
+// Task is long work that follows from no single change.
+type Task struct {
+	Erase      string   `cbor:"1,keyasint,omitempty"`
+	Rebuild    []string `cbor:"2,keyasint,omitempty"`
+	RebuildAll bool     `cbor:"3,keyasint,omitempty"`
+}
+
+// Record is a unit of accepted work: changes, or a task. A live record has one change; history has many.
+type Record struct {
+	ID      RecordID `cbor:"1,keyasint"`
+	Changes []Change `cbor:"2,keyasint,omitempty"`
+	History bool     `cbor:"3,keyasint,omitempty"`
+	Task    *Task    `cbor:"4,keyasint,omitempty"`
+	// First is the id under which the work was first accepted, when it has been parked since.
+	First RecordID `cbor:"5,keyasint,omitzero"`
+	// Failures counts failed attempts, Reason describes the last, and NotBefore delays the next.
+	Failures  int    `cbor:"6,keyasint,omitempty"`
+	Reason    string `cbor:"7,keyasint,omitempty"`
+	NotBefore Micros `cbor:"8,keyasint,omitempty"`
+	Done      bool   `cbor:"9,keyasint,omitempty"`
+	// Trace is the W3C trace parent of the call that made the record.
+	Trace string `cbor:"10,keyasint,omitempty"`
+}
+
+// Origin returns the id under which the work was first accepted.
+func (r *Record) Origin() RecordID { return cmp.Or(r.First, r.ID) }
+
+// Lane returns the lane that starts the record's work.
+func (r *Record) Lane() Lane {
+	switch {
+	case r.Task != nil:
+		return TaskLane
+	case !r.History && r.Changes[0].Post != nil:
+		return SmallLane
+	}
+	return UpkeepLane
+}
+
+// Size is the record's weight in the backlog.
+func (r *Record) Size() int { return max(len(r.Changes), 1) }
+
+// Finished returns what the change feed keeps of a record: the names of what changed, and no content.
+func (r *Record) Finished() *Record {
+	done := &Record{ID: r.ID, First: r.First, History: r.History, Done: true, Changes: make([]Change, len(r.Changes))}
+	for i, c := range r.Changes {
+		switch {
+		case c.Post != nil:
+			done.Changes[i].Post = &Post{PostKey: c.Post.PostKey}
+		case c.Relation != nil:
+			done.Changes[i].Relation = &Relation{RelationKey: c.Relation.RelationKey}
+		default:
+			done.Changes[i].Account = &Account{ID: c.Account.ID}
+		}
+	}
+	return done
+}

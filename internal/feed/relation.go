@@ -1,0 +1,142 @@
+package feed
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+)
+
+// Kind names one of an account's lists. Follows, Mutes and Blocks are also the kinds of relation; the others
+// index them. The values are stored.
+type Kind uint8
+
+// The kinds of list.
+const (
+	Follows Kind = iota + 1
+	Mutes
+	Blocks
+	Followers
+	MutedBy
+	BlockedBy
+	Favorites
+)
+
+// Reverse returns the list that holds the same relations from the other side.
+func (k Kind) Reverse() Kind {
+	if k <= Blocks {
+		return k + 3
+	}
+	return k - 3
+}
+
+// Flags is a relation's state, laid out so that the more hidden state is the greater number.
+type Flags uint8
+
+const (
+	flagActive Flags = 1 << iota
+	flagFavorite
+	flagHideReposts
+	flagHides
+	flagKnown
+)
+
+// Link is the state of one relation. The zero value is a relation that was never written.
+type Link struct {
+	Stamp
+	Flags Flags `cbor:"4,keyasint,omitempty"`
+}
+
+// NewLink returns a relation that is made or undone. Only an active follow has options.
+func NewLink(kind Kind, stamp Stamp, active, favorite, hideReposts bool) Link {
+	link := Link{Stamp: stamp, Flags: flagKnown}
+	set := func(flag Flags, on bool) {
+		if on {
+			link.Flags |= flag
+		}
+	}
+	following := active && kind == Follows
+	set(flagActive, active)
+	set(flagFavorite, following && favorite)
+	set(flagHideReposts, following && hideReposts)
+	set(flagHides, active != (kind == Follows))
+	return link
+}
+
+// Known reports whether the relation was ever written.
+func (l Link) Known() bool { return l.Flags != 0 }
+
+// Active reports whether the relation holds now.
+func (l Link) Active() bool { return l.Flags&flagActive != 0 }
+
+// Favorite reports whether a follow asks to be exempt from sampling.
+func (l Link) Favorite() bool { return l.Flags&flagFavorite != 0 }
+
+// HideReposts reports whether a follow leaves out reposts.
+func (l Link) HideReposts() bool { return l.Flags&flagHideReposts != 0 }
+
+// Over says what writing l over stored does.
+func (l Link) Over(stored Link) Outcome {
+	return outcomeOf(cmp.Or(l.Compare(stored.Stamp), cmp.Compare(l.Flags, stored.Flags)))
+}
+
+const linkBytes = 17
+
+// Append encodes the link so that the winning state is the greater byte string.
+func (l Link) Append(dst []byte) []byte {
+	dst = binary.BigEndian.AppendUint64(dst, uint64(l.Version))
+	dst = binary.BigEndian.AppendUint64(dst, uint64(l.UpdatedAt))
+	return append(dst, byte(l.Flags))
+}
+
+// DecodeLink reads what Append wrote. No bytes are the zero Link.
+func DecodeLink(b []byte) (Link, error) {
+	switch len(b) {
+	case 0:
+		return Link{}, nil
+	case linkBytes:
+		stamp := Stamp{int64(binary.BigEndian.Uint64(b)), Micros(binary.BigEndian.Uint64(b[8:]))}
+		return Link{Stamp: stamp, Flags: Flags(b[16])}, nil
+	}
+	return Link{}, fmt.Errorf("a stored relation has %d bytes, not %d", len(b), linkBytes)
+}
+
+// RelationKey names a follow, mute or block.
+type RelationKey struct {
+	Kind   Kind   `cbor:"1,keyasint"`
+	User   string `cbor:"2,keyasint"`
+	Target string `cbor:"3,keyasint"`
+}
+
+// Relation is a relation with its state.
+type Relation struct {
+	RelationKey
+	Link
+}
+
+// Tie is everything between a reader and another account that decides what the reader sees.
+type Tie struct {
+	Follow, Mute, Block, BlockedBy Link
+}
+
+// Of returns the tie's link of one kind, or nil for a kind that a tie does not hold.
+func (t *Tie) Of(kind Kind) *Link {
+	switch kind {
+	case Follows:
+		return &t.Follow
+	case Mutes:
+		return &t.Mute
+	case Blocks:
+		return &t.Block
+	case BlockedBy:
+		return &t.BlockedBy
+	default:
+		return nil
+	}
+}
+
+// Count is an account's active follows and followers.
+type Count struct {
+	User      string
+	Follows   int64
+	Followers int64
+}

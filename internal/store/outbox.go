@@ -1,0 +1,73 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/fanline/fanline/internal/feed"
+)
+
+// Retention is how long a finished record stays in the change feed.
+const Retention = 72 * time.Hour
+
+// Shelf is a set of records. The values are stored.
+type Shelf uint8
+
+// The shelves. Only Changes holds back the watermark and feeds the change feed.
+const (
+	Changes Shelf = iota
+	Tasks
+	Parked
+	Shelves
+)
+
+// ShelfOf returns the shelf that holds a lane's unparked records.
+func ShelfOf(lane feed.Lane) Shelf {
+	if lane == feed.TaskLane {
+		return Tasks
+	}
+	return Changes
+}
+
+// Outbox holds accepted work until it is finished.
+type Outbox interface {
+	// Begin gives each record an id later than the watermark and stores it. It is not safe to repeat. On Changes, a
+	// record need only be durable once a later write of a fact is.
+	Begin(ctx context.Context, shelf Shelf, records []*feed.Record) error
+	// Record returns a record, or nil if there is none. Changes also has its finished records.
+	Record(ctx context.Context, shelf Shelf, id feed.RecordID) (*feed.Record, error)
+	// Postpone stores a record again after one more failure. It does not revive a finished one.
+	Postpone(ctx context.Context, shelf Shelf, record *feed.Record) error
+	// Finish ends a record. A crash may undo it, which only repeats the work.
+	Finish(ctx context.Context, shelf Shelf, record *feed.Record) error
+	// Pending returns the unfinished records, oldest first, up to limit. On Changes it moves the watermark.
+	Pending(ctx context.Context, shelf Shelf, limit int) ([]Pending, error)
+	// Watermark returns a time up to which every change is finished and none can be begun. It only rises.
+	Watermark(ctx context.Context) (feed.Micros, error)
+	// Finished returns some of the finished changes with ids from from and times up to until, oldest first and at
+	// most limit, and the id to go on from. That id's time is later than until when none are left.
+	Finished(ctx context.Context, from feed.RecordID, until feed.Micros, limit int) ([]*feed.Record, feed.RecordID, error)
+	// SaveCheckpoint stores how far one part of a record's work has come. A crash may undo it.
+	SaveCheckpoint(ctx context.Context, id feed.RecordID, part int, at Checkpoint) error
+	// Checkpoints returns an unfinished record's checkpoints by part.
+	Checkpoints(ctx context.Context, id feed.RecordID) (map[int]Checkpoint, error)
+}
+
+// Pending describes an unfinished record.
+type Pending struct {
+	ID        feed.RecordID
+	Lane      feed.Lane
+	Size      int
+	NotBefore feed.Micros
+}
+
+// PendingOf describes a record.
+func PendingOf(r *feed.Record) Pending {
+	return Pending{ID: r.ID, Lane: r.Lane(), Size: r.Size(), NotBefore: r.NotBefore}
+}
+
+// Checkpoint says that all work up to Cursor is stored.
+type Checkpoint struct {
+	Cursor []byte `cbor:"1,keyasint,omitempty"`
+	Done   bool   `cbor:"2,keyasint,omitempty"`
+}

@@ -1,0 +1,125 @@
+// Package store defines what Fanline needs from a database. Adapters live in its sub-packages and all pass the suite
+// in storetest.
+//
+// Unless a method says otherwise it is safe to repeat, its write is durable when it returns, and its read sees every
+// write that returned before it began. After an error a write may have happened in part or whole. Results that answer
+// a slice are aligned with it. Nothing returned may be modified.
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/fanline/fanline/internal/feed"
+)
+
+// Format is the version of the stored data. Each adapter stamps its store with it.
+const Format = 1
+
+// CheckFormat refuses a store that a newer release wrote.
+func CheckFormat(stored int) error {
+	if stored > Format {
+		return fmt.Errorf("the store has format %d and this fanline reads up to %d: upgrade fanline", stored, Format)
+	}
+	return nil
+}
+
+// Store is a whole database.
+type Store interface {
+	Posts
+	Accounts
+	Relations
+	Timelines
+	Outbox
+	Info() Info
+	// Ping reports whether the store can serve.
+	Ping(ctx context.Context) error
+	Close() error
+}
+
+// Info is what is fixed about an open store.
+type Info struct {
+	Name    string
+	Secret  []byte      // 32 random bytes made with the store, which seal page tokens
+	Created feed.Micros // no record is older
+	// Shared says that other processes write to the store too, so that caches cannot hear of every change.
+	Shared bool
+	// Ranges is the number of ranges in which a list can be read.
+	Ranges int
+	// Jobs is how many small posts should fan out at once, Writers how many Appends a lane should have in flight,
+	// and BatchRows how many rows one Append should carry at most.
+	Jobs, Writers, BatchRows int
+	// Queries returns the number of requests sent to a server so far.
+	Queries func() int64
+}
+
+// Posts holds posts and each author's own feed.
+type Posts interface {
+	// Posts returns posts, deleted ones too, and nil for an unknown key.
+	Posts(ctx context.Context, keys []feed.PostKey) ([]*feed.Post, error)
+	// UpdatePost atomically replaces a post with what update returns, unless that is the stored post itself. update
+	// gets nil for an unknown post and may run more than once. Afterwards the post is in its author's feed.
+	UpdatePost(ctx context.Context, key feed.PostKey, update func(stored *feed.Post) *feed.Post) error
+	// Feeds returns the newest entries in span, up to limit for each author.
+	Feeds(ctx context.Context, authors []string, span feed.Span, limit int) ([][]feed.Entry, error)
+	// HasPosts reports whether any feed has an entry. Once true it may stay true.
+	HasPosts(ctx context.Context) (bool, error)
+	// ScanPosts returns some posts and the cursor of the rest. The first and the last cursor are empty.
+	ScanPosts(ctx context.Context, cursor []byte) ([]*feed.Post, []byte, error)
+	// PurgePosts removes posts of an erased account without trace.
+	PurgePosts(ctx context.Context, entries []feed.Entry) error
+	// MarkPulled adds an author to the set whose feeds are merged in at read time, and raises their number there
+	// above any that was read before the call.
+	MarkPulled(ctx context.Context, author string) error
+	// Pulled returns that set.
+	Pulled(ctx context.Context) (map[string]int64, error)
+}
+
+// Accounts holds account flags.
+type Accounts interface {
+	// Accounts returns an account for every id, stored or not.
+	Accounts(ctx context.Context, ids []string) ([]feed.Account, error)
+	// UpdateAccount atomically replaces an account with what update returns. update may run more than once.
+	UpdateAccount(ctx context.Context, id string, update func(stored feed.Account) feed.Account) error
+	// ScanAccounts pages through the stored accounts as ScanPosts does.
+	ScanAccounts(ctx context.Context, cursor []byte) ([]feed.Account, []byte, error)
+	// PurgeAccount removes an erased account's timeline and counts. Its flags stay, to refuse later writes.
+	PurgeAccount(ctx context.Context, id string) error
+}
+
+// List names one of an account's lists.
+type List struct {
+	User string
+	Kind feed.Kind
+}
+
+// Member is a row of a list. Undone relations stay as rows that are not active.
+type Member struct {
+	ID string
+	feed.Link
+}
+
+// AllRanges reads a whole list rather than one of its ranges.
+const AllRanges = -1
+
+// Relations holds follows, mutes and blocks in both directions, and the counts of follows.
+type Relations interface {
+	// PutRelations merges distinct relations, in both directions, and returns the states that were stored before.
+	PutRelations(ctx context.Context, relations []feed.Relation) ([]feed.Link, error)
+	// Ties returns what lies between user and each of others.
+	Ties(ctx context.Context, user string, others []string) ([]feed.Tie, error)
+	// Members returns the rows of one range of a list that follow the member after, in an order of the store's
+	// choosing. Fewer than limit rows end the range. Favorites are in id order, and may include a follow that has
+	// stopped being one.
+	Members(ctx context.Context, list List, part int, after string, limit int) ([]Member, error)
+	// ScanRelations pages through all relations, undone ones too, as ScanPosts does.
+	ScanRelations(ctx context.Context, cursor []byte) ([]feed.Relation, []byte, error)
+	// PurgeRelations removes relations of an erased account without trace, in both directions.
+	PurgeRelations(ctx context.Context, keys []feed.RelationKey) error
+	// Recount makes both accounts' counts reflect these follows, which have been written or purged.
+	Recount(ctx context.Context, follows []feed.RelationKey) error
+	// Counts returns the stored totals.
+	Counts(ctx context.Context, users []string) ([]feed.Count, error)
+	// ScanCounts pages through the stored totals as ScanPosts does.
+	ScanCounts(ctx context.Context, cursor []byte) ([]feed.Count, []byte, error)
+}
