@@ -1,0 +1,120 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+
+	"github.com/fanline/fanline/client"
+	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
+)
+
+// remote holds the flags of every command that calls a running server.
+type remote struct {
+	Server  string `placeholder:"HOST:PORT" help:"The server's gRPC address (127.0.0.1:7071 if not given)."`
+	APIKey  string `name:"api-key" env:"FANLINE_API_KEY" placeholder:"KEY" help:"The server's API key. Prefer the environment variable: other users can see flags."`
+	DataDir string `default:"fanline-data" placeholder:"DIR" help:"With no key given, where a server on this machine keeps its own (fanline-data if not given)."`
+	TLS     bool   `name:"tls" help:"Connect with TLS."`
+	TLSCA   string `name:"tls-ca" placeholder:"FILE" help:"Connect with TLS, and trust the PEM certificates in this file instead of the system's."`
+}
+
+// dial returns a client of a server that has just answered and accepted the key. It sets o's APIKey and TLS.
+func (r remote) dial(o client.Options) (*client.Client, error) {
+	addr := cmp.Or(r.Server, "127.0.0.1:7071")
+	host, port, err := net.SplitHostPort(addr)
+	if _, badPort := strconv.ParseUint(port, 10, 16); err != nil || badPort != nil {
+		return nil, fmt.Errorf("--server %q: give the gRPC address as HOST:PORT, such as 127.0.0.1:7071", addr)
+	}
+	var keySource string
+	if o.APIKey, keySource, err = r.findKey(host); err != nil {
+		return nil, err
+	}
+	if strings.ContainsFunc(o.APIKey, func(c rune) bool { return c < ' ' || c > '~' }) {
+		return nil, fmt.Errorf("the API key from %s must be one line of printable ASCII", keySource)
+	}
+	if o.TLS, err = r.tlsConfig(); err != nil {
+		return nil, err
+	}
+	if err := probeServer(addr, keySource, o); err != nil {
+		return nil, err
+	}
+	return client.New(addr, o)
+}
+
+// findKey returns the key and, for messages, where it came from.
+func (r remote) findKey(host string) (key, source string, err error) {
+	if key := strings.TrimSpace(r.APIKey); key != "" {
+		return key, "FANLINE_API_KEY or --api-key", nil
+	}
+	if ip, _ := netip.ParseAddr(host); !ip.IsLoopback() && host != "localhost" {
+		return "", "", fmt.Errorf("no API key for %s: set FANLINE_API_KEY (a key in --data-dir is sent only to a loopback address)", r.Server)
+	}
+	path := filepath.Join(r.DataDir, "api-key")
+	saved, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", "", fmt.Errorf("read the API key: %w; set FANLINE_API_KEY instead", err)
+	}
+	if key = strings.TrimSpace(string(saved)); key == "" {
+		return "", "", fmt.Errorf("no API key in FANLINE_API_KEY or %s: start `fanline serve` in this directory, "+
+			"or name a running server's directory with --data-dir, or set FANLINE_API_KEY", path)
+	}
+	return key, path, nil
+}
+
+func (r remote) tlsConfig() (*tls.Config, error) {
+	if !r.TLS && r.TLSCA == "" {
+		return nil, nil
+	}
+	config := &tls.Config{}
+	if r.TLSCA != "" {
+		pem, err := os.ReadFile(r.TLSCA)
+		if err != nil {
+			return nil, fmt.Errorf("--tls-ca: %w", err)
+		}
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("--tls-ca: %s holds no PEM certificate", r.TLSCA)
+		}
+	}
+	return config, nil
+}
+
+// probeServer makes one call without retries, so that a wrong address or key fails at once. A server that is
+// there but in trouble passes: the command's own calls wait for it.
+func probeServer(addr, keySource string, o client.Options) error {
+	c, err := client.New(addr, client.Options{
+		APIKey: o.APIKey, TLS: o.TLS, DialOptions: o.DialOptions, MaxAttempts: 1, Timeout: 5 * time.Second,
+	})
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	var reached peer.Peer
+	_, err = c.GetStatus(context.Background(), &fanlinev1.GetStatusRequest{}, grpc.Peer(&reached))
+	switch s := status.Convert(err); {
+	case s.Code() == codes.Unauthenticated:
+		return fmt.Errorf("the server at %s refused the API key from %s: set FANLINE_API_KEY to that server's key", addr, keySource)
+	case s.Code() == codes.Unimplemented:
+		return fmt.Errorf("the server at %s does not serve Fanline's API: give an API node's gRPC address with --server", addr)
+	case err != nil && reached.Addr == nil:
+		return fmt.Errorf("no Fanline server answers at %s: start one with `fanline serve`, "+
+			"or check --server (the gRPC port, not the HTTP one) and --tls (%s)", addr, s.Message())
+	}
+	return nil
+}
