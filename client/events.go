@@ -1,0 +1,111 @@
+package client
+
+import (
+	"cmp"
+	"strings"
+
+	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
+)
+
+// The values of an event's EventType.
+const (
+	PostCreated = "PostCreated"
+	PostUpdated = "PostUpdated"
+	PostDeleted = "PostDeleted"
+	Followed    = "Followed"
+	Unfollowed  = "Unfollowed"
+	Muted       = "Muted"
+	Unmuted     = "Unmuted"
+	Blocked     = "Blocked"
+	Unblocked   = "Unblocked"
+	UserUpdated = "UserUpdated"
+	UserErased  = "UserErased"
+)
+
+// Kind is a kind of entity.
+type Kind string
+
+// The kinds of entity.
+const (
+	KindPost   Kind = "post"
+	KindFollow Kind = "follow"
+	KindMute   Kind = "mute"
+	KindBlock  Kind = "block"
+	KindUser   Kind = "user"
+)
+
+// Key names the entity that an event is about.
+type Key struct {
+	Kind Kind
+	// User is the post's author, the account that made the relation, or the account itself.
+	User string
+	// ID is the post's id or the relation's target. It is empty for an account.
+	ID string
+}
+
+// KeyOf returns the entity that e is about. It returns false for a type of event that this package does not know.
+func KeyOf(e *fanlinev1.Event) (Key, bool) {
+	d := e.GetData()
+	switch e.GetEventType() {
+	case PostCreated, PostUpdated, PostDeleted:
+		return Key{KindPost, d.GetAuthor(), d.GetId()}, true
+	case Followed, Unfollowed:
+		return Key{KindFollow, d.GetUser(), d.GetTarget()}, true
+	case Muted, Unmuted:
+		return Key{KindMute, d.GetUser(), d.GetTarget()}, true
+	case Blocked, Unblocked:
+		return Key{KindBlock, d.GetUser(), d.GetTarget()}, true
+	case UserUpdated, UserErased:
+		return Key{KindUser, d.GetUser(), ""}, true
+	}
+	return Key{}, false
+}
+
+// Supersedes reports whether next replaces held, which is an event with the same [Key], or nil. It is the server's
+// own rule, so a consumer that keeps the winners ends in the server's state whatever the order and the repeats:
+//
+//  1. PostDeleted and UserErased beat every other type.
+//  2. The greater version wins, and then the later updatedAt.
+//  3. The more hidden state wins, and then the greater text and attributes.
+//
+// The caller must also treat UserErased as the end of that account's posts, and of its relations in both
+// directions, since they get no events of their own. [Replica] does so.
+func Supersedes(next, held *fanlinev1.Event) bool {
+	if held == nil {
+		return true
+	}
+	a, b := next.GetData(), held.GetData()
+	return cmp.Or(
+		compareBool(isFinal(next), isFinal(held)),
+		cmp.Compare(next.GetVersion(), held.GetVersion()),
+		next.GetUpdatedAt().AsTime().Compare(held.GetUpdatedAt().AsTime()),
+		compareBool(hides(next), hides(held)),
+		compareBool(a.GetPrivate(), b.GetPrivate()),
+		compareBool(a.GetHideReposts(), b.GetHideReposts()),
+		compareBool(a.GetFavorite(), b.GetFavorite()),
+		strings.Compare(a.GetText(), b.GetText()),
+		strings.Compare(a.GetAttributes(), b.GetAttributes()),
+	) > 0
+}
+
+func isFinal(e *fanlinev1.Event) bool {
+	return e.GetEventType() == PostDeleted || e.GetEventType() == UserErased
+}
+
+func hides(e *fanlinev1.Event) bool {
+	switch e.GetEventType() {
+	case Unfollowed, Muted, Blocked:
+		return true
+	}
+	return e.GetData().GetHidden()
+}
+
+func compareBool(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	}
+	return -1
+}
