@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"slices"
@@ -22,12 +23,12 @@ func main() {
 		log.Fatal("usage: search WORD")
 	}
 	addr := cmp.Or(os.Getenv("FANLINE_SERVER"), "127.0.0.1:7071")
-	if err := run(context.Background(), addr, os.Getenv("FANLINE_API_KEY"), os.Args[1]); err != nil {
+	if err := run(context.Background(), addr, os.Getenv("FANLINE_API_KEY"), os.Args[1], os.Stdout); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, addr, key, word string) error {
+func run(ctx context.Context, addr, key, word string, out io.Writer) error {
 	c, err := client.New(addr, client.Options{APIKey: key})
 	if err != nil {
 		return err
@@ -39,7 +40,7 @@ func run(ctx context.Context, addr, key, word string) error {
 		return err
 	}
 	for _, found := range posts.search(word) {
-		fmt.Println(found)
+		fmt.Fprintln(out, found)
 	}
 	return nil
 }
