@@ -101,3 +101,14 @@ func (s Span) Above(m Micros) Span {
 
 // Empty reports whether no entry can lie in the span.
 func (s Span) Empty() bool { return NewestFirst(s.Before, Entry{Time: s.After + 1}) >= 0 }
+
+// BoundFor returns the (time, id) below which one author's entries are older than Before.
+func (s Span) BoundFor(author string) (Micros, string) {
+	switch {
+	case author < s.Before.Author:
+		return s.Before.Time + 1, ""
+	case author > s.Before.Author:
+		return s.Before.Time, ""
+	}
+	return s.Before.Time, s.Before.ID
+}

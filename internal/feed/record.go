@@ -49,6 +49,14 @@ func (id RecordID) Compare(o RecordID) int {
 	return cmp.Or(cmp.Compare(id.Time, o.Time), cmp.Compare(id.Nonce, o.Nonce))
 }
 
+// Next returns the id that follows this one.
+func (id RecordID) Next() RecordID {
+	if id.Nonce++; id.Nonce == 0 {
+		id.Time++
+	}
+	return id
+}
+
 func (id RecordID) String() string { return hex.EncodeToString(id.Append(nil)) }
 
 // DecodeRecordID reads what Append wrote.

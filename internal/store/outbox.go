@@ -44,8 +44,8 @@ type Outbox interface {
 	Pending(ctx context.Context, shelf Shelf, limit int) ([]Pending, error)
 	// Watermark returns a time up to which every change is finished and none can be begun. It only rises.
 	Watermark(ctx context.Context) (feed.Micros, error)
-	// Finished returns some of the finished changes with ids from from and times up to until, oldest first and at
-	// most limit, and the id to go on from. That id's time is later than until when none are left.
+	// Finished returns some of the finished changes with ids from from and times up to until, oldest first and about
+	// limit changes in all, and the id to go on from. That id's time is later than until when none are left.
 	Finished(ctx context.Context, from feed.RecordID, until feed.Micros, limit int) ([]*feed.Record, feed.RecordID, error)
 	// SaveCheckpoint stores how far one part of a record's work has come. A crash may undo it.
 	SaveCheckpoint(ctx context.Context, id feed.RecordID, part int, at Checkpoint) error

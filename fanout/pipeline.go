@@ -1,0 +1,145 @@
+package fanout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/stats"
+	"github.com/fanline/fanline/internal/store"
+)
+
+// pipeline writes the rows of many posts at once, coalesced by reader.
+//
+// It has no timer. A free writer takes whatever is waiting, so on an idle server a post is written at once and alone,
+// and under load batches grow by themselves while the writers are busy. That is when they pay: a reader of many active
+// accounts gets one write in place of many.
+type pipeline struct {
+	timelines store.Timelines
+	stats     *stats.Stats
+	writers   int
+	batchRows int
+	room      *semaphore.Weighted // rows that may wait for a writer
+	wake      chan struct{}
+
+	mu      sync.Mutex
+	waiting []share
+}
+
+// share is a part of a page that fits a batch.
+type share struct {
+	page    *page
+	entry   feed.Entry
+	readers []string
+}
+
+// page is a page of followers on its way to the store.
+type page struct {
+	began         time.Time
+	rows, dropped int
+
+	mu     sync.Mutex
+	shares int // not yet written
+	err    error
+	done   chan struct{}
+}
+
+func (p *page) wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-p.done:
+		return p.err
+	}
+}
+
+func newPipeline(timelines store.Timelines, writers, batchRows int, s *stats.Stats) *pipeline {
+	return &pipeline{
+		timelines: timelines, stats: s, writers: writers, batchRows: batchRows,
+		room: semaphore.NewWeighted(int64(batchRows)), wake: make(chan struct{}, 1),
+	}
+}
+
+// submit queues a page's rows. It waits only while a whole batch is already waiting.
+func (p *pipeline) submit(ctx context.Context, pg *page, entry feed.Entry, readers []string) error {
+	pg.rows, pg.done = len(readers), make(chan struct{})
+	pg.shares = 1 + (len(readers)+p.batchRows-1)/p.batchRows
+	for part := range slices.Chunk(readers, p.batchRows) {
+		if err := p.room.Acquire(ctx, int64(len(part))); err != nil {
+			return err
+		}
+		p.mu.Lock()
+		p.waiting = append(p.waiting, share{pg, entry, part})
+		p.mu.Unlock()
+		select {
+		case p.wake <- struct{}{}:
+		default:
+		}
+	}
+	p.settle(pg, nil) // the extra share, which also ends a page with no rows
+	return nil
+}
+
+func (p *pipeline) settle(pg *page, err error) {
+	pg.mu.Lock()
+	defer pg.mu.Unlock()
+	if err != nil {
+		pg.err = fmt.Errorf("write timeline rows: %w", err)
+	}
+	if pg.shares--; pg.shares > 0 {
+		return
+	}
+	if pg.err == nil {
+		countPage(p.stats, pg.rows, pg.dropped, pg.began)
+	}
+	close(pg.done)
+}
+
+func countPage(s *stats.Stats, rows, dropped int, began time.Time) {
+	if rows+dropped > 0 {
+		s.RowsWritten.Add(int64(rows))
+		s.RowsDropped.Add(int64(dropped))
+		s.FanoutPage.Observe(time.Since(began))
+	}
+}
+
+func (p *pipeline) run(ctx context.Context) {
+	var writers sync.WaitGroup
+	for range p.writers {
+		writers.Go(func() {
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-p.wake:
+					p.flush(ctx)
+				}
+			}
+		})
+	}
+	writers.Wait()
+}
+
+func (p *pipeline) flush(ctx context.Context) {
+	p.mu.Lock()
+	shares := p.waiting
+	p.waiting = nil
+	p.mu.Unlock()
+	rows := 0
+	for _, s := range shares {
+		rows += len(s.readers)
+	}
+	if rows == 0 {
+		return
+	}
+	p.room.Release(int64(rows))
+	err := p.timelines.Append(ctx, coalesce(shares, rows))
+	for _, s := range shares {
+		p.settle(s.page, err)
+	}
+}

@@ -1,0 +1,190 @@
+package fanout
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/fanline/fanline/followcache"
+	"github.com/fanline/fanline/internal/failpoint"
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/queue"
+	"github.com/fanline/fanline/internal/store"
+)
+
+// Handler does the part of a record's work that is not delivery. Its methods are safe to repeat.
+type Handler interface {
+	// Apply stores a record's changes.
+	Apply(ctx context.Context, record *feed.Record) error
+	// Settle does what follows from applied changes, or runs a task. It returns the post that the record owes to
+	// followers, if any.
+	Settle(ctx context.Context, record *feed.Record) (*feed.Entry, error)
+}
+
+// WorkerConfig configures a Worker.
+type WorkerConfig struct {
+	PullThreshold int64
+	// Classic delivers page by page with no coalescing, as the baseline of load tests.
+	Classic bool
+	// MaxFailures is the number of failed attempts after which a job is parked. The pause before the next attempt
+	// starts at FirstBackoff and doubles up to 64 times that.
+	MaxFailures  int
+	FirstBackoff time.Duration
+	// CacheRefresh is how often the counts are reloaded.
+	CacheRefresh time.Duration
+}
+
+// Worker runs jobs.
+type Worker struct {
+	config   WorkerConfig
+	outbox   *Outbox
+	store    store.Store
+	counts   *followcache.Cache
+	handler  Handler
+	sampler  *sampler
+	pipeline [feed.LargeLane + 1]*pipeline
+	fetching chan struct{} // bounds the small posts that hold followers which no pipeline has taken yet
+}
+
+// NewWorker returns a worker for an outbox's jobs.
+func NewWorker(config WorkerConfig, outbox *Outbox, s store.Store, counts *followcache.Cache, handler Handler) *Worker {
+	w := &Worker{
+		config: config, outbox: outbox, store: s, counts: counts, handler: handler,
+		sampler: newSampler(s, counts, config.CacheRefresh), fetching: make(chan struct{}, 64),
+	}
+	info := s.Info()
+	w.pipeline[feed.SmallLane] = newPipeline(s, info.Writers, info.BatchRows, outbox.Stats)
+	// The large lane has fewer writers and smaller batches, so that it leaves the store room for everyone else.
+	w.pipeline[feed.LargeLane] = newPipeline(s, (info.Writers+1)/2, min(info.BatchRows, 4*pageSize), outbox.Stats)
+	return w
+}
+
+// Run works until ctx ends. Unfinished jobs are taken up again by whoever runs next.
+func (w *Worker) Run(ctx context.Context) {
+	var group sync.WaitGroup
+	for _, p := range w.pipeline {
+		group.Go(func() { p.run(ctx) })
+	}
+	slots := [feed.Lanes]int{feed.SmallLane: w.store.Info().Jobs, feed.LargeLane: 4, feed.UpkeepLane: 1024, feed.TaskLane: 16}
+	for lane := range feed.Lanes {
+		group.Go(func() { w.runLane(ctx, lane, slots[lane]) })
+	}
+	group.Wait()
+}
+
+// runLane takes no more jobs than it has slots for, so that idle workers get the rest.
+func (w *Worker) runLane(ctx context.Context, lane feed.Lane, slots int) {
+	var jobs sync.WaitGroup
+	defer jobs.Wait()
+	busy := make(chan struct{}, slots)
+	trouble := complainer{log: w.outbox.Log, about: "receiving jobs of the " + lane.String() + " lane"}
+	for ctx.Err() == nil {
+		busy <- struct{}{} // waits for a free slot; running jobs end with ctx
+		<-busy
+		received, err := w.outbox.queue.Receive(ctx, lane, min(slots-len(busy), 256))
+		if trouble.note(ctx, err); err != nil {
+			sleep(ctx, 250*time.Millisecond)
+		}
+		for _, job := range received {
+			busy <- struct{}{}
+			jobs.Go(func() {
+				defer func() { <-busy }()
+				w.handle(ctx, job)
+			})
+		}
+	}
+}
+
+func (w *Worker) handle(ctx context.Context, job queue.Job) {
+	failpoint.Pass(failpoint.Received)
+	shelf := store.ShelfOf(job.Lane)
+	record, err := w.store.Record(ctx, shelf, job.Record)
+	if err == nil && record != nil {
+		if err = w.attempt(ctx, job, record); err != nil && ctx.Err() == nil && !record.Done {
+			err = w.fail(ctx, shelf, record, err)
+		}
+	}
+	if err != nil && ctx.Err() == nil {
+		w.outbox.Log.Warn("a job was left for the sweeper", "job", job.Record.String(), "error", err)
+	}
+	// Even when stopping: the sweeper can then offer the record at once, without waiting for a lease to lapse.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	_ = w.outbox.queue.Ack(ctx, job) // the job comes again, finds its record finished and is acknowledged then
+}
+
+func (w *Worker) attempt(ctx context.Context, job queue.Job, record *feed.Record) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			w.outbox.Log.Error("a job panicked", "job", job.Record.String(), "stack", string(debug.Stack()))
+			err = fmt.Errorf("panic: %v", cause)
+		}
+	}()
+	finished := true
+	switch {
+	case record.Done && job.Applied && job.Lane != feed.LargeLane:
+		// The process that began the record was so slow that a worker took over, and it has only now made its own
+		// writes, perhaps behind an erasure.
+		_, err = w.handler.Settle(ctx, record)
+		return err
+	case record.Done:
+		return nil
+	case job.Lane == feed.LargeLane:
+		finished, err = w.pushRange(ctx, record, job.Part)
+	default:
+		finished, err = w.start(ctx, job, record)
+	}
+	if err != nil || !finished {
+		return err
+	}
+	failpoint.Pass(failpoint.Worked)
+	err = w.store.Finish(ctx, store.ShelfOf(job.Lane), record)
+	failpoint.Pass(failpoint.Finished)
+	return err
+}
+
+// start does a record's work, and reports whether that is all of it.
+func (w *Worker) start(ctx context.Context, job queue.Job, record *feed.Record) (bool, error) {
+	if !job.Applied && job.Lane == feed.SmallLane {
+		checkpoints, err := w.store.Checkpoints(ctx, record.ID)
+		if err != nil {
+			return false, err
+		}
+		if len(checkpoints) > 0 {
+			return w.dispatchRanges(ctx, record, checkpoints)
+		}
+	}
+	if !job.Applied {
+		if err := w.handler.Apply(ctx, record); err != nil {
+			return false, err
+		}
+	}
+	entry, err := w.handler.Settle(ctx, record)
+	if entry == nil || err != nil {
+		return true, err
+	}
+	return w.deliver(ctx, record, *entry)
+}
+
+// fail postpones a record, or parks it. While the store is out of reach neither can be written, so an outage uses up
+// no attempts.
+func (w *Worker) fail(ctx context.Context, shelf store.Shelf, record *feed.Record, cause error) error {
+	w.outbox.Stats.JobFailures.Add(1)
+	next := *record
+	next.Failures++
+	next.Reason = fmt.Sprintf("%.500s", cause)
+	log := w.outbox.Log.With("job", record.ID.String(), "failures", next.Failures, "error", cause)
+	if next.Failures < w.config.MaxFailures {
+		log.Warn("a job failed and will be retried")
+		next.NotBefore = w.outbox.Clock.Now().Add(w.config.FirstBackoff << min(record.Failures, 6))
+		return w.store.Postpone(ctx, shelf, &next)
+	}
+	if err := w.outbox.move(ctx, record, shelf, &next, store.Parked); err != nil {
+		return err
+	}
+	w.outbox.Stats.JobsParked.Add(1)
+	log.Error("a job was parked; see fanline jobs")
+	return nil
+}

@@ -1,0 +1,119 @@
+package cqlstore
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gocql/gocql"
+)
+
+// Connection says how to reach a cluster.
+type Connection struct {
+	Hosts      []string
+	Keyspace   string
+	Datacenter string // may be empty when the cluster has only one
+	Username   string
+	Password   string
+	TLS        *tls.Config
+	Log        *slog.Logger
+}
+
+var keyspaceName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,47}$`)
+
+// server is what a first connection finds out.
+type server struct {
+	scylla     bool
+	datacenter string
+}
+
+// probe connects without a keyspace and looks at the cluster.
+func (c Connection) probe(ctx context.Context) (*gocql.Session, server, error) {
+	if !keyspaceName.MatchString(c.Keyspace) {
+		return nil, server{}, fmt.Errorf("keyspace %q: use up to 48 lower-case letters, digits and underscores, starting with a letter", c.Keyspace)
+	}
+	session, err := c.connect("", "", time.Minute)
+	if err != nil {
+		return nil, server{}, err
+	}
+	found, err := c.look(ctx, session)
+	if err != nil {
+		session.Close()
+		return nil, server{}, fmt.Errorf("look at the cluster: %w", err)
+	}
+	return session, found, nil
+}
+
+func (c Connection) look(ctx context.Context, session *gocql.Session) (server, error) {
+	column := func(stmt string) ([]string, error) {
+		var all []string
+		var one string
+		it := session.Query(stmt).Consistency(gocql.One).WithContext(ctx).Iter()
+		for it.Scan(&one) {
+			all = append(all, one)
+		}
+		return all, it.Close()
+	}
+	// ScyllaDB reports a Cassandra version, so it is known by a table that only it has.
+	own, err := column(`SELECT table_name FROM system_schema.tables WHERE keyspace_name = 'system' AND table_name = 'scylla_local'`)
+	if err != nil {
+		return server{}, err
+	}
+	// Each query may reach another node, so a few rounds make sure of seeing every data centre.
+	centres := map[string]bool{}
+	for range 2 {
+		for _, table := range []string{"local", "peers"} {
+			names, err := column(`SELECT data_center FROM system.` + table)
+			if err != nil {
+				return server{}, err
+			}
+			for _, name := range names {
+				centres[name] = true
+			}
+		}
+	}
+	delete(centres, "")
+	names := slices.Sorted(maps.Keys(centres))
+	switch {
+	case c.Datacenter == "" && len(names) == 1:
+		return server{scylla: len(own) > 0, datacenter: names[0]}, nil
+	case !centres[c.Datacenter]:
+		return server{}, fmt.Errorf("set --datacenter to one of the cluster's: %s", strings.Join(names, ", "))
+	}
+	return server{scylla: len(own) > 0, datacenter: c.Datacenter}, nil
+}
+
+func (c Connection) connect(keyspace, datacenter string, timeout time.Duration) (*gocql.Session, error) {
+	cluster := gocql.NewCluster(c.Hosts...)
+	cluster.Keyspace = keyspace
+	cluster.ProtoVersion = 4
+	cluster.Consistency = gocql.LocalQuorum
+	cluster.SerialConsistency = gocql.LocalSerial
+	cluster.Timeout = timeout
+	cluster.ConnectTimeout = 5 * time.Second
+	cluster.ReconnectInterval = time.Second
+	cluster.ReconnectionPolicy = &gocql.ConstantReconnectionPolicy{MaxRetries: 1}
+	cluster.WriteCoalesceWaitTime = 0 // batches are made above the driver, without a timer
+	cluster.RetryPolicy = &gocql.SimpleRetryPolicy{NumRetries: 2}
+	cluster.Logger = slog.NewLogLogger(c.Log.With("from", "gocql").Handler(), slog.LevelDebug)
+	if datacenter != "" {
+		cluster.PoolConfig.HostSelectionPolicy = gocql.TokenAwareHostPolicy(gocql.DCAwareRoundRobinPolicy(datacenter), gocql.ShuffleReplicas())
+	}
+	if c.Username != "" {
+		cluster.Authenticator = gocql.PasswordAuthenticator{Username: c.Username, Password: c.Password}
+	}
+	if c.TLS != nil {
+		cluster.SslOpts = &gocql.SslOptions{Config: c.TLS, EnableHostVerification: true}
+	}
+	session, err := cluster.CreateSession()
+	if err != nil {
+		return nil, fmt.Errorf("connect to the database at %s: %w", strings.Join(c.Hosts, ","), err)
+	}
+	return session, nil
+}

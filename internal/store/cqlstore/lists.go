@@ -1,0 +1,221 @@
+package cqlstore
+
+import (
+	"context"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/parallel"
+	"github.com/fanline/fanline/internal/store"
+)
+
+// A list starts in one partition, its home, so that 20 followers cost one read. When a list of follows or followers
+// outgrows SplitAt it moves to 256 buckets, so that 20 million make no huge partition. A member's slot is its bucket's
+// number followed by its id, so both layouts have one order and a cursor survives the move.
+//
+// The move needs no lock. The mover marks the home "moving", copies it, and then in one batch marks it "moved" and
+// empties it. A writer writes to the home and then reads the mark: if there is none, the copy has yet to start and will
+// see the row; otherwise it writes to the bucket as well. Readers use the home until it says "moved".
+const (
+	home    int16 = -1
+	buckets       = 256
+	ranges        = 16
+
+	moving int8 = 1
+	moved  int8 = 2
+
+	// listPage keeps a page of rows under the 1 MiB at which ScyllaDB cuts it, so that it is one consistent read.
+	listPage = 2500
+)
+
+type bucketKey struct {
+	store.List
+	bucket int16
+}
+
+type listRow struct {
+	list   store.List
+	member string
+	link   []byte
+}
+
+func splits(kind feed.Kind) bool { return kind == feed.Follows || kind == feed.Followers }
+
+func bucketOf(member string) int16 { return int16(xxhash.Sum64String(member) % buckets) }
+
+func slotOf(kind feed.Kind, member string) []byte {
+	var bucket byte
+	if splits(kind) {
+		bucket = byte(bucketOf(member))
+	}
+	return append([]byte{bucket}, member...)
+}
+
+func (s *Store) isSplit(list store.List) bool {
+	_, known := s.split.Load(list)
+	return known
+}
+
+func (r listRow) addTo(ps partitions[bucketKey], bucket int16) {
+	ps.at(bucketKey{r.list, bucket}).add(len(r.member)+2*len(r.link),
+		`UPDATE lists USING TIMESTAMP 1 SET link = ? WHERE owner = ? AND kind = ? AND bucket = ? AND slot = ?`,
+		r.link, r.list.User, int8(r.list.Kind), bucket, slotOf(r.list.Kind, r.member))
+}
+
+// putMembers writes list rows, and other along with them.
+func (s *Store) putMembers(ctx context.Context, members []listRow, other []partition) error {
+	first := partitions[bucketKey]{}
+	unsure := map[feed.Kind][]listRow{}
+	for _, r := range members {
+		if s.isSplit(r.list) {
+			r.addTo(first, bucketOf(r.member))
+			continue
+		}
+		r.addTo(first, home)
+		if splits(r.list.Kind) {
+			unsure[r.list.Kind] = append(unsure[r.list.Kind], r)
+		}
+	}
+	if err := s.write(ctx, append(other, first.list()...)...); err != nil {
+		return err
+	}
+	second := partitions[bucketKey]{}
+	for kind, written := range unsure {
+		owners := make([]string, len(written))
+		for i, r := range written {
+			owners[i] = r.list.User
+		}
+		layouts, err := s.layouts(ctx, kind, owners)
+		if err != nil {
+			return err
+		}
+		for i, r := range written {
+			if layouts[i] >= moving {
+				r.addTo(second, bucketOf(r.member))
+			}
+		}
+	}
+	return s.write(ctx, second.list()...)
+}
+
+func (s *Store) layouts(ctx context.Context, kind feed.Kind, owners []string) ([]int8, error) {
+	return lookUp(ctx, owners, func(ctx context.Context, group []string, found map[string]int8) error {
+		var owner string
+		var layout int8
+		q := s.query(ctx, `SELECT owner, layout FROM lists WHERE owner IN ? AND kind = ? AND bucket = ? PER PARTITION LIMIT 1`, group, int8(kind), home)
+		return rows(q, func() error {
+			found[owner] = layout
+			s.noteLayout(store.List{User: owner, Kind: kind}, layout)
+			return nil
+		}, &owner, &layout)
+	})
+}
+
+func (s *Store) noteLayout(list store.List, layout int8) {
+	if layout == moved {
+		s.split.Store(list, struct{}{})
+	}
+}
+
+// Members implements store.Relations.
+func (s *Store) Members(ctx context.Context, list store.List, part int, after string, limit int) ([]store.Member, error) {
+	first, last := int16(0), int16(buckets-1)
+	if part != store.AllRanges {
+		first = int16(part * buckets / ranges)
+		last = first + buckets/ranges - 1
+	}
+	from := []byte{byte(first)}
+	if after != "" {
+		from = slotOf(list.Kind, after)
+	}
+	if !s.isSplit(list) {
+		members, err := s.readBucket(ctx, bucketKey{list, home}, from, last, limit)
+		if err != nil || !s.isSplit(list) {
+			return members, err
+		}
+	}
+	// Buckets are read one at first and then several at once, since many may be small.
+	var members []store.Member
+	for next, width := int16(from[0]), 1; next <= last && len(members) < limit; width = min(2*width, readers) {
+		read, wanted := make([][]store.Member, min(width, int(last-next)+1)), limit-len(members)
+		err := parallel.Each(ctx, readers, read, func(ctx context.Context, i int, _ []store.Member) (err error) {
+			read[i], err = s.readBucket(ctx, bucketKey{list, next + int16(i)}, from, last, wanted)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		members, next = append(members, slices.Concat(read...)...), next+int16(len(read))
+	}
+	return members[:min(limit, len(members))], nil
+}
+
+// readBucket returns up to limit rows of one partition with slots after from and in buckets up to last. If it reads
+// a home that has moved, the list is known to be split when it returns.
+func (s *Store) readBucket(ctx context.Context, key bucketKey, from []byte, last int16, limit int) ([]store.Member, error) {
+	const selectRows = `SELECT slot, link, layout FROM lists WHERE owner = ? AND kind = ? AND bucket = ?`
+	var members []store.Member
+	for {
+		size, whole := min(limit-len(members), listPage), len(from) == 1 && from[0] == 0 && last == buckets-1
+		stmt, args := selectRows+` LIMIT ?`, []any{key.User, int8(key.Kind), key.bucket, size}
+		if !whole {
+			stmt, args = selectRows+` AND slot > ? AND slot < ? LIMIT ?`, append(args[:3], from, []byte{byte(last), 0xff}, size)
+		}
+		var slot, link []byte
+		var layout int8
+		before := len(members)
+		err := rows(s.query(ctx, stmt, args...), func() error {
+			s.noteLayout(key.List, layout)
+			if len(slot) == 0 { // the static column alone
+				return nil
+			}
+			decoded, err := feed.DecodeLink(link)
+			members = append(members, store.Member{ID: string(slot[1:]), Link: decoded})
+			return err
+		}, &slot, &link, &layout)
+		got := len(members) - before
+		if err == nil && got == 0 && !whole && key.bucket == home && splits(key.Kind) {
+			// A slice with no rows brings no static column either.
+			_, err = s.layouts(ctx, key.Kind, []string{key.User})
+		}
+		if err != nil || got < size || len(members) == limit {
+			return members, err
+		}
+		from = slotOf(key.Kind, members[len(members)-1].ID)
+	}
+}
+
+// splitList moves a list from its home to buckets. Several processes may do it at once.
+func (s *Store) splitList(ctx context.Context, list store.List) error {
+	const mark = `UPDATE lists USING TIMESTAMP 1 SET layout = ? WHERE owner = ? AND kind = ? AND bucket = ?`
+	if err := s.query(ctx, mark, moving, list.User, int8(list.Kind), home).Exec(); err != nil {
+		return err
+	}
+	for from := []byte{0}; ; {
+		members, err := s.readBucket(ctx, bucketKey{list, home}, from, buckets-1, listPage)
+		if err != nil {
+			return err
+		}
+		copies := partitions[bucketKey]{}
+		for _, m := range members {
+			listRow{list, m.ID, m.Append(nil)}.addTo(copies, bucketOf(m.ID))
+		}
+		if err := s.write(ctx, copies.list()...); err != nil {
+			return err
+		}
+		if len(members) < listPage {
+			break
+		}
+		from = slotOf(list.Kind, members[len(members)-1].ID)
+	}
+	var done partition
+	done.add(0, mark, moved, list.User, int8(list.Kind), home)
+	done.add(0, `DELETE FROM lists WHERE owner = ? AND kind = ? AND bucket = ? AND slot >= 0x00`, list.User, int8(list.Kind), home)
+	if err := s.write(ctx, done); err != nil {
+		return err
+	}
+	s.noteLayout(list, moved)
+	return nil
+}

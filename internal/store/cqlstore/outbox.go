@@ -1,0 +1,128 @@
+package cqlstore
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/store"
+)
+
+// Changes are spread over partitions by minute and shard. Finishing one overwrites it with its place in the change
+// feed, which then expires, so a scan meets no tombstones. Tasks and parked jobs are few, live in a table of their own
+// with the shelf in place of the minute, and are deleted.
+const (
+	sliceMicros = 60_000_000
+	shards      = 8
+
+	// MaxSkew is how far apart the clocks of Fanline's processes may be.
+	MaxSkew = 2 * time.Second
+	// beginTimeout is how long after its id was taken a record may land and still be acknowledged.
+	beginTimeout = 3 * time.Second
+	// retireAfter is how old a moment must be before no acknowledged record can still land in it.
+	retireAfter = MaxSkew + beginTimeout
+
+	// A record's writes are ordered by timestamps counted from its id: one for each failure, then this.
+	finishedAt = 1000
+)
+
+// place is where a record's row lives.
+type place struct {
+	table string
+	slice int64
+	shard int8
+}
+
+func placeOf(shelf store.Shelf, id feed.RecordID) place {
+	if shelf == store.Changes {
+		return place{"outbox", int64(id.Time) / sliceMicros, int8(id.Nonce % shards)}
+	}
+	return place{"jobs", int64(shelf), int8(id.Nonce % shards)}
+}
+
+func (s *Store) putRecords(ctx context.Context, shelf store.Shelf, records ...*feed.Record) error {
+	all := partitions[place]{}
+	for _, r := range records {
+		body, err := cbor.Marshal(r)
+		if err != nil {
+			return err
+		}
+		step, ttl := min(r.Failures, finishedAt-1), 0
+		if r.Done {
+			step, ttl = finishedAt, int(store.Retention.Seconds())
+		}
+		at := placeOf(shelf, r.ID)
+		all.at(at).add(len(body)+128, `INSERT INTO `+at.table+` (slice, shard, id, lane, weight, not_before, done, body)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?) USING TIMESTAMP ? AND TTL ?`,
+			at.slice, at.shard, r.ID.Append(nil), int8(r.Lane()), r.Size(), int64(r.NotBefore), r.Done, body, int64(r.ID.Time)+int64(step), ttl)
+	}
+	return s.write(ctx, all.list()...)
+}
+
+// Begin implements store.Outbox.
+func (s *Store) Begin(ctx context.Context, shelf store.Shelf, records []*feed.Record) error {
+	// The deadline starts before the ids are taken, so that a pause between the two counts against it.
+	deadline := time.Now().Add(beginTimeout)
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	// A clock that is slower than MaxSkew allows is pulled forward, so that it does not write into retired time.
+	if seen := feed.Micros(s.watermark.Load()); s.options.Clock.Now() < seen.Add(beginTimeout) {
+		s.options.Log.Warn("this machine's clock is behind another node's by more than the allowed skew", "allowed", MaxSkew)
+		s.options.Clock.After(seen.Add(retireAfter))
+	}
+	for _, r := range records {
+		r.ID = feed.RecordID{Time: s.options.Clock.Now(), Nonce: rand.Uint64()}
+	}
+	if err := s.putRecords(ctx, shelf, records...); err != nil {
+		return err
+	}
+	if time.Now().After(deadline) {
+		return fmt.Errorf("an outbox record took more than %v to store", beginTimeout)
+	}
+	return nil
+}
+
+// Record implements store.Outbox.
+func (s *Store) Record(ctx context.Context, shelf store.Shelf, id feed.RecordID) (record *feed.Record, err error) {
+	at := placeOf(shelf, id)
+	var body []byte
+	err = rows(s.query(ctx, `SELECT body FROM `+at.table+` WHERE slice = ? AND shard = ? AND id = ?`, at.slice, at.shard, id.Append(nil)),
+		func() error { return cbor.Unmarshal(body, &record) }, &body)
+	return record, err
+}
+
+// Postpone implements store.Outbox.
+func (s *Store) Postpone(ctx context.Context, shelf store.Shelf, record *feed.Record) error {
+	return s.putRecords(ctx, shelf, record)
+}
+
+// Finish implements store.Outbox. Checkpoints are left to expire.
+func (s *Store) Finish(ctx context.Context, shelf store.Shelf, record *feed.Record) error {
+	if shelf == store.Changes {
+		return s.putRecords(ctx, shelf, record.Finished())
+	}
+	at := placeOf(shelf, record.ID)
+	return s.query(ctx, `DELETE FROM jobs USING TIMESTAMP ? WHERE slice = ? AND shard = ? AND id = ?`,
+		int64(record.ID.Time)+finishedAt, at.slice, at.shard, record.ID.Append(nil)).Exec()
+}
+
+// SaveCheckpoint implements store.Outbox.
+func (s *Store) SaveCheckpoint(ctx context.Context, id feed.RecordID, part int, at store.Checkpoint) error {
+	return s.query(ctx, `INSERT INTO checkpoints (id, part, position, done) VALUES (?, ?, ?, ?) USING TTL ?`,
+		id.Append(nil), part, append([]byte{}, at.Cursor...), at.Done, int(store.Retention.Seconds())).Exec()
+}
+
+// Checkpoints implements store.Outbox.
+func (s *Store) Checkpoints(ctx context.Context, id feed.RecordID) (map[int]store.Checkpoint, error) {
+	all := map[int]store.Checkpoint{}
+	var part int
+	var at store.Checkpoint
+	return all, rows(s.query(ctx, `SELECT part, position, done FROM checkpoints WHERE id = ?`, id.Append(nil)), func() error {
+		all[part], at = at, store.Checkpoint{}
+		return nil
+	}, &part, &at.Cursor, &at.Done)
+}

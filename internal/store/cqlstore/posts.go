@@ -1,0 +1,114 @@
+package cqlstore
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/parallel"
+)
+
+func (s *Store) posts() documents[feed.Post] { return documents[feed.Post]{s, "posts"} }
+
+// postID is one column, so that a page's posts can be fetched with one IN.
+func postID(k feed.PostKey) string { return strconv.Itoa(len(k.Author)) + ":" + k.Author + "/" + k.ID }
+
+// Posts implements store.Posts.
+func (s *Store) Posts(ctx context.Context, keys []feed.PostKey) ([]*feed.Post, error) {
+	ids := make([]string, len(keys))
+	for i, key := range keys {
+		ids[i] = postID(key)
+	}
+	return s.posts().get(ctx, ids)
+}
+
+// UpdatePost implements store.Posts.
+func (s *Store) UpdatePost(ctx context.Context, key feed.PostKey, update func(*feed.Post) *feed.Post) error {
+	post, err := s.posts().update(ctx, postID(key), update)
+	if post == nil || err != nil {
+		return err
+	}
+	// Written for an unchanged post too, whose first writer may have died before this step.
+	return s.query(ctx, `INSERT INTO feeds (author, sort_time, id) VALUES (?, ?, ?) USING TIMESTAMP 1`,
+		key.Author, int64(post.SortTime), key.ID).Exec()
+}
+
+// Feeds implements store.Posts.
+func (s *Store) Feeds(ctx context.Context, authors []string, span feed.Span, limit int) ([][]feed.Entry, error) {
+	return lookUp(ctx, authors, func(ctx context.Context, group []string, found map[string][]feed.Entry) error {
+		// The group is sorted, and its authors have one of three bounds: they sort before the span's, equal it or follow it.
+		at, equal := slices.BinarySearch(group, span.Before.Author)
+		past := at
+		if equal {
+			past++
+		}
+		for _, same := range [][]string{group[:at], group[at:past], group[past:]} {
+			if len(same) == 0 {
+				continue
+			}
+			before, id := span.BoundFor(same[0])
+			if before <= span.After {
+				continue
+			}
+			var e feed.Entry
+			q := s.query(ctx, `SELECT author, sort_time, id FROM feeds
+				WHERE author IN ? AND (sort_time, id) < (?, ?) AND (sort_time, id) > (?, '') PER PARTITION LIMIT ?`,
+				same, int64(before), id, int64(span.After+1), limit)
+			err := rows(q, func() error {
+				found[e.Author] = append(found[e.Author], e)
+				return nil
+			}, &e.Author, (*int64)(&e.Time), &e.ID)
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// HasPosts implements store.Posts.
+func (s *Store) HasPosts(ctx context.Context) (bool, error) {
+	if s.hasPosts.Load() {
+		return true, nil
+	}
+	var author string
+	err := one(s.query(ctx, `SELECT author FROM feeds LIMIT 1`), &author)
+	s.hasPosts.CompareAndSwap(false, author != "")
+	return author != "", err
+}
+
+// ScanPosts implements store.Posts.
+func (s *Store) ScanPosts(ctx context.Context, cursor []byte) ([]*feed.Post, []byte, error) {
+	return s.posts().scan(ctx, cursor)
+}
+
+// PurgePosts implements store.Posts. The feed's row goes last, so that a repeat still finds the post.
+func (s *Store) PurgePosts(ctx context.Context, entries []feed.Entry) error {
+	return parallel.Each(ctx, readers, entries, func(ctx context.Context, _ int, e feed.Entry) error {
+		if err := s.posts().remove(ctx, postID(e.PostKey)); err != nil {
+			return err
+		}
+		return s.query(ctx, `DELETE FROM feeds WHERE author = ? AND sort_time = ? AND id = ?`, e.Author, int64(e.Time), e.ID).Exec()
+	})
+}
+
+// MarkPulled implements store.Posts.
+func (s *Store) MarkPulled(ctx context.Context, author string) error {
+	var n int64
+	if err := one(s.query(ctx, `SELECT posts FROM pulled WHERE shard = 0 AND author = ?`, author), &n); err != nil {
+		return err
+	}
+	return s.query(ctx, `UPDATE pulled USING TIMESTAMP 1 SET posts = ? WHERE shard = 0 AND author = ?`, n+1, author).Exec()
+}
+
+// Pulled implements store.Posts.
+func (s *Store) Pulled(ctx context.Context) (map[string]int64, error) {
+	pulled := map[string]int64{}
+	var author string
+	var n int64
+	return pulled, rows(s.query(ctx, `SELECT author, posts FROM pulled WHERE shard = 0`), func() error {
+		pulled[author] = n
+		return nil
+	}, &author, &n)
+}

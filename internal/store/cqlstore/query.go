@@ -1,0 +1,139 @@
+package cqlstore
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gocql/gocql"
+
+	"github.com/fanline/fanline/internal/parallel"
+)
+
+const (
+	// maxIn is ScyllaDB's cap on the keys of one IN.
+	maxIn = 100
+	// readers is how many queries one call has in flight.
+	readers = 16
+	// Batches stay under Cassandra's warning threshold of 5 KiB, unless they are for one partition.
+	mixedBatchBytes = 4 << 10
+	batchStatements = 128
+	rowOverhead     = 24
+)
+
+// query returns a statement that the driver may retry on another node, so it must be safe to repeat.
+func (s *Store) query(ctx context.Context, stmt string, args ...any) *gocql.Query {
+	s.queries.Add(1)
+	return s.session.Load().Query(stmt, args...).WithContext(ctx)
+}
+
+// rows scans each row of a query into dest and calls row. It steps over the empty pages that ScyllaDB may send.
+func rows(q *gocql.Query, row func() error, dest ...any) error {
+	it := q.Iter()
+	for it.Scan(dest...) {
+		if err := row(); err != nil {
+			_ = it.Close() // the row's error is the one to report
+			return err
+		}
+	}
+	return it.Close()
+}
+
+// one scans a query's only row into dest, and leaves dest alone if there is none.
+func one(q *gocql.Query, dest ...any) error {
+	return rows(q, func() error { return nil }, dest...)
+}
+
+// page is rows for the one page at cursor, and returns the cursor of the next.
+func page(q *gocql.Query, cursor []byte, size int, row func() error, dest ...any) ([]byte, error) {
+	it := q.PageSize(size).PageState(cursor).Iter()
+	next := slices.Clone(it.PageState())
+	for it.Scan(dest...) {
+		if err := row(); err != nil {
+			_ = it.Close() // the row's error is the one to report
+			return nil, err
+		}
+	}
+	return next, it.Close()
+}
+
+// lookUp answers keys, which may repeat, by calling fetch concurrently with groups that fit an IN. A key that fetch
+// does not put in found is answered with the zero V.
+func lookUp[V any](ctx context.Context, keys []string, fetch func(ctx context.Context, group []string, found map[string]V) error) ([]V, error) {
+	distinct := slices.Compact(slices.Sorted(slices.Values(keys)))
+	groups := slices.Collect(slices.Chunk(distinct, maxIn))
+	found := make([]map[string]V, len(groups))
+	err := parallel.Each(ctx, readers, groups, func(ctx context.Context, i int, group []string) error {
+		found[i] = make(map[string]V, len(group))
+		return fetch(ctx, group, found[i])
+	})
+	if err != nil {
+		return nil, err
+	}
+	values := make([]V, len(keys))
+	for i, key := range keys {
+		at, _ := slices.BinarySearch(distinct, key)
+		values[i] = found[at/maxIn][key]
+	}
+	return values, nil
+}
+
+// partition is the statements for one partition, which are sent together and applied as one.
+type partition struct {
+	statements []gocql.BatchEntry
+	bytes      int
+}
+
+// add appends a statement that writes about size bytes.
+func (p *partition) add(size int, stmt string, args ...any) {
+	p.statements = append(p.statements, gocql.BatchEntry{Stmt: stmt, Args: args, Idempotent: true})
+	p.bytes += size + rowOverhead
+}
+
+// partitions groups statements by partition.
+type partitions[K comparable] map[K]*partition
+
+func (ps partitions[K]) at(key K) *partition {
+	if ps[key] == nil {
+		ps[key] = new(partition)
+	}
+	return ps[key]
+}
+
+func (ps partitions[K]) list() []partition {
+	list := make([]partition, 0, len(ps))
+	for _, p := range ps {
+		list = append(list, *p)
+	}
+	return list
+}
+
+// write sends partitions concurrently, several to a batch where the server gains from that.
+func (s *Store) write(ctx context.Context, all ...partition) error {
+	var batches [][]gocql.BatchEntry
+	room := 0
+	for _, p := range all {
+		switch {
+		case p.bytes <= room:
+			batches[len(batches)-1] = append(batches[len(batches)-1], p.statements...)
+			room -= p.bytes
+		case s.mixed && p.bytes < mixedBatchBytes:
+			batches, room = append(batches, slices.Clip(p.statements)), mixedBatchBytes-p.bytes
+		default:
+			batches, room = slices.AppendSeq(batches, slices.Chunk(p.statements, batchStatements)), 0
+		}
+	}
+	inFlight := 256
+	if s.mixed {
+		inFlight = 8
+	}
+	return parallel.Each(ctx, inFlight, batches, func(ctx context.Context, _ int, statements []gocql.BatchEntry) error {
+		if len(statements) == 1 {
+			return s.query(ctx, statements[0].Stmt, statements[0].Args...).Exec()
+		}
+		s.queries.Add(1)
+		session := s.session.Load()
+		batch := session.NewBatch(gocql.UnloggedBatch).WithContext(ctx)
+		batch.Entries = statements
+		return session.ExecuteBatch(batch)
+	})
+}

@@ -1,0 +1,169 @@
+package cqlstore
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gocql/gocql"
+
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/store"
+)
+
+type table struct {
+	name, columns, order string
+	grace                time.Duration // how long tombstones are kept
+}
+
+const (
+	// factGrace is the servers' default: repair within it, or an erased fact can come back.
+	factGrace = 10 * 24 * time.Hour
+	// workGrace is for tables where a row that comes back only repeats work, or lies below a horizon.
+	workGrace = 3 * time.Hour
+
+	recordColumns = `slice bigint, shard tinyint, id blob, lane tinyint, weight int, not_before bigint, done boolean, body blob,
+		PRIMARY KEY ((slice, shard), id)`
+)
+
+func tables() []table {
+	return []table{
+		{"meta", `name text PRIMARY KEY, format int, secret blob, created bigint, watermark bigint`, "", factGrace},
+		{"posts", `id text PRIMARY KEY, revision bigint, body blob`, "", factGrace},
+		{"accounts", `id text PRIMARY KEY, revision bigint, body blob`, "", factGrace},
+		{"feeds", `author text, sort_time bigint, id text, PRIMARY KEY (author, sort_time, id)`, "sort_time DESC, id DESC", factGrace},
+		{"pulled", `shard tinyint, author text, posts bigint, PRIMARY KEY (shard, author)`, "", factGrace},
+		{"ties", `owner text, other text, follows blob, mutes blob, blocks blob, blocked_by blob, PRIMARY KEY (owner, other)`, "", factGrace},
+		{"lists", `owner text, kind tinyint, bucket smallint, slot blob, link blob, layout tinyint static,
+			PRIMARY KEY ((owner, kind, bucket), slot)`, "", factGrace},
+		{"counts", `owner text, kind tinyint, bucket smallint, n bigint, claim bigint static, PRIMARY KEY (owner, kind, bucket)`, "", factGrace},
+		{"timelines", `reader text, sort_time bigint, author text, id text,
+			horizon bigint static, stale bigint static, built bigint static, follows bigint static, sampling blob static,
+			PRIMARY KEY (reader, sort_time, author, id)`, "sort_time DESC, author DESC, id DESC", workGrace},
+		{"outbox", recordColumns, "", workGrace},
+		{"jobs", recordColumns, "", workGrace},
+		{"checkpoints", `id blob, part int, position blob, done boolean, PRIMARY KEY (id, part)`, "", workGrace},
+	}
+}
+
+// Migrate creates the keyspace and its tables, or upgrades them. It is safe to run again, but not twice at once.
+func Migrate(ctx context.Context, c Connection, replicationFactor int) error {
+	session, found, err := c.probe(ctx)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	exec := func(stmt string) error { return session.Query(stmt).WithContext(ctx).Exec() }
+
+	if stored, err := readMeta(ctx, session, c.Keyspace); err == nil {
+		return store.CheckFormat(stored.format)
+	} else if !errors.Is(err, errNoSchema) {
+		return err
+	}
+	if err := checkNodes(ctx, session, found.datacenter, replicationFactor); err != nil {
+		return err
+	}
+	keyspace := fmt.Sprintf(`CREATE KEYSPACE IF NOT EXISTS %q WITH replication = {'class': 'NetworkTopologyStrategy', '%s': %d}`,
+		c.Keyspace, strings.ReplaceAll(found.datacenter, "'", "''"), replicationFactor)
+	if found.scylla {
+		// Conditional writes need ScyllaDB 2025.4 on tablets, and upstream gocql cannot route to them.
+		keyspace += ` AND tablets = {'enabled': false}`
+	}
+	existing, err := count(ctx, session, `SELECT count(*) FROM system_schema.keyspaces WHERE keyspace_name = ?`, c.Keyspace)
+	if err == nil && existing == 0 {
+		err = exec(keyspace)
+	}
+	if err != nil {
+		return fmt.Errorf("create keyspace %s: %w", c.Keyspace, err)
+	}
+	for _, t := range tables() {
+		if err := exec(t.create(c.Keyspace, found.scylla)); err != nil {
+			return fmt.Errorf("create table %s: %w", t.name, err)
+		}
+	}
+	secret := make([]byte, 32)
+	_, _ = rand.Read(secret) // never fails
+	stamp := fmt.Sprintf(`INSERT INTO %q.meta (name, format, secret, created) VALUES ('store', ?, ?, ?) IF NOT EXISTS`, c.Keyspace)
+	created := feed.MicrosOf(time.Now().Add(-retireAfter))
+	if _, err = session.Query(stamp, store.Format, secret, int64(created)).WithContext(ctx).MapScanCAS(map[string]any{}); err != nil {
+		return fmt.Errorf("stamp the keyspace with its format: %w", err)
+	}
+	return nil
+}
+
+func (t table) create(keyspace string, scylla bool) string {
+	stmt := fmt.Sprintf(`CREATE TABLE IF NOT EXISTS %q.%s (%s) WITH gc_grace_seconds = %d`, keyspace, t.name, t.columns, int(t.grace.Seconds()))
+	if t.order != "" {
+		stmt += ` AND CLUSTERING ORDER BY (` + t.order + `)`
+	}
+	if scylla {
+		// ScyllaDB's default keeps tombstones until a repair, or at replication factor 1 drops them at once.
+		stmt += ` AND tombstone_gc = {'mode': 'timeout'}`
+	}
+	return stmt
+}
+
+// checkNodes refuses a replication factor that could never reach a quorum.
+func checkNodes(ctx context.Context, session *gocql.Session, datacenter string, replicationFactor int) error {
+	peers, err := count(ctx, session, `SELECT count(*) FROM system.peers WHERE data_center = ? ALLOW FILTERING`, datacenter)
+	if err != nil {
+		return fmt.Errorf("count the cluster's nodes: %w", err)
+	}
+	if replicationFactor < 1 || replicationFactor > peers+1 {
+		return fmt.Errorf("--replication-factor is %d, but must be from 1 to the number of nodes in %s, which is %d", replicationFactor, datacenter, peers+1)
+	}
+	return nil
+}
+
+func count(ctx context.Context, session *gocql.Session, stmt, arg string) (n int, err error) {
+	err = session.Query(stmt, arg).Consistency(gocql.One).WithContext(ctx).Scan(&n)
+	return n, err
+}
+
+// Drop removes a keyspace that Migrate made, with all its data.
+func Drop(ctx context.Context, c Connection) error {
+	session, _, err := c.probe(ctx)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	var name string
+	it := session.Query(`SELECT table_name FROM system_schema.tables WHERE keyspace_name = ?`, c.Keyspace).
+		Consistency(gocql.One).WithContext(ctx).Iter()
+	for it.Scan(&name) {
+		if !slices.ContainsFunc(tables(), func(t table) bool { return t.name == name }) {
+			return errors.Join(fmt.Errorf("keyspace %s holds table %s, which is not Fanline's: nothing was dropped", c.Keyspace, name), it.Close())
+		}
+	}
+	if err := it.Close(); err != nil {
+		return err
+	}
+	return session.Query(fmt.Sprintf(`DROP KEYSPACE IF EXISTS %q`, c.Keyspace)).WithContext(ctx).Exec()
+}
+
+type meta struct {
+	format  int
+	secret  []byte
+	created feed.Micros
+}
+
+var errNoSchema = errors.New("has no schema: run fanline migrate")
+
+func readMeta(ctx context.Context, session *gocql.Session, keyspace string) (m meta, err error) {
+	made, err := count(ctx, session, `SELECT count(*) FROM system_schema.tables WHERE keyspace_name = ? AND table_name = 'meta'`, keyspace)
+	if err == nil && made > 0 {
+		stmt := fmt.Sprintf(`SELECT format, secret, created FROM %q.meta WHERE name = 'store'`, keyspace)
+		err = session.Query(stmt).WithContext(ctx).Scan(&m.format, &m.secret, &m.created)
+	}
+	if err == nil && made == 0 || errors.Is(err, gocql.ErrNotFound) {
+		err = errNoSchema
+	}
+	if err != nil {
+		return m, fmt.Errorf("keyspace %s: %w", keyspace, err)
+	}
+	return m, nil
+}

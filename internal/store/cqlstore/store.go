@@ -1,0 +1,147 @@
+// Package cqlstore is the cluster store, on ScyllaDB or Apache Cassandra. It keeps to the CQL that both accept and to
+// the gocql API that ScyllaDB's fork shares.
+//
+// Posts and accounts are compare-and-set, because a create must have one winner. Everything else that can be raced is
+// a register that keeps its greatest value: the cell is always written with timestamp 1, and both servers settle a tie
+// of timestamps by keeping the greater bytes. That needs no lock, no read and no clock. A delete, which takes the
+// current time, then outranks every write, as an erasure should.
+package cqlstore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gocql/gocql"
+
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/store"
+)
+
+// Batching says whether one batch may span partitions. That saves Cassandra much work, but ScyllaDB must then pass
+// each row on to the shard that owns it.
+type Batching string
+
+// The choices of Batching.
+const (
+	BatchAuto Batching = "auto" // on for Cassandra, off for ScyllaDB
+	BatchOn   Batching = "on"
+	BatchOff  Batching = "off"
+)
+
+// Options configures the store.
+type Options struct {
+	Connection
+	TimelineLength int
+	Batching       Batching
+	// SplitAt is the number of rows above which a list is spread over buckets; 5,000 when zero.
+	SplitAt int
+	Clock   *feed.Clock
+}
+
+const queryTimeout = 10 * time.Second
+
+// Store is an open cluster store.
+type Store struct {
+	options Options
+	server  server
+	meta    meta
+	mixed   bool // batches may span partitions
+
+	session   atomic.Pointer[gocql.Session]
+	queries   atomic.Int64
+	hasPosts  atomic.Bool
+	watermark atomic.Int64 // the last one seen
+	split     sync.Map     // of store.List: those known to be in buckets, which is for good
+	trims     chan string
+
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+}
+
+// Open connects to a keyspace that Migrate has prepared.
+func Open(ctx context.Context, o Options) (*Store, error) {
+	o.SplitAt = cmp.Or(o.SplitAt, 5000)
+	first, found, err := o.probe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := readMeta(ctx, first, o.Keyspace)
+	first.Close()
+	if err = cmp.Or(err, store.CheckFormat(stored.format)); err != nil {
+		return nil, err
+	}
+	// The driver routes by token only in the keyspace that a session is opened on.
+	session, err := o.connect(o.Keyspace, found.datacenter, queryTimeout)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{options: o, server: found, meta: stored, trims: make(chan string, 1024)}
+	s.mixed = o.Batching == BatchOn || o.Batching != BatchOff && !found.scylla
+	s.session.Store(session)
+	if _, err := s.Watermark(ctx); err != nil {
+		session.Close()
+		return nil, err
+	}
+	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	s.workers.Go(func() { s.keepConnected(ctx) })
+	for range 4 {
+		s.workers.Go(func() { s.trimWindows(ctx) })
+	}
+	return s, nil
+}
+
+// Info implements store.Store.
+func (s *Store) Info() store.Info {
+	name := "cassandra"
+	if s.server.scylla {
+		name = "scylladb"
+	}
+	return store.Info{
+		Name: name, Secret: s.meta.secret, Created: s.meta.created, Shared: true,
+		Ranges: ranges, Jobs: 512, Writers: 4, BatchRows: 4096,
+		Queries: s.queries.Load,
+	}
+}
+
+// Ping implements store.Store.
+func (s *Store) Ping(ctx context.Context) error {
+	_, err := s.Watermark(ctx)
+	return err
+}
+
+// Close implements store.Store.
+func (s *Store) Close() error {
+	s.stop()
+	s.workers.Wait()
+	s.session.Load().Close()
+	return nil
+}
+
+// keepConnected replaces a session that has had no connection for a while: gocql can fail to find nodes that come
+// back after all were down.
+func (s *Store) keepConnected(ctx context.Context) {
+	tick := time.NewTicker(2 * time.Second)
+	defer tick.Stop()
+	for lost := 0; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+		}
+		err := s.session.Load().Query(`SELECT cluster_name FROM system.local`).Consistency(gocql.One).WithContext(ctx).Exec()
+		if lost++; !errors.Is(err, gocql.ErrNoConnections) {
+			lost = 0
+		}
+		if lost < 3 {
+			continue
+		}
+		if session, err := s.options.connect(s.options.Keyspace, s.server.datacenter, queryTimeout); err == nil {
+			s.session.Swap(session).Close()
+			s.options.Log.Info("reconnected to the database")
+		}
+	}
+}

@@ -1,0 +1,120 @@
+package cqlstore
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/parallel"
+	"github.com/fanline/fanline/internal/store"
+)
+
+// maxSlices is how many slices, with all their shards, fit one IN.
+const maxSlices = maxIn / shards
+
+// index returns the records of some slices from an id on, without their bodies and oldest first. It reads up to
+// limit from each partition, and keeps the finished ones or the unfinished ones.
+func (s *Store) index(ctx context.Context, shelf store.Shelf, from feed.RecordID, width, limit int, finished bool) ([]store.Pending, error) {
+	at := placeOf(shelf, from)
+	inSlices, inShards := make([]int64, width), make([]int8, shards)
+	for i := range inSlices {
+		inSlices[i] = at.slice + int64(i)
+	}
+	for i := range inShards {
+		inShards[i] = int8(i)
+	}
+	q := s.query(ctx, `SELECT id, lane, weight, not_before, done FROM `+at.table+` WHERE slice IN ? AND shard IN ? AND id >= ? PER PARTITION LIMIT ?`,
+		inSlices, inShards, from.Append(nil), limit)
+	var found []store.Pending
+	var p store.Pending
+	var id []byte
+	var lane int8
+	var done bool
+	err := rows(q, func() (err error) {
+		if done == finished {
+			p.ID, err = feed.DecodeRecordID(id)
+			p.Lane = feed.Lane(lane)
+			found = append(found, p)
+		}
+		return err
+	}, &id, &lane, &p.Size, (*int64)(&p.NotBefore), &done)
+	slices.SortFunc(found, func(a, b store.Pending) int { return a.ID.Compare(b.ID) })
+	return found, err
+}
+
+// sliceAfter returns the first id of the slice that lies n slices after from's.
+func sliceAfter(from feed.RecordID, n int) feed.RecordID {
+	return feed.RecordID{Time: (from.Time/sliceMicros + feed.Micros(n)) * sliceMicros}
+}
+
+// Pending implements store.Outbox.
+func (s *Store) Pending(ctx context.Context, shelf store.Shelf, limit int) ([]store.Pending, error) {
+	if shelf != store.Changes {
+		pending, err := s.index(ctx, shelf, feed.RecordID{}, 1, limit, false)
+		return pending[:min(limit, len(pending))], err
+	}
+	mark, err := s.Watermark(ctx)
+	if err != nil {
+		return nil, err
+	}
+	now := s.options.Clock.Now()
+	end := max(now, mark.Add(retireAfter)).Add(2 * MaxSkew)
+	var pending []store.Pending
+	for from := (feed.RecordID{Time: mark + 1}); from.Time <= end && len(pending) < limit; {
+		width := min(maxSlices, int(end/sliceMicros-from.Time/sliceMicros)+1)
+		found, err := s.index(ctx, shelf, from, width, math.MaxInt32, false)
+		if err != nil {
+			return nil, err
+		}
+		pending, from = append(pending, found...), sliceAfter(from, width)
+		// The watermark is saved as the scan goes, so that one after a long stop need not finish to be of use.
+		reached := min(from.Time-1, now.Add(-retireAfter))
+		if len(pending) > 0 {
+			reached = min(reached, pending[0].ID.Time-1)
+		}
+		if reached > mark {
+			mark = reached
+			if err := s.query(ctx, `UPDATE meta USING TIMESTAMP 1 SET watermark = ? WHERE name = 'outbox'`, int64(mark)).Exec(); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return pending[:min(limit, len(pending))], nil
+}
+
+// Watermark implements store.Outbox.
+func (s *Store) Watermark(ctx context.Context) (feed.Micros, error) {
+	mark := int64(s.meta.created)
+	if err := one(s.query(ctx, `SELECT watermark FROM meta WHERE name = 'outbox'`), &mark); err != nil {
+		return 0, err
+	}
+	s.watermark.Store(mark)
+	return feed.Micros(mark), nil
+}
+
+// Finished implements store.Outbox.
+func (s *Store) Finished(ctx context.Context, from feed.RecordID, until feed.Micros, limit int) ([]*feed.Record, feed.RecordID, error) {
+	// A busy minute is read alone; a quiet stretch is crossed in wide steps, a bounded number in one call.
+	for step, width := 0, 1; step < 32 && from.Time <= until; step, width = step+1, maxSlices {
+		found, err := s.index(ctx, store.Changes, from, width, limit, true)
+		if err != nil {
+			return nil, from, err
+		}
+		var ids []feed.RecordID
+		for i, changes := 0, 0; i < len(found) && changes < limit && found[i].ID.Time <= until; i++ {
+			ids, changes = append(ids, found[i].ID), changes+found[i].Size
+		}
+		if len(ids) > 0 {
+			records := make([]*feed.Record, len(ids))
+			err := parallel.Each(ctx, readers, ids, func(ctx context.Context, i int, id feed.RecordID) (err error) {
+				records[i], err = s.Record(ctx, store.Changes, id)
+				return err
+			})
+			next := ids[len(ids)-1].Next()
+			return slices.DeleteFunc(records, func(r *feed.Record) bool { return r == nil }), next, err
+		}
+		from = feed.RecordID{Time: min(sliceAfter(from, width).Time, until+1)}
+	}
+	return nil, from, nil
+}

@@ -1,0 +1,94 @@
+package pebblestore
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+	"sync"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/store"
+)
+
+// The key spaces. Ids hold no NUL, so a NUL ends one and keeps their order. Numbers are big-endian.
+const (
+	accountSpace    = 'a' // id → account
+	countSpace      = 'c' // user → follows, followers; merged by adding
+	doneSpace       = 'd' // record id → finished record
+	feedSpace       = 'f' // author 0 time id
+	checkpointSpace = 'k' // record id, part → checkpoint
+	listSpace       = 'l' // kind user 0 member → link; every kind but Follows
+	metaSpace       = 'm' // → format, secret
+	nameSpace       = 'n' // handle → author 0 id
+	outboxSpace     = 'o' // shelf, record id → record
+	postSpace       = 'p' // author 0 id → post
+	tieSpace        = 'r' // user 0 other 0 kind → link; also the Follows list
+	timelineSpace   = 't' // reader → window; merged by union
+	pulledSpace     = 'u' // author
+)
+
+// idKey returns a key of ids joined by NUL. An empty last id makes it the prefix of all keys under the others.
+func idKey(dst []byte, space byte, ids ...string) []byte {
+	dst = append(dst, space)
+	for i, id := range ids {
+		if i > 0 {
+			dst = append(dst, 0)
+		}
+		dst = append(dst, id...)
+	}
+	return dst
+}
+
+// cutID splits off the id that starts b.
+func cutID(b []byte) (string, []byte) {
+	id, rest, _ := bytes.Cut(b, []byte{0})
+	return string(id), rest
+}
+
+// endOf returns the first key past those that start with prefix, which ends in NUL.
+func endOf(prefix []byte) []byte {
+	end := slices.Clone(prefix)
+	end[len(end)-1] = 1
+	return end
+}
+
+func postKey(k feed.PostKey) []byte { return idKey(nil, postSpace, k.Author, k.ID) }
+
+func feedKey(author string, at feed.Micros, id string) []byte {
+	return append(binary.BigEndian.AppendUint64(idKey(nil, feedSpace, author, ""), uint64(at)), id...)
+}
+
+func tieKey(dst []byte, user, other string, kind feed.Kind) []byte {
+	return append(idKey(dst, tieSpace, user, other, ""), byte(kind))
+}
+
+func listKey(dst []byte, list store.List, member string) []byte {
+	return idKey(append(dst, listSpace), byte(list.Kind), list.User, member)
+}
+
+func outboxKey(shelf store.Shelf, id feed.RecordID) []byte {
+	return id.Append([]byte{outboxSpace, byte(shelf)})
+}
+
+// stripes are locks on facts, shared out by the hash of their ids.
+type stripes [4096]sync.Mutex
+
+func (s *stripes) index(a, b string) int {
+	return int((xxhash.Sum64String(a)*31 + xxhash.Sum64String(b)) % uint64(len(s)))
+}
+
+// lock takes stripes in rising order, so that two callers cannot deadlock, and returns their release.
+func (s *stripes) lock(indexes ...int) func() {
+	slices.Sort(indexes)
+	indexes = slices.Compact(indexes)
+	for _, i := range indexes {
+		s[i].Lock()
+	}
+	return func() {
+		for _, i := range indexes {
+			s[i].Unlock()
+		}
+	}
+}

@@ -1,0 +1,140 @@
+package pebblestore
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+	"math"
+	"sort"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/fanline/fanline/internal/feed"
+)
+
+// merger returns the merge operator for counts and timelines.
+//
+// A timeline is one key, and a delivery is a blind merge of a few handles into it. The operator takes the union, keeps
+// the newest length and raises the horizon past the rest. That is a function of the set of operands, so it is
+// associative, and it trims during compaction at no cost and with no tombstone, for readers who never read too.
+func merger(length int) *pebble.Merger {
+	return &pebble.Merger{Name: "fanline", Merge: func(key, value []byte) (pebble.ValueMerger, error) {
+		if key[0] == countSpace {
+			return &countMerger{decodeCounts(value)}, nil
+		}
+		m := &windowMerger{length: length}
+		m.rows = m.room[:windowRoom]
+		return m, m.MergeOlder(value)
+	}}
+}
+
+type countMerger struct{ sum counts }
+
+func (m *countMerger) MergeNewer(value []byte) error { return m.MergeOlder(value) }
+
+func (m *countMerger) MergeOlder(value []byte) error {
+	m.sum = m.sum.plus(decodeCounts(value))
+	return nil
+}
+
+func (m *countMerger) Finish(bool) ([]byte, io.Closer, error) { return m.sum.append(nil), nil, nil }
+
+// A stored window is a byte that says how many of the header's words follow, those words, and handles newest first.
+const (
+	headerWords = 6
+	windowRoom  = 1 + 8*headerWords
+)
+
+func appendHeader(dst []byte, h feed.Header) []byte {
+	all := [headerWords]uint64{
+		uint64(h.Horizon), uint64(h.Follows), uint64(h.Stale), uint64(h.Built),
+		uint64(h.Sampling.Epoch), math.Float64bits(h.Sampling.Keep),
+	}
+	words := all[:]
+	for len(words) > 0 && words[len(words)-1] == 0 {
+		words = words[:len(words)-1]
+	}
+	dst = append(dst, byte(len(words)))
+	for _, word := range words {
+		dst = binary.BigEndian.AppendUint64(dst, word)
+	}
+	return dst
+}
+
+func splitWindow(value []byte) (feed.Header, handles) {
+	var w [headerWords]uint64
+	for i := range int(value[0]) {
+		w[i] = binary.BigEndian.Uint64(value[1+8*i:])
+	}
+	return feed.Header{
+		Horizon: feed.Micros(w[0]), Follows: int64(w[1]), Stale: int64(w[2]), Built: int64(w[3]),
+		Sampling: feed.Sampling{Epoch: int64(w[4]), Keep: math.Float64frombits(w[5])},
+	}, value[1+8*int(value[0]):]
+}
+
+// handles is packed handles, newest first.
+type handles []byte
+
+func (h handles) len() int           { return len(h) / handleBytes }
+func (h handles) at(i int) handle    { return handle(h[i*handleBytes:]) }
+func (h handles) from(i int) handles { return h[i*handleBytes:] }
+
+// above returns those with a time later than m.
+func (h handles) above(m feed.Micros) handles {
+	return h[:handleBytes*sort.Search(h.len(), func(i int) bool { return h.at(i).time() <= m })]
+}
+
+type windowMerger struct {
+	length int
+	header feed.Header
+	rows   []byte // windowRoom spare bytes for the header, then handles
+	room   [windowRoom + 12*handleBytes]byte
+}
+
+func (m *windowMerger) MergeNewer(value []byte) error { return m.MergeOlder(value) }
+
+// MergeOlder is quickest when value's handles are all older than those merged so far, as they nearly always are.
+func (m *windowMerger) MergeOlder(value []byte) error {
+	h, more := splitWindow(value)
+	m.header.Horizon = max(m.header.Horizon, h.Horizon)
+	m.header.Follows += h.Follows // the counters are merged as increments
+	m.header.Stale += h.Stale
+	m.header.Built = max(m.header.Built, h.Built)
+	m.header.Sampling = m.header.Sampling.Merge(h.Sampling)
+	if more = more.above(m.header.Horizon); len(more) > 0 {
+		m.unite(more)
+	}
+	if have := handles(m.rows[windowRoom:]); have.len() > m.length {
+		m.header.Horizon = max(m.header.Horizon, have.at(m.length).time())
+		m.rows = m.rows[:windowRoom+len(have.above(m.header.Horizon))]
+	}
+	return nil
+}
+
+func (m *windowMerger) unite(more handles) {
+	end := len(m.rows)
+	for end > windowRoom && bytes.Compare(m.rows[end-handleBytes:end], more[:handleBytes]) <= 0 {
+		end -= handleBytes
+	}
+	overlap := handles(bytes.Clone(m.rows[end:]))
+	m.rows = m.rows[:end]
+	for len(overlap) > 0 && len(more) > 0 {
+		switch order := bytes.Compare(overlap[:handleBytes], more[:handleBytes]); {
+		case order > 0:
+			m.rows, overlap = append(m.rows, overlap[:handleBytes]...), overlap.from(1)
+		case order < 0:
+			m.rows, more = append(m.rows, more[:handleBytes]...), more.from(1)
+		default:
+			more = more.from(1)
+		}
+	}
+	m.rows = append(append(m.rows, overlap...), more...)
+}
+
+func (m *windowMerger) Finish(bool) ([]byte, io.Closer, error) {
+	var spare [windowRoom]byte
+	header := appendHeader(spare[:0], m.header)
+	value := m.rows[windowRoom-len(header) : windowRoom+len(handles(m.rows[windowRoom:]).above(m.header.Horizon))]
+	copy(value, header)
+	return value, nil, nil
+}

@@ -1,0 +1,129 @@
+package pebblestore
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"maps"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/fanline/fanline/internal/feed"
+)
+
+// Posts implements store.Posts.
+func (s *Store) Posts(_ context.Context, keys []feed.PostKey) (posts []*feed.Post, err error) {
+	posts = make([]*feed.Post, len(keys))
+	for i, key := range keys {
+		if posts[i], err = getCBOR[feed.Post](s, postKey(key)); err != nil {
+			return nil, err
+		}
+	}
+	return posts, nil
+}
+
+// UpdatePost implements store.Posts.
+func (s *Store) UpdatePost(_ context.Context, key feed.PostKey, update func(*feed.Post) *feed.Post) error {
+	defer s.locks.lock(s.locks.index(key.Author, key.ID))()
+	stored, err := getCBOR[feed.Post](s, postKey(key))
+	if err != nil {
+		return err
+	}
+	next := update(stored)
+	if next == stored {
+		return nil
+	}
+	return s.write(pebble.Sync, func(b *pebble.Batch) error {
+		if stored == nil {
+			name := handleOf(next.Entry()).key()
+			err = errors.Join(b.Set(feedKey(key.Author, next.SortTime, key.ID), nil, nil), b.Set(name, postKey(key)[1:], nil))
+		}
+		return errors.Join(err, setCBOR(b, postKey(key), next))
+	})
+}
+
+// Feeds implements store.Posts.
+func (s *Store) Feeds(ctx context.Context, authors []string, span feed.Span, limit int) ([][]feed.Entry, error) {
+	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: []byte{feedSpace}, UpperBound: []byte{feedSpace + 1}})
+	if err != nil {
+		return nil, err
+	}
+	feeds := make([][]feed.Entry, len(authors))
+	for i, author := range authors {
+		at, id := span.BoundFor(author)
+		if at <= span.After {
+			continue
+		}
+		it.SetBounds(feedKey(author, span.After+1, ""), feedKey(author, at, id))
+		for more := it.Last(); more && len(feeds[i]) < limit; more = it.Prev() {
+			rest := it.Key()[len(author)+2:]
+			key := feed.PostKey{Author: author, ID: string(rest[8:])}
+			feeds[i] = append(feeds[i], feed.Entry{PostKey: key, Time: feed.Micros(binary.BigEndian.Uint64(rest))})
+		}
+		if it.Error() != nil {
+			break
+		}
+	}
+	return feeds, errors.Join(it.Close(), ctx.Err())
+}
+
+// HasPosts implements store.Posts.
+func (s *Store) HasPosts(context.Context) (found bool, err error) {
+	err = s.walk([]byte{feedSpace}, []byte{feedSpace + 1}, func(_, _ []byte) (bool, error) {
+		found = true
+		return false, nil
+	})
+	return found, err
+}
+
+// ScanPosts implements store.Posts.
+func (s *Store) ScanPosts(_ context.Context, cursor []byte) ([]*feed.Post, []byte, error) {
+	return scan(s, postSpace, cursor, 100, func(_, value []byte) (post *feed.Post, keep bool, err error) {
+		err = cbor.Unmarshal(value, &post)
+		return post, true, err
+	})
+}
+
+// PurgePosts implements store.Posts. Timeline rows hold only handles, which name nothing afterwards.
+func (s *Store) PurgePosts(_ context.Context, entries []feed.Entry) error {
+	err := s.write(pebble.Sync, func(b *pebble.Batch) (err error) {
+		for _, e := range entries {
+			for _, key := range [][]byte{postKey(e.PostKey), feedKey(e.Author, e.Time, e.ID), handleOf(e).key()} {
+				err = errors.Join(err, b.Delete(key, nil))
+			}
+		}
+		return err
+	})
+	for _, e := range entries {
+		s.names.slot(handleOf(e)).Store(nil)
+	}
+	return err
+}
+
+// MarkPulled implements store.Posts. The numbers only tell this process's caches to reload, so they are not stored.
+func (s *Store) MarkPulled(_ context.Context, author string) error {
+	s.pulledMu.Lock()
+	defer s.pulledMu.Unlock()
+	next := maps.Clone(*s.pulled.Load())
+	if next[author] == 0 {
+		if err := s.db.Set(idKey(nil, pulledSpace, author), nil, pebble.Sync); err != nil {
+			return err
+		}
+	}
+	next[author]++
+	s.pulled.Store(&next)
+	return nil
+}
+
+// Pulled implements store.Posts.
+func (s *Store) Pulled(context.Context) (map[string]int64, error) { return *s.pulled.Load(), nil }
+
+func (s *Store) loadPulled() error {
+	pulled := map[string]int64{}
+	s.pulled.Store(&pulled)
+	return s.walk([]byte{pulledSpace}, []byte{pulledSpace + 1}, func(key, _ []byte) (bool, error) {
+		pulled[string(key[1:])] = 1
+		return true, nil
+	})
+}

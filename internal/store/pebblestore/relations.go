@@ -1,0 +1,199 @@
+package pebblestore
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/store"
+)
+
+// PutRelations implements store.Relations.
+func (s *Store) PutRelations(_ context.Context, relations []feed.Relation) ([]feed.Link, error) {
+	return s.replaceRelations(relations, func(next, stored feed.Link) bool { return next.Over(stored) == feed.Applied })
+}
+
+// PurgeRelations implements store.Relations.
+func (s *Store) PurgeRelations(_ context.Context, keys []feed.RelationKey) error {
+	relations := make([]feed.Relation, len(keys))
+	for i, key := range keys {
+		relations[i].RelationKey = key
+	}
+	_, err := s.replaceRelations(relations, func(_, stored feed.Link) bool { return stored.Known() })
+	return err
+}
+
+// replaceRelations writes the relations for which wins says so, with their indexes and counts, in one batch.
+// The zero link deletes.
+func (s *Store) replaceRelations(relations []feed.Relation, wins func(next, stored feed.Link) bool) ([]feed.Link, error) {
+	stripes := make([]int, len(relations))
+	for i, r := range relations {
+		stripes[i] = s.locks.index(r.User, r.Target)
+	}
+	defer s.locks.lock(stripes...)()
+
+	byUser := order(relations, func(a, b feed.Relation) int {
+		return cmp.Or(strings.Compare(a.User, b.User), strings.Compare(a.Target, b.Target), cmp.Compare(a.Kind, b.Kind))
+	})
+	stored, err := s.storedLinks(relations, byUser)
+	if err != nil {
+		return nil, err
+	}
+	return stored, s.write(pebble.Sync, func(b *pebble.Batch) error {
+		w := relationWriter{batch: b, counts: map[string]counts{}}
+		var changed []int
+		for _, i := range byUser {
+			if wins(relations[i].Link, stored[i]) {
+				changed = append(changed, i)
+				w.forward(relations[i], stored[i])
+			}
+		}
+		// Keys that reach the memtable in order are inserted several times faster.
+		slices.SortStableFunc(changed, func(a, b int) int { return strings.Compare(relations[a].Target, relations[b].Target) })
+		for _, i := range changed {
+			w.reverse(relations[i])
+		}
+		return w.finish()
+	})
+}
+
+func (s *Store) storedLinks(relations []feed.Relation, byUser []int) ([]feed.Link, error) {
+	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: []byte{tieSpace}, UpperBound: []byte{tieSpace + 1}})
+	if err != nil {
+		return nil, err
+	}
+	stored := make([]feed.Link, len(relations))
+	var key []byte
+	for _, i := range byUser {
+		key = tieKey(key[:0], relations[i].User, relations[i].Target, relations[i].Kind)
+		if !it.SeekGE(key) {
+			break
+		}
+		if bytes.Equal(it.Key(), key) {
+			if stored[i], err = feed.DecodeLink(it.Value()); err != nil {
+				break
+			}
+		}
+	}
+	return stored, errors.Join(err, it.Close())
+}
+
+type relationWriter struct {
+	batch      *pebble.Batch
+	counts     map[string]counts
+	key, value []byte
+	err        error
+}
+
+func (w *relationWriter) put(key []byte, link feed.Link) {
+	w.key, w.value = key, link.Append(w.value[:0])
+	if link.Known() {
+		w.err = errors.Join(w.err, w.batch.Set(key, w.value, nil))
+	} else {
+		w.err = errors.Join(w.err, w.batch.Delete(key, nil))
+	}
+}
+
+func (w *relationWriter) forward(r feed.Relation, stored feed.Link) {
+	w.put(tieKey(w.key[:0], r.User, r.Target, r.Kind), r.Link)
+	if r.Kind != feed.Follows {
+		w.put(listKey(w.key[:0], store.List{User: r.User, Kind: r.Kind}, r.Target), r.Link)
+		return
+	}
+	if favorites := (store.List{User: r.User, Kind: feed.Favorites}); r.Favorite() {
+		w.put(listKey(w.key[:0], favorites, r.Target), r.Link)
+	} else if stored.Favorite() {
+		w.put(listKey(w.key[:0], favorites, r.Target), feed.Link{})
+	}
+	if r.Active() != stored.Active() {
+		step := int64(1)
+		if stored.Active() {
+			step = -1
+		}
+		w.counts[r.User] = w.counts[r.User].plus(counts{follows: step})
+		w.counts[r.Target] = w.counts[r.Target].plus(counts{followers: step})
+	}
+}
+
+func (w *relationWriter) reverse(r feed.Relation) {
+	w.put(listKey(w.key[:0], store.List{User: r.Target, Kind: r.Kind.Reverse()}, r.User), r.Link)
+	if r.Kind == feed.Blocks {
+		w.put(tieKey(w.key[:0], r.Target, r.User, feed.BlockedBy), r.Link)
+	}
+}
+
+func (w *relationWriter) finish() error {
+	for _, user := range slices.Sorted(maps.Keys(w.counts)) {
+		w.key, w.value = idKey(w.key[:0], countSpace, user), w.counts[user].append(w.value[:0])
+		w.err = errors.Join(w.err, w.batch.Merge(w.key, w.value, nil))
+	}
+	return w.err
+}
+
+// Ties implements store.Relations.
+func (s *Store) Ties(_ context.Context, user string, others []string) ([]feed.Tie, error) {
+	prefix := idKey(nil, tieSpace, user, "")
+	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: prefix, UpperBound: endOf(prefix)})
+	if err != nil {
+		return nil, err
+	}
+	ties := make([]feed.Tie, len(others))
+	var key []byte
+	for _, i := range order(others, strings.Compare) {
+		key = idKey(key[:0], tieSpace, user, others[i], "")
+		for more := it.SeekGE(key); more && err == nil && bytes.HasPrefix(it.Key(), key); more = it.Next() {
+			*ties[i].Of(feed.Kind(it.Key()[len(key)])), err = feed.DecodeLink(it.Value())
+		}
+		if it.Error() != nil {
+			break
+		}
+	}
+	return ties, errors.Join(err, it.Close())
+}
+
+// Members implements store.Relations. A list is one range, in id order.
+func (s *Store) Members(_ context.Context, list store.List, _ int, after string, limit int) ([]store.Member, error) {
+	prefix, suffix := listKey(nil, list, ""), []byte(nil)
+	if list.Kind == feed.Follows {
+		prefix, suffix = idKey(nil, tieSpace, list.User, ""), []byte{0, byte(feed.Follows)}
+	}
+	from := prefix
+	if after != "" {
+		from = append(append(slices.Clone(prefix), after...), 1)
+	}
+	var members []store.Member
+	var ids strings.Builder // a page's ids share a few allocations
+	err := s.walk(from, endOf(prefix), func(key, value []byte) (bool, error) {
+		id, wanted := bytes.CutSuffix(key[len(prefix):], suffix)
+		if !wanted {
+			return true, nil
+		}
+		if len(members) == 1024 {
+			members = slices.Grow(members, min(limit, 1<<14)-len(members))
+			ids.Grow(ids.Len() * (cap(members)/1024 - 1))
+		}
+		link, err := feed.DecodeLink(value)
+		ids.Write(id)
+		members = append(members, store.Member{ID: ids.String()[ids.Len()-len(id):], Link: link})
+		return len(members) < limit, err
+	})
+	return members, err
+}
+
+// ScanRelations implements store.Relations.
+func (s *Store) ScanRelations(_ context.Context, cursor []byte) ([]feed.Relation, []byte, error) {
+	return scan(s, tieSpace, cursor, scanPage, func(key, value []byte) (r feed.Relation, keep bool, err error) {
+		r.User, key = cutID(key[1:])
+		r.Target, key = cutID(key)
+		r.Kind = feed.Kind(key[0])
+		r.Link, err = feed.DecodeLink(value)
+		return r, r.Kind != feed.BlockedBy, err
+	})
+}

@@ -1,0 +1,134 @@
+// Package pebblestore is the embedded store, on Pebble.
+//
+// One process owns the store, so facts are read, merged and written under striped locks, which are held until the
+// write is synced. Timelines and counts are written blind, through a merge operator. Pebble has one write-ahead log, so
+// a synced write makes every earlier write durable too; that is what lets records, rows and checkpoints skip the sync.
+package pebblestore
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/store"
+)
+
+// Options configures the store.
+type Options struct {
+	TimelineLength int
+	CacheBytes     int64 // the block cache; 256 MiB when zero
+	Clock          *feed.Clock
+	Log            *slog.Logger
+	FS             vfs.FS // the real file system when nil
+}
+
+// Store is an open embedded store.
+type Store struct {
+	db    *pebble.DB
+	meta  meta
+	clock *feed.Clock
+	locks stripes
+	names names
+
+	pulledMu sync.Mutex
+	pulled   atomic.Pointer[map[string]int64]
+
+	shelvesMu sync.Mutex
+	shelves   [store.Shelves]shelf
+
+	stopPruning func()
+}
+
+type meta struct {
+	Format  int         `cbor:"1,keyasint"`
+	Secret  []byte      `cbor:"2,keyasint"`
+	Created feed.Micros `cbor:"3,keyasint"`
+}
+
+// Open opens the store in dir, or makes it.
+func Open(dir string, o Options) (*Store, error) {
+	options := &pebble.Options{
+		FS:                          o.FS,
+		FormatMajorVersion:          pebble.FormatVirtualSSTables,
+		Logger:                      logger{o.Log},
+		Merger:                      merger(o.TimelineLength),
+		CacheSize:                   cmp.Or(o.CacheBytes, 256<<20),
+		MemTableSize:                64 << 20,
+		MemTableStopWritesThreshold: 3,
+		L0CompactionThreshold:       4,
+		L0StopWritesThreshold:       24,
+		LBaseMaxBytes:               256 << 20,
+	}
+	options.TargetFileSizes[0] = 8 << 20
+	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	db, err := pebble.Open(dir, options)
+	if err != nil {
+		return nil, fmt.Errorf("open the store in %s (is another fanline using it?): %w", dir, err)
+	}
+	s := &Store{db: db, clock: o.Clock}
+	for _, load := range []func() error{s.loadMeta, s.loadPulled, s.loadShelves} {
+		if err := load(); err != nil {
+			return nil, errors.Join(fmt.Errorf("open the store in %s: %w", dir, err), db.Close())
+		}
+	}
+	s.stopPruning = s.startPruning(o.Log)
+	return s, nil
+}
+
+func (s *Store) loadMeta() error {
+	stored, err := getCBOR[meta](s, []byte{metaSpace})
+	if err != nil {
+		return err
+	}
+	if stored != nil {
+		s.meta = *stored
+		return store.CheckFormat(s.meta.Format)
+	}
+	s.meta = meta{Format: store.Format, Secret: make([]byte, 32), Created: s.clock.Now()}
+	_, _ = rand.Read(s.meta.Secret) // never fails
+	return s.write(pebble.Sync, func(b *pebble.Batch) error { return setCBOR(b, []byte{metaSpace}, &s.meta) })
+}
+
+// Info implements store.Store.
+func (s *Store) Info() store.Info {
+	return store.Info{
+		Name: "pebble", Secret: s.meta.Secret, Created: s.meta.Created,
+		Ranges: 1, Jobs: 8192, Writers: 2, BatchRows: 1 << 20,
+		Queries: func() int64 { return 0 },
+	}
+}
+
+// Ping implements store.Store. Pebble ends the process when it can no longer write.
+func (s *Store) Ping(context.Context) error { return nil }
+
+// Close syncs and closes the store. Nothing may be using it.
+func (s *Store) Close() error {
+	s.stopPruning()
+	return s.db.Close()
+}
+
+// logger passes on Pebble's errors and drops its progress notes.
+type logger struct{ log *slog.Logger }
+
+func (logger) Infof(string, ...any) {}
+
+func (l logger) Errorf(format string, args ...any) {
+	l.log.Error("embedded store", "error", fmt.Sprintf(format, args...))
+}
+
+// Fatalf must not return: Pebble calls it when its log cannot be written, and nothing may be acknowledged after that.
+func (l logger) Fatalf(format string, args ...any) {
+	l.log.Error("the embedded store cannot write, so fanline stops; check the disk's free space", "error", fmt.Sprintf(format, args...))
+	os.Exit(1)
+}
