@@ -1,0 +1,123 @@
+// Package report turns a load test's result into a page, and sets two results side by side.
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/fanline/fanline/loadtest/page"
+	"github.com/fanline/fanline/loadtest/result"
+)
+
+// New returns the report of a result that has at least one run in each arm.
+func New(r *result.Result) page.Page {
+	arms := armsOf(r)
+	verdict, findings := r.Judge()
+	p := page.Page{
+		Title: "Load test " + r.Scenario.Name, Subtitle: setting(r), Status: string(verdict),
+		Tone: map[result.Verdict]page.Tone{
+			result.Passed: page.Good, result.Failed: page.Bad, result.Invalid: page.Warning, result.Wrong: page.Bad,
+		}[verdict],
+	}
+	first := answer(r, arms)
+	first.List = slices.Concat(findings, caveats(r))
+	p.Sections = append(p.Sections, first)
+	if r.Arms[0].Runs[0].Saturation != nil {
+		p.Sections = append(p.Sections, searchSection(arms))
+	}
+	if len(arms) > 1 {
+		p.Sections = append(p.Sections, page.Section{Tables: []page.Table{sideBySide(arms)}})
+	}
+	p.Sections = append(p.Sections, curveSection(arms), latencySection(arms), timeSection(arms), shardSection(r, arms))
+	if loss := lossSection(r, arms); len(loss.Tables) > 0 {
+		p.Sections = append(p.Sections, loss)
+	}
+	p.Sections = append(p.Sections, workSection(arms), methodSection(r))
+	return p
+}
+
+// setting says in a line what was measured, and where.
+func setting(r *result.Result) string {
+	store := cmp.Or(map[string]string{"pebble": "Pebble", "cassandra": "Apache Cassandra", "scylladb": "ScyllaDB"}[r.Target.Store], r.Target.Store)
+	where := "An existing server on " + store
+	switch r.Target.Kind {
+	case "embedded":
+		where = "Embedded on " + store
+	case "cluster":
+		where = fmt.Sprintf("One API process and %d workers on %s and Redis", r.Target.Workers, store)
+	}
+	return fmt.Sprintf("%s, over %s, %d cores. %s: %s accounts, %s follows. Seed %d.", where, r.Target.Protocol, r.Hardware.Cores,
+		cmp.Or(r.GraphFile, "Synthetic graph"), count(r.Graph.Accounts), count(r.Graph.Edges), r.Scenario.Seed)
+}
+
+// maxDeviation is how far derived rows may be from counted ones without a remark. Follows and deletes that race
+// with a post account for a little.
+const maxDeviation = 0.03
+
+func caveats(r *result.Result) []string {
+	notes := slices.Clone(r.Notes)
+	for _, a := range r.Arms {
+		for _, run := range a.Runs {
+			if run.Derived.Deviation > maxDeviation {
+				notes = append(notes, fmt.Sprintf("%s: the server counted %s rows written and %s were derived, so do not rely on the derived figures.",
+					a.Name, count(run.Server.RowsWritten), count(run.Derived.RowsWritten)))
+				break
+			}
+		}
+	}
+	return notes
+}
+
+func methodSection(r *result.Result) page.Section {
+	s, h := r.Scenario, r.Hardware
+	t := page.Table{Prose: true}
+	if s.About != "" {
+		t.Add("Scenario", s.About)
+	}
+	t.Add("Load", fmt.Sprintf("%s posts, %s reads and %s follows a second for %v, after %s posts of history and %v of warm-up",
+		number(s.Load.Posts), number(s.Load.Reads), number(s.Load.Follows), s.Duration, count(s.History), s.Warmup))
+	t.Add("Graph", fmt.Sprintf("Follows: median %s, P99 %s, most %s. Followers: median %s, P99 %s, most %s",
+		count(r.Graph.Follows.P50), count(r.Graph.Follows.P99), count(r.Graph.Follows.Max),
+		count(r.Graph.Followers.P50), count(r.Graph.Followers.P99), count(r.Graph.Followers.Max)))
+	for _, a := range r.Arms {
+		settings := fmt.Sprintf("Follow limit %s, pull threshold %s, timeline length %s",
+			limit(a.Settings.FollowLimit), limit(a.Settings.PullThreshold), count(a.Settings.TimelineLength))
+		if a.Settings.Fanout != "" {
+			settings += ", " + a.Settings.Fanout + " fan-out"
+		}
+		var checks []string
+		for _, c := range a.Checks {
+			checks = append(checks, fmt.Sprintf(". %s %s (%s)", c.Threshold, map[bool]string{true: "held", false: "failed"}[c.Passed], c.Measured))
+		}
+		t.Add(a.Name, fmt.Sprintf("%s. Runs: %d%s", settings, len(a.Runs), strings.Join(checks, "")))
+	}
+	t.Add("Machine", fmt.Sprintf("%s, %d cores, %s, %s/%s", h.CPU, h.Cores, humanize.IBytes(h.MemoryBytes), h.OS, h.Arch))
+	t.Add("Build", commit(r.Build)+", "+r.Build.Go)
+	t.Add("Started", r.Started.Format(time.RFC3339))
+	return page.Section{
+		Title: "How it was run", Detail: true, Tables: []page.Table{t},
+		Note: "Requests leave on a schedule and are timed from when they were due. One that fails counts as taking its whole time limit. " +
+			"Post-to-visible ends when the last of 2 to 16 random followers has read the post in their timeline. " +
+			"Fan-out times are the server's own.",
+	}
+}
+
+func limit(n int64) string {
+	if n == 0 {
+		return "off"
+	}
+	return count(n)
+}
+
+func commit(b result.Build) string {
+	text := "commit " + cmp.Or(b.Commit[:min(12, len(b.Commit))], "unknown")
+	if b.Modified {
+		text += " with changes"
+	}
+	return text
+}

@@ -1,0 +1,112 @@
+// Package workload turns a graph, a mix of rates and a seed into a schedule of requests. It calls no server.
+package workload
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/fanline/fanline/loadtest/graph"
+)
+
+// MaxRate is the most requests a second of any one kind.
+const MaxRate = 1e6
+
+// Mix says what a workload sends. Rates are per second.
+type Mix struct {
+	// Posts counts reposts too.
+	Posts   float64 `json:"posts" yaml:"posts"`
+	Reads   float64 `json:"reads" yaml:"reads"`
+	Follows float64 `json:"follows" yaml:"follows"`
+
+	RepostShare        float64 `json:"repostShare" yaml:"repostShare"`
+	DeletesPerPost     float64 `json:"deletesPerPost" yaml:"deletesPerPost"`
+	UnfollowsPerFollow float64 `json:"unfollowsPerFollow" yaml:"unfollowsPerFollow"`
+	// AuthorBias makes an account post in proportion to (followers+1) to this power.
+	AuthorBias float64 `json:"authorBias" yaml:"authorBias"`
+	TextBytes  int     `json:"textBytes" yaml:"textBytes"`
+	PageSize   int     `json:"pageSize" yaml:"pageSize"`
+	// Probes caps the posts a second that are watched until their followers see them.
+	Probes float64 `json:"probes" yaml:"probes"`
+
+	// The planted celebrities take turns to post, first after CelebrityStart of the run's length and then every
+	// CelebrityEvery, or only once if that is 0.
+	CelebrityStart float64  `json:"celebrityStart" yaml:"celebrityStart"`
+	CelebrityEvery Duration `json:"celebrityEvery" yaml:"celebrityEvery"`
+}
+
+// DefaultMix has Bluesky's shares of reposts, deletes and unfollows.
+func DefaultMix() Mix {
+	return Mix{
+		Posts: 50, Reads: 500, Follows: 10,
+		RepostShare: 0.33, DeletesPerPost: 0.046, UnfollowsPerFollow: 0.066,
+		AuthorBias: 0.25, TextBytes: 140, PageSize: 50, Probes: 25, CelebrityStart: 0.25,
+	}
+}
+
+// Times returns the mix with its posts, reads and follows multiplied by factor.
+func (m Mix) Times(factor float64) Mix {
+	m.Posts, m.Reads, m.Follows = m.Posts*factor, m.Reads*factor, m.Follows*factor
+	return m
+}
+
+// Validate names the first setting that is out of range.
+func (m Mix) Validate() error {
+	for _, r := range []struct {
+		name           string
+		value, low, to float64
+	}{
+		{"posts", m.Posts, 0, MaxRate}, {"reads", m.Reads, 0, MaxRate}, {"follows", m.Follows, 0, MaxRate},
+		{"repostShare", m.RepostShare, 0, 0.9}, {"deletesPerPost", m.DeletesPerPost, 0, 1},
+		{"unfollowsPerFollow", m.UnfollowsPerFollow, 0, 1}, {"authorBias", m.AuthorBias, -2, 2},
+		{"textBytes", float64(m.TextBytes), 1, 64 << 10}, {"pageSize", float64(m.PageSize), 1, 100},
+		{"probes", m.Probes, 0, 10_000}, {"celebrityStart", m.CelebrityStart, 0, 1},
+	} {
+		if !(r.value >= r.low && r.value <= r.to) {
+			return fmt.Errorf("%s must be from %g to %g, not %g", r.name, r.low, r.to, r.value)
+		}
+	}
+	if m.Posts+m.Reads+m.Follows == 0 {
+		return errors.New("posts, reads and follows are all 0, so there is nothing to send")
+	}
+	if m.CelebrityEvery != 0 && m.CelebrityEvery < Duration(time.Millisecond) {
+		return errors.New("celebrityEvery must be 0 or at least 1ms")
+	}
+	return nil
+}
+
+// AuthorWeights returns how often each active account posts, relative to the others. A log-normal habit, drawn
+// from the seed, has about a tenth of authors write 80% of posts.
+func AuthorWeights(g *graph.Graph, bias float64, seed uint64) []float64 {
+	random := rand.New(rand.NewPCG(seed, 0x617574686f72))
+	weights := make([]float64, g.Active())
+	for a := range weights {
+		// Without the cap, one account of a small graph would write much of the load.
+		habit := math.Exp(2.2 * min(random.NormFloat64(), 2.8))
+		weights[a] = habit * math.Pow(float64(len(g.Followers(graph.Account(a)))+1), bias)
+	}
+	return weights
+}
+
+// Duration is a time.Duration that is written as text, such as 30s.
+type Duration time.Duration
+
+// Std returns d as the standard type.
+func (d Duration) Std() time.Duration { return time.Duration(d) }
+
+func (d Duration) String() string { return d.Std().String() }
+
+// MarshalText implements encoding.TextMarshaler.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	if err != nil {
+		return fmt.Errorf("%q is not a duration such as 30s or 500ms", text)
+	}
+	*d = Duration(parsed)
+	return nil
+}
