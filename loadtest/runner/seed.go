@@ -1,0 +1,108 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fanline/fanline/client"
+	"github.com/fanline/fanline/loadtest/graph"
+	"github.com/fanline/fanline/loadtest/workload"
+	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
+)
+
+const (
+	edgesPerCall    = 5000
+	importsInFlight = 4
+	historyInFlight = 32
+)
+
+// Seed imports the graph, and waits until the server has counted it.
+func Seed(ctx context.Context, c *client.Client, g *graph.Graph, drainLimit time.Duration, progress Progress) error {
+	const stage = "seeding"
+	progress(stage, humanize.Comma(int64(g.Edges()))+" follows")
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(importsInFlight)
+	var stored atomic.Int64
+	send := func(edges []*fanlinev1.Edge) {
+		group.Go(func() error {
+			if _, err := c.Admin.ImportFollows(groupCtx, &fanlinev1.ImportFollowsRequest{Edges: edges}); err != nil {
+				return fmt.Errorf("import the graph: %w", err)
+			}
+			progress(stage, fmt.Sprintf("%s of %s follows", humanize.Comma(stored.Add(int64(len(edges)))), humanize.Comma(int64(g.Edges()))))
+			return nil
+		})
+	}
+	var batch []*fanlinev1.Edge
+	for follower, followee := range g.All() {
+		if batch = append(batch, &fanlinev1.Edge{Follower: g.ID(follower), Followee: g.ID(followee)}); len(batch) == edgesPerCall {
+			send(batch)
+			if batch = nil; groupCtx.Err() != nil {
+				break
+			}
+		}
+	}
+	if len(batch) > 0 {
+		send(batch)
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	// Counting takes time in proportion to the graph.
+	return settle(ctx, c, drainLimit+time.Duration(g.Edges())*100*time.Microsecond, stage, progress)
+}
+
+// AwaitCounts waits until every node has reloaded its cached counts, so that sampling and strategy apply to the
+// seeded graph.
+func (r *Runner) AwaitCounts(ctx context.Context) error {
+	refresh := r.settings.GetCacheRefresh().AsDuration()
+	r.Progress("waiting for the cached counts", refresh.String())
+	return sleep(ctx, refresh+500*time.Millisecond)
+}
+
+// History makes n posts of the mix as fast as the server takes them, and waits for their fan-out.
+func (r *Runner) History(ctx context.Context, mix workload.Mix, n int) error {
+	const stage = "posting history"
+	if n == 0 {
+		return nil
+	}
+	// Only originals: a repost or a delete would have to wait for the post that it names.
+	mix = workload.Mix{Posts: workload.MaxRate, TextBytes: mix.TextBytes}
+	text := postText(mix.TextBytes)
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(historyInFlight)
+	for op := range r.Population.Schedule(workload.Phase{Name: "history", Mix: mix, Length: 24 * time.Hour}) {
+		if op.Seq > int64(n) || groupCtx.Err() != nil {
+			break
+		}
+		r.Progress(stage, fmt.Sprintf("%s of %s posts", humanize.Comma(op.Seq), humanize.Comma(int64(n))))
+		group.Go(func() error {
+			_, err := r.Control.CreatePost(groupCtx, &fanlinev1.CreatePostRequest{User: r.Graph.ID(op.User), Id: op.ID, Text: text})
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return fmt.Errorf("post the history: %w", err)
+	}
+	r.posts += int64(n)
+	return settle(ctx, r.Control, r.Limits.Drain.Std(), stage, r.Progress)
+}
+
+// Warm runs a phase without measuring it, and waits for its work to finish.
+func (r *Runner) Warm(ctx context.Context, phase workload.Phase) error {
+	const stage = "warming up"
+	r.Progress(stage, phase.Length.String())
+	phase.Mix.Probes, phase.Celebrities = 0, false
+	d := r.newDrive(phase)
+	d.send(ctx)
+	d.wait()
+	r.posts += int64(len(d.tally.posts))
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return settle(ctx, r.Control, r.Limits.Drain.Std(), stage, r.Progress)
+}

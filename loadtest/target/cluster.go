@@ -1,0 +1,83 @@
+package target
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/fanline/fanline/loadtest/result"
+	"github.com/fanline/fanline/loadtest/scenario"
+)
+
+// ClusterOptions name the real servers under a throwaway cluster.
+type ClusterOptions struct {
+	Scylla, Redis              string
+	Workers, ReplicationFactor int
+	// Env holds further FANLINE_ settings for reaching them, such as credentials.
+	Env []string
+}
+
+// Cluster provides throwaway clusters of one API process and some workers. Each has a keyspace of its own, seeded
+// anew: a shared one would hand a later arm the rows and tombstones of an earlier one.
+type Cluster struct {
+	launcher
+	o ClusterOptions
+}
+
+// NewCluster runs servers from the fanline program at the given path.
+func NewCluster(program string, o ClusterOptions) (*Cluster, error) {
+	// The Redis URL may hold a password, which an argument would show to other users.
+	l, err := newLauncher(program, slices.Concat(o.Env, []string{"FANLINE_SCYLLA=" + o.Scylla, "FANLINE_REDIS=" + o.Redis}))
+	return &Cluster{launcher: l, o: o}, err
+}
+
+// Describe implements Target.
+func (c *Cluster) Describe() result.Target {
+	return result.Target{Kind: "cluster", Workers: c.o.Workers, ReplicationFactor: c.o.ReplicationFactor}
+}
+
+// Start implements Target.
+func (c *Cluster) Start(ctx context.Context, settings scenario.Server, seed Seeder) (*Server, error) {
+	keyspace := "fanline_loadtest_" + strings.ToLower(rand.Text()[:10])
+	var processes []*process
+	stop := func() error {
+		var errs []error
+		for _, p := range processes {
+			errs = append(errs, p.stop())
+		}
+		return errors.Join(append(errs, c.drop(ctx, keyspace))...)
+	}
+
+	err := c.run(ctx, "migrate", "--keyspace="+keyspace, "--replication-factor="+strconv.Itoa(c.o.ReplicationFactor))
+	if err != nil {
+		// Part of the schema may exist. More often the servers are out of reach, and this fails in the same way.
+		_ = stop()
+		return nil, err
+	}
+	for _, role := range append([]string{"api"}, slices.Repeat([]string{"worker"}, c.o.Workers)...) {
+		p, err := c.serve(ctx, append(serveFlags(settings), "--keyspace="+keyspace, "--role="+role)...)
+		if err != nil {
+			return nil, errors.Join(err, stop())
+		}
+		processes = append(processes, p)
+	}
+	if err := seed(ctx, processes[0].Endpoint); err != nil {
+		return nil, errors.Join(err, stop())
+	}
+	return &Server{Endpoint: processes[0].Endpoint, Stop: func() (*result.Disk, error) { return nil, stop() }}, nil
+}
+
+// drop runs even after an interrupt.
+func (c *Cluster) drop(ctx context.Context, keyspace string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Minute)
+	defer cancel()
+	if err := c.run(ctx, "migrate", "--keyspace="+keyspace, "--drop="+keyspace); err != nil {
+		return fmt.Errorf("the keyspace is left; remove it with `fanline migrate --keyspace %s --drop %[1]s`: %w", keyspace, err)
+	}
+	return nil
+}
