@@ -58,6 +58,9 @@ func MergePost(stored *Post, change Change, origin RecordID) (*Post, Outcome) {
 			next.Request = next.Fingerprint()
 			next.CreatedAt = cmp.Or(next.CreatedAt, origin.Time)
 		}
+		if change.Create {
+			next.UpdatedAt = origin.Time
+		}
 		next.SortTime = min(cmp.Or(next.SortTime, next.CreatedAt, origin.Time), origin.Time)
 		return &next, Applied
 	}
@@ -68,7 +71,9 @@ func MergePost(stored *Post, change Change, origin RecordID) (*Post, Outcome) {
 		strings.Compare(next.Text, stored.Text),
 		strings.Compare(next.Attributes, stored.Attributes)))
 	switch {
-	case change.Create && stored.Origin != origin:
+	case change.Create && stored.Origin == origin:
+		return stored, Duplicate
+	case change.Create:
 		return stored, Contested
 	case !next.Deleted && !stored.Deleted && next.references() != stored.references():
 		return stored, RefsChanged

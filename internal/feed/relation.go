@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"strings"
 )
 
 // Kind names one of an account's lists. Follows, Mutes and Blocks are also the kinds of relation; the others
@@ -105,6 +106,22 @@ type RelationKey struct {
 	Kind   Kind   `cbor:"1,keyasint"`
 	User   string `cbor:"2,keyasint"`
 	Target string `cbor:"3,keyasint"`
+}
+
+// Compare orders keys by user, target and kind.
+func (k RelationKey) Compare(o RelationKey) int {
+	if order := strings.Compare(k.User, o.User); order != 0 {
+		return order
+	}
+	return cmp.Or(strings.Compare(k.Target, o.Target), cmp.Compare(k.Kind, o.Kind))
+}
+
+// Check refuses bad ids, and a relation of an account with itself. prefix goes before the fields' names.
+func (k RelationKey) Check(prefix string) error {
+	if err := cmp.Or(CheckID(prefix+"user", k.User), CheckID(prefix+"target", k.Target)); err != nil || k.User != k.Target {
+		return err
+	}
+	return InvalidField("SELF_RELATION", prefix+"target", "an account cannot follow, mute or block itself")
 }
 
 // Relation is a relation with its state.

@@ -31,6 +31,7 @@ const (
 	Stale               // a greater or final state is stored
 	Contested           // the state that the change was based on has been replaced
 	RefsChanged         // the change would alter a post's references
+	OfErased            // the change concerns an erased account
 )
 
 // outcomeOf turns the comparison of a new state with the stored one into an outcome.

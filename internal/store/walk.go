@@ -46,3 +46,14 @@ func Scan[T any](ctx context.Context, scan func(context.Context, []byte) ([]T, [
 		}
 	}
 }
+
+// ScanReaders pages through the accounts that follow anyone, as Posts.ScanPosts does.
+func ScanReaders(ctx context.Context, r Relations, cursor []byte) (readers []string, next []byte, err error) {
+	counts, next, err := r.ScanCounts(ctx, cursor)
+	for _, count := range counts {
+		if count.Follows > 0 {
+			readers = append(readers, count.User)
+		}
+	}
+	return readers, next, err
+}

@@ -70,6 +70,7 @@ func (s *Store) Feeds(ctx context.Context, authors []string, span feed.Span, lim
 
 // HasPosts implements store.Posts.
 func (s *Store) HasPosts(context.Context) (found bool, err error) {
+	found = len(*s.pulled.Load()) > 0
 	err = s.walk([]byte{feedSpace}, []byte{feedSpace + 1}, func(_, _ []byte) (bool, error) {
 		found = true
 		return false, nil

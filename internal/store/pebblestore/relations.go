@@ -2,7 +2,6 @@ package pebblestore
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -39,9 +38,7 @@ func (s *Store) replaceRelations(relations []feed.Relation, wins func(next, stor
 	}
 	defer s.locks.lock(stripes...)()
 
-	byUser := order(relations, func(a, b feed.Relation) int {
-		return cmp.Or(strings.Compare(a.User, b.User), strings.Compare(a.Target, b.Target), cmp.Compare(a.Kind, b.Kind))
-	})
+	byUser := order(relations, func(a, b feed.Relation) int { return a.RelationKey.Compare(b.RelationKey) })
 	stored, err := s.storedLinks(relations, byUser)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/fanline/fanline/services/server"
+)
+
+// clusterFlags say how to reach a cluster's servers.
+type clusterFlags struct {
+	Scylla         []string `placeholder:"HOST[:PORT]" help:"Some of the ScyllaDB or Cassandra nodes."`
+	Keyspace       string   `default:"fanline" help:"The keyspace. Keys in Redis carry its name too."`
+	Datacenter     string   `placeholder:"NAME" help:"The data centre to use, if the database has several."`
+	ScyllaUser     string   `placeholder:"NAME" help:"The database user."`
+	ScyllaPassword string   `placeholder:"SECRET" help:"That user's password. Prefer the environment variable."`
+	ScyllaTLS      bool     `name:"scylla-tls" help:"Reach the database with TLS."`
+	ScyllaCA       string   `name:"scylla-ca" placeholder:"FILE" help:"Reach the database with TLS, and trust these PEM certificates."`
+	Redis          string   `placeholder:"URL" help:"redis://[:PASSWORD@]HOST:PORT, rediss:// for TLS, redis+sentinel://HOST:PORT?master_name=NAME or redis+cluster://HOST:PORT."`
+	RedisCA        string   `name:"redis-ca" placeholder:"FILE" help:"Reach Redis with TLS, and trust these PEM certificates."`
+}
+
+func (f clusterFlags) cluster(log *slog.Logger) (c server.Cluster, err error) {
+	c.Redis, c.Database.Log = f.Redis, log
+	c.Database.Hosts, c.Database.Keyspace, c.Database.Datacenter = f.Scylla, f.Keyspace, f.Datacenter
+	c.Database.Username, c.Database.Password = f.ScyllaUser, f.ScyllaPassword
+	if c.Database.TLS, err = clientTLS(f.ScyllaTLS, "--scylla-ca", f.ScyllaCA); err != nil {
+		return c, err
+	}
+	c.RedisTLS, err = clientTLS(false, "--redis-ca", f.RedisCA)
+	return c, err
+}
+
+type migrateCmd struct {
+	clusterFlags
+	ReplicationFactor int    `default:"3" help:"The number of replicas in a new keyspace."`
+	Drop              string `placeholder:"KEYSPACE" env:"-" help:"Delete the keyspace with all its data instead, and its keys in --redis. Repeat its name to confirm."`
+}
+
+func (m *migrateCmd) Run(ctx context.Context) error {
+	if len(m.Scylla) == 0 {
+		return errors.New("--scylla is required; an embedded server needs no migration")
+	}
+	cluster, err := m.cluster(slog.Default())
+	if err != nil {
+		return err
+	}
+	done := "is ready"
+	switch m.Drop {
+	case "":
+		err = server.Migrate(ctx, cluster, m.ReplicationFactor)
+	case m.Keyspace:
+		done, err = "is dropped", server.Drop(ctx, cluster)
+	default:
+		err = fmt.Errorf("--drop %s differs from --keyspace %s: nothing was dropped", m.Drop, m.Keyspace)
+	}
+	if err == nil {
+		fmt.Println("Keyspace", m.Keyspace, done+".")
+	}
+	return err
+}

@@ -1,0 +1,61 @@
+// Command fanline runs the home timeline service and its tools.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type cli struct {
+	Serve   serveCmd   `cmd:"" help:"Run the service: embedded, or as a node of a cluster."`
+	Migrate migrateCmd `cmd:"" help:"Create or upgrade a cluster's schema."`
+	Import  importCmd  `cmd:"" help:"Load an edge list, or events as JSON Lines, into a running server."`
+	Export  exportCmd  `cmd:"" help:"Write all facts as events that import reads."`
+	Rebuild rebuildCmd `cmd:"" help:"Rebuild timelines from the facts, in the background."`
+	Verify  verifyCmd  `cmd:"" help:"Compare served timelines with the facts."`
+	Jobs    jobsCmd    `cmd:"" help:"Show the backlog, and list or retry failed jobs."`
+	Version versionCmd `cmd:"" help:"Print the version and commit."`
+}
+
+func newParser(into *cli) (*kong.Kong, error) {
+	return kong.New(into, kong.Name("fanline"), kong.DefaultEnvars("FANLINE"), serveDefaults(),
+		kong.Description("The home timeline of a social app, as a service."))
+}
+
+func main() {
+	err := run(os.Args[1:])
+	if err == nil {
+		return
+	}
+	fmt.Fprintln(os.Stderr, "fanline:", err)
+	var coded interface{ ExitCode() int }
+	if errors.As(err, &coded) {
+		os.Exit(coded.ExitCode())
+	}
+	os.Exit(1)
+}
+
+func run(args []string) error {
+	parser, err := newParser(new(cli))
+	if err != nil {
+		return err
+	}
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		return fmt.Errorf("%w (see --help)", err)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	command.BindTo(ctx, (*context.Context)(nil))
+	return command.Run()
+}

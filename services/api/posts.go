@@ -1,0 +1,58 @@
+package api
+
+import (
+	"cmp"
+	"context"
+
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/fanline/fanline/internal/feed"
+	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
+	"github.com/fanline/fanline/services/posts"
+)
+
+func (s *service) CreatePost(ctx context.Context, r *fanlinev1.CreatePostRequest) (*fanlinev1.Post, error) {
+	createdAt, err := microsOf("createdAt", r.GetCreatedAt())
+	err = cmp.Or(feed.CheckID("user", r.GetUser()), checkOptionalID("id", r.GetId()), checkOptionalID("requestId", r.GetRequestId()),
+		checkVersion(r.GetVersion()), err)
+	if err != nil {
+		return nil, err
+	}
+	post, err := s.posts.Create(ctx, feed.Post{
+		PostKey: feed.PostKey{Author: r.GetUser(), ID: r.GetId()}, Stamp: feed.Stamp{Version: r.GetVersion()},
+		Text: r.GetText(), Attributes: r.GetAttributes(), CreatedAt: createdAt,
+		ReplyTo: keyOf(r.GetReplyTo()), RepostOf: keyOf(r.GetRepostOf()), QuoteOf: keyOf(r.GetQuoteOf()),
+	}, r.GetRequestId())
+	return postOf(post), err
+}
+
+func (s *service) GetPost(ctx context.Context, r *fanlinev1.GetPostRequest) (*fanlinev1.Post, error) {
+	key, err := postKey(r.GetUser(), r.GetId())
+	if err = cmp.Or(err, checkOptionalID("viewer", r.GetViewer())); err != nil {
+		return nil, err
+	}
+	var post *feed.Post
+	if r.GetViewer() == "" {
+		post, err = s.posts.Get(ctx, key)
+	} else if post, err = s.timelines.Visible(ctx, key, r.GetViewer()); post == nil && err == nil {
+		err = feed.PostNotFound(key)
+	}
+	return postOf(post), err
+}
+
+func (s *service) UpdatePost(ctx context.Context, r *fanlinev1.UpdatePostRequest) (*fanlinev1.Post, error) {
+	key, err := postKey(r.GetUser(), r.GetId())
+	if err = cmp.Or(err, checkVersion(r.GetVersion())); err != nil {
+		return nil, err
+	}
+	post, err := s.posts.Update(ctx, key, posts.Patch{Text: r.Text, Attributes: r.Attributes, Hidden: r.Hidden, Version: r.Version})
+	return postOf(post), err
+}
+
+func (s *service) DeletePost(ctx context.Context, r *fanlinev1.DeletePostRequest) (*emptypb.Empty, error) {
+	key, err := postKey(r.GetUser(), r.GetId())
+	if err = cmp.Or(err, checkVersion(r.GetVersion())); err != nil {
+		return nil, err
+	}
+	return &emptypb.Empty{}, s.posts.Delete(ctx, key, r.Version)
+}

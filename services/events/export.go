@@ -1,0 +1,108 @@
+package events
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/store"
+)
+
+// exportPlace is a stage of an export and a position in it.
+type exportPlace struct {
+	Stage  int        `cbor:"1,keyasint,omitempty"`
+	Cursor []byte     `cbor:"2,keyasint,omitempty"`
+	Before feed.Entry `cbor:"3,keyasint,omitzero"`
+}
+
+// stage returns a page of one kind of fact, and moves at past it. It reports whether the stage has more.
+type stage func(ctx context.Context, at *exportPlace) (changes []feed.Change, more bool, err error)
+
+// Export returns a page of all facts, or of one account's own. It is no snapshot: a fact that changes meanwhile is
+// exported in one of its states.
+func (s *Service) Export(ctx context.Context, user, pageToken string) (Page, error) {
+	at, err := s.exports.Open(pageToken, user)
+	if err != nil {
+		return Page{}, err
+	}
+	stages := []stage{
+		scanning(s.store.ScanAccounts, func(a feed.Account) feed.Change { return feed.Change{Account: &a} }),
+		scanning(s.store.ScanRelations, func(r feed.Relation) feed.Change { return feed.Change{Relation: &r} }),
+		scanning(s.store.ScanPosts, created),
+	}
+	if user != "" {
+		stages = []stage{s.flagsOf(user), s.listOf(user, feed.Follows), s.listOf(user, feed.Mutes), s.listOf(user, feed.Blocks), s.postsOf(user)}
+	}
+	changes, more, err := stages[at.Stage](ctx, &at)
+	if err != nil {
+		return Page{}, fmt.Errorf("export: %w", err)
+	}
+	if !more {
+		at = exportPlace{Stage: at.Stage + 1}
+	}
+	var page Page
+	if page.Changes, err = s.withoutErased(ctx, changes); err == nil && at.Stage < len(stages) {
+		page.Next, err = s.exports.Seal(at, user)
+	}
+	return page, err
+}
+
+func created(p *feed.Post) feed.Change { return feed.Change{Post: p, Create: true} }
+
+func scanning[T any](scan func(context.Context, []byte) ([]T, []byte, error), change func(T) feed.Change) stage {
+	return func(ctx context.Context, at *exportPlace) (changes []feed.Change, more bool, err error) {
+		var found []T
+		found, at.Cursor, err = scan(ctx, at.Cursor)
+		for _, fact := range found {
+			changes = append(changes, change(fact))
+		}
+		return changes, len(at.Cursor) > 0, err
+	}
+}
+
+func (s *Service) flagsOf(user string) stage {
+	return func(ctx context.Context, _ *exportPlace) ([]feed.Change, bool, error) {
+		accounts, err := s.store.Accounts(ctx, []string{user})
+		if err != nil || accounts[0] == (feed.Account{ID: user}) {
+			return nil, false, err
+		}
+		return []feed.Change{{Account: &accounts[0]}}, false, nil
+	}
+}
+
+func (s *Service) listOf(user string, kind feed.Kind) stage {
+	const size = 1000
+	return func(ctx context.Context, at *exportPlace) (changes []feed.Change, more bool, err error) {
+		members, err := s.store.Members(ctx, store.List{User: user, Kind: kind}, store.AllRanges, string(at.Cursor), size)
+		for _, m := range members {
+			key := feed.RelationKey{Kind: kind, User: user, Target: m.ID}
+			changes, at.Cursor = append(changes, feed.Change{Relation: &feed.Relation{RelationKey: key, Link: m.Link}}), []byte(m.ID)
+		}
+		return changes, len(members) == size, err
+	}
+}
+
+func (s *Service) postsOf(user string) stage {
+	const size = 100
+	return func(ctx context.Context, at *exportPlace) (changes []feed.Change, more bool, err error) {
+		span := feed.Since(0)
+		if at.Before.Time != 0 {
+			span = span.Below(at.Before)
+		}
+		feeds, err := s.store.Feeds(ctx, []string{user}, span, size)
+		if err != nil {
+			return nil, false, err
+		}
+		var keys []feed.PostKey
+		for _, at.Before = range feeds[0] {
+			keys = append(keys, at.Before.PostKey)
+		}
+		posts, err := s.store.Posts(ctx, keys)
+		for _, post := range posts {
+			if post != nil {
+				changes = append(changes, created(post))
+			}
+		}
+		return changes, len(keys) == size, err
+	}
+}

@@ -1,0 +1,103 @@
+package server
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/fanline/fanline/internal/queue"
+	"github.com/fanline/fanline/internal/store"
+	"github.com/fanline/fanline/internal/store/cqlstore"
+	"github.com/fanline/fanline/timeline"
+)
+
+// Role is the share of the work that a process does.
+type Role string
+
+// The roles.
+const (
+	RoleAll    Role = "all"
+	RoleAPI    Role = "api"
+	RoleWorker Role = "worker"
+)
+
+// Config configures a server. Start from Defaults.
+type Config struct {
+	Role               Role
+	HTTPAddr, GRPCAddr string
+	TLS                *tls.Config // for both listeners
+	// An embedded server with no key at all makes one and keeps it in DataDir.
+	AdminKeys, WriteKeys, ReadKeys []string
+
+	FollowLimit, PullThreshold int64
+	TimelineLength             int
+	CacheRefresh               time.Duration
+	MaxBacklog, MaxGathers     int
+	// CacheBytes is shared between the cache of posts and the embedded store's block cache.
+	CacheBytes int64
+	// Classic selects the baseline fan-out of load tests.
+	Classic bool
+
+	DataDir string
+	// Cluster is nil for an embedded server.
+	Cluster *Cluster
+
+	Version string
+	Log     *slog.Logger
+	Tuning  Tuning
+}
+
+// Cluster says how a cluster node reaches its servers.
+type Cluster struct {
+	Database cqlstore.Connection
+	Batching cqlstore.Batching
+	// Redis is a redis:// or rediss:// URL, with +sentinel or +cluster after the scheme for those kinds.
+	Redis    string
+	RedisTLS *tls.Config // replaces a rediss:// URL's default
+	// Lease is how long a worker may be silent before another takes over its jobs.
+	Lease time.Duration
+}
+
+// Tuning is what only tests change.
+type Tuning struct {
+	GatherFollows int
+	MaxFailures   int
+	FirstBackoff  time.Duration
+	SplitAt       int           // see cqlstore.Options
+	Grace         time.Duration // see fanout.OutboxConfig; by deployment when zero
+	ClockOffset   time.Duration
+	// WrapStore and WrapQueue let a test watch or disturb the real adapters.
+	WrapStore func(store.Store) store.Store
+	WrapQueue func(queue.Queue) queue.Queue
+}
+
+// Defaults returns the settings of fanline serve with no flags.
+func Defaults() Config {
+	return Config{
+		Role: RoleAll, HTTPAddr: "127.0.0.1:7070", GRPCAddr: "127.0.0.1:7071", DataDir: "fanline-data",
+		FollowLimit: 2000, PullThreshold: 100_000, TimelineLength: 800, CacheRefresh: 30 * time.Second,
+		MaxBacklog: 200_000, MaxGathers: 16, CacheBytes: 512 << 20, Log: slog.Default(),
+		Tuning: Tuning{GatherFollows: timeline.GatherFollows, MaxFailures: 10, FirstBackoff: 500 * time.Millisecond},
+	}
+}
+
+func (c Config) check() error {
+	var errs []error
+	need := func(ok bool, flag, rule string) {
+		if !ok {
+			errs = append(errs, fmt.Errorf("--%s must be %s", flag, rule))
+		}
+	}
+	need(c.FollowLimit >= 0 && c.FollowLimit < 1<<40, "follow-limit", "0 (lossless) or a number of follows")
+	need(c.PullThreshold >= 0, "pull-threshold", "0 (always push) or a number of followers")
+	need(c.TimelineLength >= 1 && c.TimelineLength <= 100_000, "timeline-length", "from 1 to 100000")
+	need(c.CacheRefresh >= 10*time.Millisecond, "cache-refresh", "at least 10ms")
+	need(c.MaxBacklog >= 1, "max-backlog", "at least 1")
+	need(c.MaxGathers >= 1 && c.MaxGathers <= 100_000, "max-gathers", "from 1 to 100000")
+	need(c.CacheBytes >= 8<<20, "cache-mib", "at least 8")
+	need(c.Cluster != nil || c.Role == RoleAll, "role", "all on an embedded server; give --scylla and --redis to run a cluster node")
+	need(c.Cluster == nil || c.Cluster.Lease >= 100*time.Millisecond, "lease", "at least 100ms")
+	return errors.Join(errs...)
+}

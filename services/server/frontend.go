@@ -1,0 +1,140 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/health"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/reflection"
+
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/services/api"
+	"github.com/fanline/fanline/services/gateway"
+)
+
+// drainTimeout is how long running calls get to finish at shutdown.
+const drainTimeout = 10 * time.Second
+
+// frontend is a process's two listeners.
+type frontend struct {
+	httpListener, grpcListener net.Listener
+	http                       *http.Server
+	grpc                       *grpc.Server
+	health                     *health.Server
+	failed                     chan error
+	// calls is held for reading by each HTTP call, so that close can wait for those that it had to cut off.
+	calls   sync.RWMutex
+	serving sync.WaitGroup
+}
+
+// listen takes the ports first, so that a clash is reported before a long start.
+func listen(c Config) (f *frontend, err error) {
+	f = &frontend{failed: make(chan error, 2)}
+	if f.httpListener, err = net.Listen("tcp", c.HTTPAddr); err != nil {
+		return nil, fmt.Errorf("--http-addr: %w", err)
+	}
+	if f.grpcListener, err = net.Listen("tcp", c.GRPCAddr); err != nil {
+		return nil, errors.Join(fmt.Errorf("--grpc-addr: %w", err), f.httpListener.Close())
+	}
+	return f, nil
+}
+
+func (f *frontend) serve(c Config, keys api.Keys, backend api.Backend) error {
+	interceptor := api.Interceptor(keys, backend.Reporter.Stats, c.Log)
+	rest, err := gateway.New(keys, interceptor)
+	if err != nil {
+		return err
+	}
+	options := []grpc.ServerOption{
+		grpc.UnaryInterceptor(interceptor), grpc.MaxRecvMsgSize(feed.MaxRequestBytes), grpc.WaitForHandlers(true),
+		grpc.NumStreamWorkers(uint32(8 * runtime.GOMAXPROCS(0))), // their stacks stay grown
+	}
+	if c.TLS != nil {
+		options = append(options, grpc.Creds(credentials.NewTLS(c.TLS.Clone())))
+	}
+	f.grpc, f.health = grpc.NewServer(options...), health.NewServer()
+	grpc_health_v1.RegisterHealthServer(f.grpc, f.health)
+	reflection.Register(f.grpc)
+	serveAPI := c.Role != RoleWorker
+	if serveAPI {
+		api.Register(backend, f.grpc, rest)
+	}
+	for name := range f.grpc.GetServiceInfo() {
+		f.health.SetServingStatus(name, grpc_health_v1.HealthCheckResponse_SERVING)
+	}
+	pages := operatorPages(backend)
+	f.http = &http.Server{
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		TLSConfig: c.TLS.Clone(), ErrorLog: slog.NewLogLogger(c.Log.Handler(), slog.LevelDebug),
+		// The API does not pass through a ServeMux, which would redirect a path whose id is "." or "..".
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if !f.calls.TryRLock() {
+				http.Error(w, "shutting down", http.StatusServiceUnavailable)
+				return
+			}
+			defer f.calls.RUnlock()
+			if serveAPI && strings.HasPrefix(r.URL.Path, "/v1/") {
+				rest.ServeHTTP(w, r)
+			} else {
+				pages.ServeHTTP(w, r)
+			}
+		}),
+	}
+	f.serving.Go(func() { f.failed <- f.grpc.Serve(f.grpcListener) })
+	f.serving.Go(func() {
+		if c.TLS != nil {
+			f.failed <- f.http.ServeTLS(f.httpListener, "", "")
+		} else {
+			f.failed <- f.http.Serve(f.httpListener)
+		}
+	})
+	return nil
+}
+
+// operatorPages serves what needs no key and shows no user data.
+func operatorPages(backend api.Backend) *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(backend.Reporter.Stats.Registry, promhttp.HandlerOpts{}))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	// Readiness does not depend on Redis: posts are accepted and reads served without it.
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
+		defer cancel()
+		if backend.Store.Ping(ctx) != nil {
+			http.Error(w, "the database is out of reach", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.WriteString(w, "ok\n")
+	})
+	return mux
+}
+
+func (f *frontend) close() {
+	if f.http == nil {
+		_, _ = f.httpListener.Close(), f.grpcListener.Close() // nothing was served
+		return
+	}
+	f.health.Shutdown()
+	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, f.grpc.Stop)()
+	f.serving.Go(f.grpc.GracefulStop)
+	if f.http.Shutdown(ctx) != nil {
+		_ = f.http.Close() // cuts off the calls that are left
+	}
+	f.serving.Wait()
+	f.calls.Lock() // for good
+}

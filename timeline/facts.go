@@ -1,0 +1,104 @@
+package timeline
+
+import (
+	"context"
+	"hash/maphash"
+	"sync/atomic"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/store"
+)
+
+// SharedLifetime is how long a cluster node trusts a cached post or account, counted from before it was read. It
+// leaves room for building the page within the promised 2 s.
+const SharedLifetime = 1500 * time.Millisecond
+
+// facts caches posts and accounts. Relations are never cached: a block holds from its acknowledgement.
+type facts struct {
+	posts    *cache[feed.PostKey, *feed.Post]
+	accounts *cache[string, feed.Account]
+}
+
+func newFacts(s store.Store, bytes uint64) *facts {
+	var lifetime time.Duration
+	if s.Info().Shared {
+		lifetime = SharedLifetime
+	}
+	return &facts{
+		posts: newCache(s.Posts, lifetime, bytes, func(key feed.PostKey, p *feed.Post) int {
+			if p == nil {
+				return 200 + len(key.Author) + len(key.ID)
+			}
+			return 400 + 2*(len(key.Author)+len(key.ID)) + len(p.Text) + len(p.Attributes)
+		}),
+		accounts: newCache(s.Accounts, lifetime, bytes/4, func(id string, _ feed.Account) int { return 200 + len(id) }),
+	}
+}
+
+// cache is a read-through cache that cannot be poisoned by a load which a write overtakes. Each key has a generation,
+// shared with other keys, that forget raises. An entry notes the generation from before its load and is good only
+// while that stands.
+type cache[K comparable, V any] struct {
+	load        func(context.Context, []K) ([]V, error)
+	lifetime    time.Duration // 0 when every write calls forget
+	entries     *otter.Cache[K, cached[V]]
+	seed        maphash.Seed
+	generations [1 << 20]atomic.Uint32
+}
+
+type cached[V any] struct {
+	value      V
+	generation uint32
+	loaded     time.Time
+}
+
+func newCache[K comparable, V any](load func(context.Context, []K) ([]V, error), lifetime time.Duration, bytes uint64, size func(K, V) int) *cache[K, V] {
+	return &cache[K, V]{load: load, lifetime: lifetime, seed: maphash.MakeSeed(), entries: otter.Must(&otter.Options[K, cached[V]]{
+		MaximumWeight: bytes,
+		Weigher:       func(key K, entry cached[V]) uint32 { return uint32(size(key, entry.value)) },
+	})}
+}
+
+func (c *cache[K, V]) generation(key K) *atomic.Uint32 {
+	return &c.generations[maphash.Comparable(c.seed, key)%uint64(len(c.generations))]
+}
+
+func (c *cache[K, V]) forget(key K) {
+	c.generation(key).Add(1)
+	c.entries.Invalidate(key)
+}
+
+// fill adds the values of keys to into, but for those that it has. Keys for which own says so are read from the store
+// if other processes write to it. After an error, the keys that were not cached are missing from into.
+func (c *cache[K, V]) fill(ctx context.Context, into map[K]V, keys []K, own func(K) bool) error {
+	now := time.Now()
+	var missing []K
+	var generations []uint32
+	for _, key := range keys {
+		if _, have := into[key]; have {
+			continue
+		}
+		generation := c.generation(key).Load()
+		entry, found := c.entries.GetIfPresent(key)
+		if found && entry.generation == generation && (c.lifetime == 0 || now.Sub(entry.loaded) < c.lifetime && !own(key)) {
+			into[key] = entry.value
+		} else {
+			missing, generations = append(missing, key), append(generations, generation)
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	values, err := c.load(ctx, missing)
+	if err != nil {
+		return err
+	}
+	for i, key := range missing {
+		into[key] = values[i]
+		c.entries.Set(key, cached[V]{values[i], generations[i], now})
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+package timeline
+
+import (
+	"slices"
+
+	"github.com/fanline/fanline/internal/feed"
+)
+
+// Outcome says whether a post is in a timeline, or what keeps it out.
+type Outcome string
+
+// The outcomes, named as the API names them.
+const (
+	Shown        Outcome = "SHOWN"
+	Pending      Outcome = "PENDING"
+	SampledOut   Outcome = "SAMPLED_OUT"
+	NotFollowing Outcome = "NOT_FOLLOWING"
+	Muted        Outcome = "MUTED"
+	Blocked      Outcome = "BLOCKED"
+	Deleted      Outcome = "DELETED"
+	Hidden       Outcome = "HIDDEN"
+	Private      Outcome = "PRIVATE"
+	ReplyHidden  Outcome = "REPLY_HIDDEN"
+	RepostHidden Outcome = "REPOST_HIDDEN"
+	Truncated    Outcome = "TRUNCATED"
+	UnknownPost  Outcome = "UNKNOWN_POST"
+	// unchecked is a post whose facts could not be read. It makes a page degraded.
+	unchecked Outcome = ""
+)
+
+// Verdict is an outcome with its reason in words.
+type Verdict struct {
+	Outcome Outcome
+	Detail  string
+}
+
+// Item is a post as a viewer sees it.
+type Item struct {
+	Post *feed.Post
+	// Original is the reposted or quoted post, if the viewer may see it.
+	Original *feed.Post
+}
+
+// rules is what a list asks of its posts beyond being available.
+type rules struct {
+	// home adds the rules of a home timeline: follows, others' replies, hideReposts and sampling at keep.
+	home                           bool
+	keep                           float64
+	excludeReplies, excludeReposts bool
+}
+
+// available says whether the viewer may see a post at all, wherever it appears.
+func (l *lens) available(key feed.PostKey) Verdict {
+	post, loaded := l.posts[key]
+	switch {
+	case !loaded:
+		return Verdict{}
+	case post == nil:
+		return Verdict{UnknownPost, "no such post is stored"}
+	case post.Deleted:
+		return Verdict{Deleted, "the post is deleted"}
+	}
+	author, loaded := l.accounts[key.Author]
+	switch tie := l.ties[key.Author]; {
+	case !loaded:
+		return Verdict{}
+	case l.accounts[l.viewer].Gone():
+		return Verdict{Hidden, "the reader's account is erased"}
+	case author.Gone():
+		return Verdict{Hidden, "the author's account is erased"}
+	case author.Hidden:
+		return Verdict{Hidden, "the author's account is hidden"}
+	case post.Hidden:
+		return Verdict{Hidden, "the post is taken down"}
+	case tie.Block.Active():
+		return Verdict{Blocked, "the reader blocks the author"}
+	case tie.BlockedBy.Active():
+		return Verdict{Blocked, "the author blocks the reader"}
+	case tie.Mute.Active():
+		return Verdict{Muted, "the reader mutes the author"}
+	case author.Private && key.Author != l.viewer && !tie.Follow.Active():
+		return Verdict{Private, "the author is private and the reader does not follow them"}
+	}
+	return Verdict{Shown, "the post is in the timeline"}
+}
+
+// judge decides whether a post belongs in a list. Only a repeat of an earlier item is decided elsewhere, by the walker.
+func (l *lens) judge(key feed.PostKey, r rules) (Item, Verdict) {
+	verdict := l.available(key)
+	if verdict.Outcome != Shown {
+		return Item{}, verdict
+	}
+	item := Item{Post: l.posts[key]}
+	post, follow, others := item.Post, l.ties[key.Author].Follow, r.home && key.Author != l.viewer
+	switch {
+	case others && !follow.Active():
+		return Item{}, Verdict{NotFollowing, "the reader does not follow the author"}
+	case post.RepostOf != nil && r.excludeReposts:
+		return Item{}, Verdict{RepostHidden, "the request excludes reposts"}
+	case post.RepostOf != nil && others && follow.HideReposts():
+		return Item{}, Verdict{RepostHidden, "the reader hides this account's reposts"}
+	case post.ReplyTo != nil && r.excludeReplies:
+		return Item{}, Verdict{ReplyHidden, "the request excludes replies"}
+	case post.ReplyTo != nil && others && !l.caresForReply(post):
+		return Item{}, Verdict{ReplyHidden, "it answers an account that the reader does not follow, or mutes or blocks"}
+	}
+	if ref := post.Original(); ref != nil {
+		switch original := l.available(*ref); {
+		case original.Outcome == unchecked:
+			return Item{}, original
+		case original.Outcome == Shown && l.posts[*ref].RepostOf == nil:
+			item.Original = l.posts[*ref]
+		case post.RepostOf != nil && original.Outcome == Shown:
+			return Item{}, Verdict{RepostHidden, "it reposts a repost"}
+		case post.RepostOf != nil:
+			return Item{}, Verdict{RepostHidden, "its original is unavailable: " + original.Detail}
+		}
+	}
+	if others && !feed.Keeps(l.viewer, key, r.keep) {
+		if _, exempt := slices.BinarySearch(l.favorites, key.Author); !exempt {
+			return Item{}, Verdict{SampledOut, "the reader follows more accounts than the follow limit"}
+		}
+	}
+	return item, verdict
+}
+
+func (l *lens) caresForReply(post *feed.Post) bool {
+	answered := post.ReplyTo.Author
+	tie := l.ties[answered]
+	return answered == l.viewer || answered == post.Author || tie.Follow.Active() && !tie.Mute.Active() && !tie.Block.Active()
+}

@@ -1,0 +1,113 @@
+package timeline
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/store"
+)
+
+// lens holds the facts that one request has loaded, as they bear on one viewer. A key that is missing from a map could
+// not be read.
+type lens struct {
+	service *Service
+	viewer  string // empty for a stranger
+
+	posts     map[feed.PostKey]*feed.Post // nil for an unknown post
+	accounts  map[string]feed.Account
+	ties      map[string]feed.Tie
+	favorites []string // sorted; nil until needed
+	failure   error    // why some facts are missing
+}
+
+func (s *Service) newLens(viewer string, size int) *lens {
+	return &lens{
+		service: s, viewer: viewer,
+		posts:    make(map[feed.PostKey]*feed.Post, size),
+		accounts: make(map[string]feed.Account, size),
+		ties:     make(map[string]feed.Tie, size),
+	}
+}
+
+func (l *lens) loadPosts(ctx context.Context, keys []feed.PostKey) {
+	own := func(key feed.PostKey) bool { return key.Author == l.viewer }
+	if err := l.service.facts.posts.fill(ctx, l.posts, keys, own); err != nil {
+		l.failure = fmt.Errorf("read posts: %w", err)
+	}
+}
+
+// loadAround loads all else that judging these posts needs, in a number of store calls that does not depend on them.
+// It fails only if the viewer's relations cannot be read.
+func (l *lens) loadAround(ctx context.Context, posts []*feed.Post, keep float64) error {
+	if len(posts) == 0 {
+		return nil
+	}
+	var originals []feed.PostKey
+	authors, others := make([]string, 0, len(posts)+8), make([]string, 0, len(posts)+8)
+	meet := func(id string) {
+		if _, known := l.ties[id]; !known && id != l.viewer {
+			l.ties[id], others = feed.Tie{}, append(others, id)
+		}
+	}
+	for _, p := range posts {
+		authors = append(authors, p.Author)
+		meet(p.Author)
+		if original := p.Original(); original != nil {
+			originals, authors = append(originals, *original), append(authors, original.Author)
+			meet(original.Author)
+		}
+		if p.ReplyTo != nil {
+			meet(p.ReplyTo.Author)
+		}
+	}
+	if l.viewer != "" && len(others) > 0 {
+		ties, err := l.service.store.Ties(ctx, l.viewer, others)
+		if err != nil {
+			return fmt.Errorf("read the viewer's relations: %w", err)
+		}
+		for i, other := range others {
+			l.ties[other] = ties[i]
+		}
+	}
+	if l.viewer != "" {
+		authors = append(authors, l.viewer)
+	}
+	l.loadPosts(ctx, originals)
+	if err := l.service.facts.accounts.fill(ctx, l.accounts, authors, func(string) bool { return false }); err != nil {
+		l.failure = fmt.Errorf("read accounts: %w", err)
+	}
+	if keep < 1 && l.favorites == nil && slices.ContainsFunc(posts, func(p *feed.Post) bool {
+		return l.ties[p.Author].Follow.Favorite() && !feed.Keeps(l.viewer, p.PostKey, keep)
+	}) {
+		favorites, err := l.service.favorites(ctx, l.viewer)
+		l.favorites = favorites
+		return err
+	}
+	return nil
+}
+
+// favorites returns the favorites that count, sorted and never nil.
+func (s *Service) favorites(ctx context.Context, reader string) ([]string, error) {
+	favorites := []string{}
+	for page, err := range store.Pages(ctx, s.store, store.List{User: reader, Kind: feed.Favorites}, store.AllRanges, "", 2*feed.MaxFavorites) {
+		if err != nil {
+			return nil, fmt.Errorf("list favorites: %w", err)
+		}
+		ids := store.ActiveIDs(slices.DeleteFunc(slices.Clone(page), func(m store.Member) bool { return !m.Favorite() }))
+		ties, err := s.store.Ties(ctx, reader, ids)
+		if err != nil {
+			return nil, fmt.Errorf("check favorites: %w", err)
+		}
+		for i, id := range ids {
+			if ties[i].Follow.Favorite() {
+				favorites = append(favorites, id)
+			}
+		}
+		if len(favorites) >= feed.MaxFavorites {
+			return favorites[:feed.MaxFavorites], nil
+		}
+	}
+	return favorites, nil
+}

@@ -1,0 +1,74 @@
+package timeline
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/fanline/fanline/internal/feed"
+)
+
+// position is what a page token holds.
+type position struct {
+	// Rest is what is left to page through. It is nil on a first page.
+	Rest *feed.Span `cbor:"1,keyasint,omitempty"`
+	// Shown is the originals of the last items shown.
+	Shown prints `cbor:"2,keyasint,omitempty"`
+	// Since limits a refresh to what has arrived after an earlier page.
+	Since *moment `cbor:"3,keyasint,omitempty"`
+	// Newer is the first page's newerPageToken, which the later pages repeat.
+	Newer *moment `cbor:"4,keyasint,omitempty"`
+}
+
+// moment is what a reader had been offered at some time.
+//
+// The newest item shown would not do, because an older post can be delivered after it. So a moment is the outbox's
+// watermark, up to which every post had been delivered, and the few posts accepted after it that had arrived already.
+// When those are too many to list, the rest repeat.
+type moment struct {
+	Watermark feed.Micros `cbor:"1,keyasint"`
+	Arrived   prints      `cbor:"2,keyasint,omitempty"`
+}
+
+const maxArrived = 256
+
+// had reports whether a post was there at the moment. A nil moment had nothing.
+func (m *moment) had(post *feed.Post) bool {
+	return m != nil && (post.Origin.Time <= m.Watermark || m.Arrived.has(printOf(post.PostKey)))
+}
+
+func (m *moment) add(key feed.PostKey) {
+	if p := printOf(key); len(m.Arrived) < maxArrived*printBytes && !m.Arrived.has(p) {
+		m.Arrived = append(m.Arrived, p[:]...)
+	}
+}
+
+const printBytes = 6
+
+// fingerprint stands for a post in a token. At 48 bits, two of a token's posts collide once in 10^12 look-ups.
+type fingerprint [printBytes]byte
+
+func printOf(key feed.PostKey) fingerprint {
+	var sum [8]byte
+	binary.BigEndian.PutUint64(sum[:], xxhash.Sum64String(key.Author)*0x9e3779b97f4a7c15+xxhash.Sum64String(key.ID))
+	return fingerprint(sum[:])
+}
+
+// prints is packed fingerprints, oldest first.
+type prints []byte
+
+func (ps prints) has(p fingerprint) bool {
+	for one := range slices.Chunk(ps, printBytes) {
+		if fingerprint(one) == p {
+			return true
+		}
+	}
+	return false
+}
+
+// push adds p and keeps the last n.
+func (ps prints) push(p fingerprint, n int) prints {
+	ps = append(ps, p[:]...)
+	return ps[max(len(ps)-n*printBytes, 0):]
+}

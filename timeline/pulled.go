@@ -1,0 +1,191 @@
+package timeline
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sort"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/store"
+)
+
+const (
+	// ViewLifetime is how long a cluster node reuses the watermark and the set of pulled authors.
+	ViewLifetime = 100 * time.Millisecond
+	viewTimeout  = 2 * time.Second
+	// recentPosts is how many of each pulled author's entries a process keeps.
+	recentPosts = 256
+)
+
+// view is the watermark and then the pulled authors, read in that order, so that every pulled post up to the
+// watermark is in it.
+type view struct {
+	watermark feed.Micros
+	authors   map[string]int64
+	stale     bool // they could not be read again
+	expires   time.Time
+}
+
+// pulled merges in the feeds of accounts that are too large to push. With warm caches that takes no store call.
+type pulled struct {
+	store  store.Store
+	shared bool
+
+	loading sync.Mutex
+	last    atomic.Pointer[view]
+	expired atomic.Pointer[time.Time] // views read before this are not reused
+
+	followed *otter.Cache[string, followedAuthors]
+	recent   *otter.Cache[string, recentFeed]
+}
+
+// followedAuthors is the pulled authors that a reader followed. An unfollow need not reach it, as the judge sees that.
+type followedAuthors struct {
+	asOf    [3]int64 // the size of the pulled set, which only grows, and the header's counters
+	authors []string
+}
+
+type recentFeed struct {
+	asOf    int64 // the author's number in the pulled set
+	entries []feed.Entry
+}
+
+func newPulled(s store.Store) *pulled {
+	p := &pulled{
+		store: s, shared: s.Info().Shared,
+		followed: otter.Must(&otter.Options[string, followedAuthors]{
+			MaximumWeight: 32 << 20,
+			Weigher:       func(reader string, f followedAuthors) uint32 { return uint32(160 + len(reader) + 16*len(f.authors)) },
+		}),
+		recent: otter.Must(&otter.Options[string, recentFeed]{MaximumSize: 2000}),
+	}
+	p.last.Store(&view{})
+	p.expire()
+	return p
+}
+
+func (p *pulled) expire() { p.expired.Store(new(time.Now())) }
+
+func (p *pulled) current() (view, bool) {
+	last := *p.last.Load()
+	return last, time.Now().Before(last.expires) && last.expires.Add(-ViewLifetime).After(*p.expired.Load())
+}
+
+func (p *pulled) view(ctx context.Context) view {
+	if !p.shared {
+		return p.read(ctx)
+	}
+	if last, fresh := p.current(); fresh {
+		return last
+	}
+	asked := time.Now()
+	p.loading.Lock()
+	defer p.loading.Unlock()
+	// A view that was read after this call began is as good as a new one, however long that took.
+	if last, fresh := p.current(); fresh || last.expires.Add(-ViewLifetime).After(asked) {
+		return last
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), viewTimeout)
+	defer cancel()
+	next := p.read(ctx)
+	p.last.Store(&next)
+	return next
+}
+
+func (p *pulled) read(ctx context.Context) view {
+	next := view{expires: time.Now().Add(ViewLifetime)}
+	var err error
+	if next.watermark, err = p.store.Watermark(ctx); err == nil {
+		next.authors, err = p.store.Pulled(ctx)
+	}
+	if err != nil {
+		next = *p.last.Load()
+		next.stale, next.expires = true, time.Now().Add(ViewLifetime)
+	}
+	return next
+}
+
+// entries returns, in no order, at least the newest want entries in span of the pulled authors that a reader follows.
+func (p *pulled) entries(ctx context.Context, v view, reader string, w store.Window, span feed.Span, want int) ([]feed.Entry, error) {
+	if len(v.authors) == 0 || span.Empty() {
+		return nil, nil
+	}
+	authors, err := p.followedBy(ctx, v, reader, w)
+	if err != nil {
+		return nil, err
+	}
+	feeds, err := p.recentFeeds(ctx, v, authors)
+	if err != nil {
+		return nil, err
+	}
+	var found []feed.Entry
+	var deeper []string
+	for i, all := range feeds {
+		from := sort.Search(len(all), func(j int) bool { return feed.NewestFirst(span.Before, all[j]) < 0 })
+		to := sort.Search(len(all), func(j int) bool { return all[j].Time <= span.After })
+		if to == recentPosts && to-from < want {
+			deeper = append(deeper, authors[i])
+		} else if from < to {
+			found = append(found, all[from:min(to, from+want)]...)
+		}
+	}
+	if len(deeper) > 0 {
+		if feeds, err = p.store.Feeds(ctx, deeper, span, want); err != nil {
+			return nil, fmt.Errorf("read pulled feeds: %w", err)
+		}
+		found = append(found, slices.Concat(feeds...)...)
+	}
+	return found, nil
+}
+
+func (p *pulled) followedBy(ctx context.Context, v view, reader string, w store.Window) ([]string, error) {
+	asOf := [...]int64{int64(len(v.authors)), w.Follows, w.Stale}
+	if known, found := p.followed.GetIfPresent(reader); found && known.asOf == asOf {
+		return known.authors, nil
+	}
+	all := slices.Collect(maps.Keys(v.authors))
+	ties, err := p.store.Ties(ctx, reader, all)
+	if err != nil {
+		return nil, fmt.Errorf("find followed pulled authors: %w", err)
+	}
+	var authors []string
+	for i, author := range all {
+		if ties[i].Follow.Active() {
+			authors = append(authors, author)
+		}
+	}
+	p.followed.Set(reader, followedAuthors{asOf, authors})
+	return authors, nil
+}
+
+func (p *pulled) recentFeeds(ctx context.Context, v view, authors []string) ([][]feed.Entry, error) {
+	feeds := make([][]feed.Entry, len(authors))
+	var outdated []string
+	var at []int
+	for i, author := range authors {
+		if known, found := p.recent.GetIfPresent(author); found && known.asOf >= v.authors[author] {
+			feeds[i] = known.entries
+		} else {
+			outdated, at = append(outdated, author), append(at, i)
+		}
+	}
+	if len(outdated) == 0 {
+		return feeds, nil
+	}
+	loaded, err := p.store.Feeds(ctx, outdated, feed.Since(0), recentPosts)
+	if err != nil {
+		return nil, fmt.Errorf("read pulled feeds: %w", err)
+	}
+	for j, author := range outdated {
+		feeds[at[j]] = loaded[j]
+		p.recent.Set(author, recentFeed{v.authors[author], loaded[j]})
+	}
+	return feeds, nil
+}

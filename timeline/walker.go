@@ -1,0 +1,140 @@
+package timeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/fanline/fanline/internal/feed"
+)
+
+const (
+	// repeatWindow is how many of the items shown before one it is checked against.
+	repeatWindow = 80
+	// A page is refilled until it has looked at about scanBudget candidates, and then ends short.
+	scanBudget = 1000
+)
+
+// source yields a list's candidates.
+type source interface {
+	// next returns the newest candidates in span, at most want, and the part of span that they leave.
+	next(ctx context.Context, span feed.Span, want int) ([]feed.Entry, feed.Span, error)
+	// keep is the probability at which the candidates so far are complete.
+	keep() float64
+}
+
+// walker turns a source's candidates into items, from a position onwards.
+type walker struct {
+	source source
+	lens   *lens
+	rules  rules
+
+	rest  feed.Span
+	shown prints
+	since *moment
+	// newer, if set, collects the posts that have arrived after its watermark. seenTo is how far that has come.
+	newer  *moment
+	seenTo feed.Span
+	// repeated, if set, hears of each post that is skipped as a repeat.
+	repeated func(feed.PostKey)
+}
+
+// fill returns the next items, up to size. They are fewer only at the end, past the budget, when facts could not be
+// read, or when going on needs a gather and none is admitted.
+func (w *walker) fill(ctx context.Context, size int) ([]Item, error) {
+	items := make([]Item, 0, size)
+	want := size + size/4 + 2
+	for scanned := 0; len(items) < size && !w.rest.Empty() && scanned < scanBudget && w.lens.failure == nil; want = min(3*want, scanBudget/2) {
+		entries, rest, err := w.source.next(ctx, w.rest, want)
+		if refusal, ok := errors.AsType[*feed.Error](err); ok && refusal.Kind == feed.Overloaded && len(items) > 0 {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		w.rules.keep, w.seenTo, scanned = w.source.keep(), rest, scanned+len(entries)
+		candidates, err := w.load(ctx, entries)
+		if err != nil {
+			return nil, err
+		}
+		for i, post := range candidates {
+			item, ok := w.admit(post)
+			if !ok {
+				continue
+			}
+			if items = append(items, item); len(items) == size && i < len(candidates)-1 {
+				rest = w.rest.Below(post.Entry())
+				break
+			}
+		}
+		w.rest = rest
+	}
+	return items, ctx.Err()
+}
+
+// load returns the posts of entries that are stored and new to the reader, with the facts around them loaded.
+func (w *walker) load(ctx context.Context, entries []feed.Entry) ([]*feed.Post, error) {
+	keys := make([]feed.PostKey, len(entries))
+	for i, e := range entries {
+		keys[i] = e.PostKey
+	}
+	w.lens.loadPosts(ctx, keys)
+	posts := make([]*feed.Post, 0, len(keys))
+	var early []feed.PostKey
+	for _, key := range keys {
+		if post, loaded := w.lens.posts[key]; loaded && post == nil {
+			early = append(early, key)
+		}
+	}
+	if len(early) > 0 {
+		// A row is written after its post. So these were cached as unknown before they arrived, or have been erased.
+		for _, key := range early {
+			delete(w.lens.posts, key)
+			w.lens.service.facts.posts.forget(key)
+		}
+		w.lens.loadPosts(ctx, early)
+	}
+	for _, key := range keys {
+		post := w.lens.posts[key]
+		if post == nil {
+			continue
+		}
+		if w.newer != nil && post.Origin.Time > w.newer.Watermark {
+			w.newer.add(key)
+		}
+		if !post.Deleted && !w.since.had(post) {
+			posts = append(posts, post)
+		}
+	}
+	return posts, w.lens.loadAround(ctx, posts, w.rules.keep)
+}
+
+func (w *walker) admit(post *feed.Post) (Item, bool) {
+	item, verdict := w.lens.judge(post.PostKey, w.rules)
+	if verdict.Outcome != Shown {
+		return Item{}, false
+	}
+	original := printOf(*cmp.Or(post.RepostOf, &post.PostKey))
+	if w.shown.has(original) {
+		if w.repeated != nil {
+			w.repeated(post.PostKey)
+		}
+		return Item{}, false
+	}
+	w.shown = w.shown.push(original, repeatWindow)
+	return item, true
+}
+
+// finishNewer notes the arrivals that lie past what the page looked at, so that a refresh does not call them new.
+func (w *walker) finishNewer(ctx context.Context) {
+	for span := w.seenTo.Above(w.newer.Watermark); !span.Empty() && len(w.newer.Arrived) < maxArrived*printBytes; {
+		entries, rest, err := w.source.next(ctx, span, maxArrived)
+		if err != nil {
+			return // they will repeat, which is allowed
+		}
+		for _, e := range entries {
+			w.newer.add(e.PostKey)
+		}
+		span = rest
+	}
+}
