@@ -13,14 +13,15 @@ import (
 )
 
 type cli struct {
-	Serve   serveCmd   `cmd:"" help:"Run the service: embedded, or as a node of a cluster."`
-	Migrate migrateCmd `cmd:"" help:"Create or upgrade a cluster's schema."`
-	Import  importCmd  `cmd:"" help:"Load an edge list, or events as JSON Lines, into a running server."`
-	Export  exportCmd  `cmd:"" help:"Write all facts as events that import reads."`
-	Rebuild rebuildCmd `cmd:"" help:"Rebuild timelines from the facts, in the background."`
-	Verify  verifyCmd  `cmd:"" help:"Compare served timelines with the facts."`
-	Jobs    jobsCmd    `cmd:"" help:"Show the backlog, and list or retry failed jobs."`
-	Version versionCmd `cmd:"" help:"Print the version and commit."`
+	Serve    serveCmd    `cmd:"" help:"Run the service: embedded, or as a node of a cluster."`
+	Migrate  migrateCmd  `cmd:"" help:"Create or upgrade a cluster's schema."`
+	Import   importCmd   `cmd:"" help:"Load an edge list, or events as JSON Lines, into a running server."`
+	Export   exportCmd   `cmd:"" help:"Write all facts as events that import reads."`
+	Rebuild  rebuildCmd  `cmd:"" help:"Rebuild timelines from the facts, in the background."`
+	Verify   verifyCmd   `cmd:"" help:"Compare served timelines with the facts."`
+	Jobs     jobsCmd     `cmd:"" help:"Show the backlog, and list or retry failed jobs."`
+	Loadtest loadtestCmd `cmd:"" help:"Measure latency under load, on a throwaway server or an existing one."`
+	Version  versionCmd  `cmd:"" help:"Print the version and commit."`
 }
 
 func newParser(into *cli) (*kong.Kong, error) {

@@ -61,7 +61,12 @@ const maxDeviation = 0.03
 
 func caveats(r *result.Result) []string {
 	notes := slices.Clone(r.Notes)
+	var crowded []string
 	for _, a := range r.Arms {
+		// A search means to use the machine up.
+		if slices.ContainsFunc(a.Runs, func(run result.Run) bool { return run.Saturation == nil && run.Generator.MachineBusy > 0.9 }) {
+			crowded = append(crowded, a.Name)
+		}
 		for _, run := range a.Runs {
 			if run.Derived.Deviation > maxDeviation {
 				notes = append(notes, fmt.Sprintf("%s: the server counted %s rows written and %s were derived, so do not rely on the derived figures.",
@@ -69,6 +74,9 @@ func caveats(r *result.Result) []string {
 				break
 			}
 		}
+	}
+	if len(crowded) > 0 {
+		notes = append(notes, "The generator's machine was over 90% busy in "+strings.Join(crowded, ", ")+", so latencies include waiting for a core.")
 	}
 	return notes
 }

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/fanline/fanline/loadtest"
+	"github.com/fanline/fanline/loadtest/report"
+	"github.com/fanline/fanline/loadtest/result"
+)
+
+type loadtestCmd struct {
+	Start   loadtestRunCmd     `cmd:"" name:"run" default:"withargs" help:"Run a scenario. The word run may be left out."`
+	Compare loadtestCompareCmd `cmd:"" help:"Set two results side by side, with their run-to-run spread."`
+	Report  loadtestReportCmd  `cmd:"" help:"Report a saved result again."`
+	Show    loadtestShowCmd    `cmd:"" help:"Print a built-in scenario's file, to start your own from."`
+}
+
+// Help follows the summary in --help.
+func (*loadtestCmd) Help() string {
+	return "With no arguments it runs the steady scenario on its own embedded server, within a minute. " +
+		"The other scenarios are celebrity, long-tail and saturate. For --graph, --duration, --out and the other flags, " +
+		"see `fanline loadtest run --help`.\n\nIt exits with 2 if a threshold is not met, 3 if the run is invalid, and 4 if a timeline is wrong."
+}
+
+type loadtestRunCmd struct {
+	loadtestScenarioFlags
+	Graph   string `placeholder:"FILE" help:"Use this edge list instead of a synthetic graph."`
+	Columns string `placeholder:"A,B" help:"The edge list's follower and followee columns, if they cannot be detected."`
+	Repeat  int    `default:"1" placeholder:"N" help:"Run each arm this many times, to learn the spread."`
+	Out     string `placeholder:"DIR" help:"Where to write result.json, report.html and chart.svg (a new directory under loadtest-out if not given)."`
+	loadtestTargetFlags
+}
+
+func (cmd *loadtestRunCmd) Run(ctx context.Context) error {
+	program, err := os.Executable()
+	if err != nil {
+		return fmt.Errorf("find this program, to start a throwaway server: %w", err)
+	}
+	return cmd.run(ctx, processStreams(), program)
+}
+
+func (cmd *loadtestRunCmd) run(ctx context.Context, std streams, program string) (err error) {
+	o := loadtest.Options{GraphFile: cmd.Graph, Columns: cmd.Columns, REST: cmd.Protocol == "rest", Repeats: cmd.Repeat}
+	if o.Scenario, err = cmd.scenario(); err != nil {
+		return err
+	}
+	switch {
+	case cmd.Repeat < 1 || cmd.Repeat > 100:
+		return errors.New("--repeat must be from 1 to 100")
+	case cmd.Graph != "" && cmd.Scale != nil:
+		return errors.New("--scale sizes a synthetic graph, so it cannot go with --graph")
+	}
+	if o.Target, err = cmd.target(program); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, o.Target.Close()) }()
+	// Made first, so that a long run cannot end with nowhere to save it.
+	dir := cmd.Out
+	if dir == "" {
+		dir = filepath.Join("loadtest-out", time.Now().Format("20060102-150405"))
+		defer os.Remove(dir) // only if it is empty
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+
+	progress := &loadtestProgress{out: std.err, terminal: std.terminal}
+	o.Progress = progress.show
+	r, err := loadtest.Run(ctx, o)
+	progress.end()
+	if r == nil {
+		return err
+	}
+	if err := errors.Join(report.New(r).WriteText(std.out), report.Save(r, dir)); err != nil {
+		return err
+	}
+	fmt.Fprintf(std.out, "\nWrote result.json, report.html and chart.svg to %s\n", dir)
+	if err != nil || r.Verdict == result.Passed {
+		return err
+	}
+	return verdictError(r.Verdict)
+}
+
+// verdictError gives each way of not passing its own exit code. Any other error is 1.
+type verdictError result.Verdict
+
+func (e verdictError) Error() string {
+	return map[result.Verdict]string{
+		result.Failed:  "a threshold was not met",
+		result.Invalid: "the run is invalid, for the reasons at the top of the report",
+		result.Wrong:   "served timelines differ from the facts",
+	}[result.Verdict(e)]
+}
+
+func (e verdictError) ExitCode() int {
+	return map[result.Verdict]int{result.Failed: 2, result.Invalid: 3, result.Wrong: 4}[result.Verdict(e)]
+}

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+
+	"github.com/fanline/fanline/loadtest/report"
+	"github.com/fanline/fanline/loadtest/result"
+	"github.com/fanline/fanline/loadtest/scenario"
+)
+
+type loadtestCompareCmd struct {
+	A    string `arg:"" help:"The baseline: a result.json, or its directory."`
+	B    string `arg:"" help:"The result to compare with it."`
+	HTML string `name:"html" placeholder:"FILE" help:"Write the comparison as a web page too."`
+}
+
+func (cmd *loadtestCompareCmd) Run() error {
+	a, err := result.Read(cmd.A)
+	if err != nil {
+		return err
+	}
+	b, err := result.Read(cmd.B)
+	if err != nil {
+		return err
+	}
+	p, err := report.Compare(a, b, cmd.A, cmd.B)
+	if err != nil {
+		return err
+	}
+	if err := p.WriteText(os.Stdout); err != nil || cmd.HTML == "" {
+		return err
+	}
+	var html bytes.Buffer
+	if err := p.WriteHTML(&html); err != nil {
+		return err
+	}
+	return os.WriteFile(cmd.HTML, html.Bytes(), 0o644)
+}
+
+type loadtestReportCmd struct {
+	Result string `arg:"" help:"A result.json, or its directory."`
+	Out    string `placeholder:"DIR" help:"Write result.json, report.html and chart.svg here too."`
+}
+
+func (cmd *loadtestReportCmd) Run() error {
+	r, err := result.Read(cmd.Result)
+	if err != nil {
+		return err
+	}
+	if err := report.New(r).WriteText(os.Stdout); err != nil || cmd.Out == "" {
+		return err
+	}
+	if err := os.MkdirAll(cmd.Out, 0o755); err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	return report.Save(r, cmd.Out)
+}
+
+type loadtestShowCmd struct {
+	Scenario string `arg:"" enum:"steady,celebrity,long-tail,saturate" help:"One of ${enum}."`
+}
+
+func (cmd *loadtestShowCmd) Run() error {
+	text, err := scenario.Source(cmd.Scenario)
+	if err != nil {
+		return err
+	}
+	_, err = os.Stdout.Write(text)
+	return err
+}
