@@ -48,6 +48,8 @@ func Import(ctx context.Context, c *client.Client, r io.Reader, o Options) (Summ
 	case !jsonLine.Match(start):
 		counts, err := importFollows(ctx, c, text, o.Columns)
 		return Summary{Follows: counts}, err
+	case bareCR.Match(start):
+		return Summary{}, errors.New("the file's lines end in CR, and JSON Lines ends them in LF or CRLF; convert it with `tr '\\r' '\\n'`")
 	case o.Columns != "":
 		return Summary{}, errors.New("--columns is for edge lists, and the file holds JSON Lines")
 	}
@@ -60,6 +62,7 @@ func Import(ctx context.Context, c *client.Client, r io.Reader, o Options) (Summ
 var (
 	jsonLine     = regexp.MustCompile(`(?m)^[ \t]*\{[ \t]*["'][^"'\n]+["'][ \t]*:`)
 	jsonArray    = regexp.MustCompile(`^\s*\[\s*(\{|\[|\]\s*$)`)
+	bareCR       = regexp.MustCompile(`^[^\n]*\}\r+\{`)
 	indentedJSON = regexp.MustCompile(`^\s*\{[ \t\r]*\n`)
 )
 
