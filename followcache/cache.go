@@ -140,15 +140,13 @@ func (c *Cache) refill(ctx context.Context, board Board, had Sets) (Sets, error)
 				users = append(users, user)
 			}
 		}
-		for page, err := range store.Scan(ctx, c.totals.ScanCounts) {
-			if err != nil {
+		atLeast := feed.Count{Follows: lowered.Floors.Follows, Followers: lowered.Floors.Followers}
+		for cursor, more := []byte(nil), true; more; more = len(cursor) > 0 {
+			var page []string
+			if page, cursor, err = c.totals.ScanCounted(ctx, atLeast, cursor); err != nil {
 				return err
 			}
-			for _, count := range page {
-				if count.Follows >= lowered.Floors.Follows || count.Followers >= lowered.Floors.Followers {
-					users = append(users, count.User)
-				}
-			}
+			users = append(users, page...)
 		}
 		return c.publish(ctx, board, users)
 	})

@@ -13,14 +13,11 @@ import (
 // Recount brings the stored totals up to date with these follows and publishes them. Calls must not overlap within
 // a process whose board is not shared.
 func (c *Cache) Recount(ctx context.Context, follows []feed.RelationKey) error {
-	if err := c.totals.Recount(ctx, follows); err != nil {
+	users, err := c.totals.Recount(ctx, follows, min(c.floors.Follows, c.floors.Followers))
+	if err != nil {
 		return fmt.Errorf("recount follows: %w", err)
 	}
 	failpoint.Pass(failpoint.Recounted)
-	users := make([]string, 0, 2*len(follows))
-	for _, key := range follows {
-		users = append(users, key.User, key.Target)
-	}
 	return c.publish(ctx, c.board, users)
 }
 

@@ -43,6 +43,13 @@ memtable:
     default:
       class_name: TrieMemtable
 
+# Fanline reads many small partitions, which the trie index and a cache of
+# uncompressed chunks make several times cheaper.
+sstable:
+  selected_format: bti
+file_cache_enabled: true
+key_cache_size: 0MiB
+
 # The commit log must be memory-mapped and uncompressed: see commitlog_settings
 # in deploy/local.
 commitlog_disk_access_mode: mmap

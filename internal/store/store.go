@@ -116,10 +116,12 @@ type Relations interface {
 	ScanRelations(ctx context.Context, cursor []byte) ([]feed.Relation, []byte, error)
 	// PurgeRelations removes relations of an erased account without trace, in both directions.
 	PurgeRelations(ctx context.Context, keys []feed.RelationKey) error
-	// Recount makes both accounts' counts reflect these follows, which have been written or purged.
-	Recount(ctx context.Context, follows []feed.RelationKey) error
-	// Counts returns the stored totals.
+	// Recount makes both accounts' counts reflect these follows, which have been written or purged. It returns those
+	// accounts, perhaps more than once, and may leave out any whose counts have always been under atLeast.
+	Recount(ctx context.Context, follows []feed.RelationKey, atLeast int64) ([]string, error)
+	// Counts returns the totals.
 	Counts(ctx context.Context, users []string) ([]feed.Count, error)
-	// ScanCounts pages through the stored totals as ScanPosts does.
-	ScanCounts(ctx context.Context, cursor []byte) ([]feed.Count, []byte, error)
+	// ScanCounted pages, as ScanPosts does, through the accounts with either count at or above that of atLeast. It may
+	// return others too. With Followers at the greatest int64, it returns an account once.
+	ScanCounted(ctx context.Context, atLeast feed.Count, cursor []byte) ([]string, []byte, error)
 }

@@ -3,6 +3,9 @@ package store
 import (
 	"context"
 	"iter"
+	"math"
+
+	"github.com/fanline/fanline/internal/feed"
 )
 
 // Pages yields one range of a list a page at a time, from the member that follows after. No page is empty.
@@ -33,27 +36,7 @@ func ActiveIDs(members []Member) []string {
 	return ids
 }
 
-// Scan yields every page of one of the store's Scan methods.
-func Scan[T any](ctx context.Context, scan func(context.Context, []byte) ([]T, []byte, error)) iter.Seq2[[]T, error] {
-	return func(yield func([]T, error) bool) {
-		var cursor []byte
-		for {
-			page, next, err := scan(ctx, cursor)
-			if !yield(page, err) || err != nil || len(next) == 0 {
-				return
-			}
-			cursor = next
-		}
-	}
-}
-
-// ScanReaders pages through the accounts that follow anyone, as Posts.ScanPosts does.
+// ScanReaders pages, as Posts.ScanPosts does, through the accounts that follow anyone, and perhaps some that did.
 func ScanReaders(ctx context.Context, r Relations, cursor []byte) (readers []string, next []byte, err error) {
-	counts, next, err := r.ScanCounts(ctx, cursor)
-	for _, count := range counts {
-		if count.Follows > 0 {
-			readers = append(readers, count.User)
-		}
-	}
-	return readers, next, err
+	return r.ScanCounted(ctx, feed.Count{Follows: 1, Followers: math.MaxInt64}, cursor)
 }

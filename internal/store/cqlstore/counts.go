@@ -2,14 +2,15 @@ package cqlstore
 
 import (
 	"context"
-	"maps"
 	"math"
-	"slices"
 
 	"github.com/fanline/fanline/internal/feed"
-	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/internal/store"
 )
+
+// trackFrom is the size from which a list's count is stored, for good. A shorter list, as nearly all are, is counted
+// when asked: that is one small read, and saves each of its changes several writes.
+const trackFrom = 100
 
 // tallies is a list's stored counts by bucket.
 type tallies map[int16]int64
@@ -54,134 +55,87 @@ func (s *Store) storedCounts(ctx context.Context, owners []string) ([]countsRow,
 // Counts implements store.Relations.
 func (s *Store) Counts(ctx context.Context, users []string) ([]feed.Count, error) {
 	stored, err := s.storedCounts(ctx, users)
-	counts := make([]feed.Count, len(stored))
-	for i, t := range stored {
-		counts[i] = feed.Count{User: users[i], Follows: t.lists[feed.Follows].total(), Followers: t.lists[feed.Followers].total()}
-	}
-	return counts, err
-}
-
-// ScanCounts implements store.Relations.
-func (s *Store) ScanCounts(ctx context.Context, cursor []byte) ([]feed.Count, []byte, error) {
-	var owners []string
-	var owner string
-	next, err := page(s.query(ctx, `SELECT DISTINCT owner FROM counts`), cursor, 1000, func() error {
-		owners = append(owners, owner)
-		return nil
-	}, &owner)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	counts, err := s.Counts(ctx, owners)
-	return counts, next, err
-}
-
-// Recount implements store.Relations.
-//
-// Two workers can count one bucket at once and store their results in the wrong order, and their clocks cannot say
-// which is fresher. So a worker first claims the number after the account's last claim, then counts, and stores the
-// result with that number as its timestamp. A count that missed a follow had made its claim before the follow landed,
-// so the follow's own recount claims a higher number and wins.
-func (s *Store) Recount(ctx context.Context, follows []feed.RelationKey) error {
-	dirty := map[feed.Kind]map[string][]int16{feed.Follows: {}, feed.Followers: {}}
-	for _, key := range follows {
-		for _, side := range sides(key) {
-			if bucket := bucketOf(side.Target); !slices.Contains(dirty[side.Kind][side.User], bucket) {
-				dirty[side.Kind][side.User] = append(dirty[side.Kind][side.User], bucket)
+	totals := map[feed.Kind][]int64{}
+	for _, kind := range []feed.Kind{feed.Follows, feed.Followers} {
+		var short []string
+		for i, user := range users {
+			if len(stored[i].lists[kind]) == 0 {
+				short = append(short, user)
 			}
 		}
-	}
-	for kind, changed := range dirty {
-		groups := slices.Collect(slices.Chunk(slices.Collect(maps.Keys(changed)), maxIn))
-		err := parallel.Each(ctx, 4, groups, func(ctx context.Context, _ int, owners []string) error {
-			return s.recount(ctx, kind, owners, changed)
-		})
+		homes, err := s.countHomes(ctx, kind, short)
 		if err != nil {
-			return err
+			return nil, err
+		}
+		for _, row := range stored {
+			total := row.lists[kind].total()
+			if len(row.lists[kind]) == 0 {
+				total, homes = homes[0].active, homes[1:]
+			}
+			totals[kind] = append(totals[kind], total)
 		}
 	}
-	return nil
+	counts := make([]feed.Count, len(users))
+	for i, user := range users {
+		counts[i] = feed.Count{User: user, Follows: totals[feed.Follows][i], Followers: totals[feed.Followers][i]}
+	}
+	return counts, nil
 }
 
-func (s *Store) recount(ctx context.Context, kind feed.Kind, owners []string, changed map[string][]int16) error {
-	stored, err := s.storedCounts(ctx, owners)
-	if err != nil {
-		return err
+// ScanCounted implements store.Relations.
+func (s *Store) ScanCounted(ctx context.Context, atLeast feed.Count, cursor []byte) (owners []string, next []byte, err error) {
+	var owner string
+	if min(atLeast.Follows, atLeast.Followers) >= trackFrom {
+		next, err = page(s.query(ctx, `SELECT DISTINCT owner FROM counts`), cursor, 1000, func() error {
+			owners = append(owners, owner)
+			return nil
+		}, &owner)
+		return owners, next, err
 	}
-	claims, results := make([]partition, len(owners)), make([]partition, len(owners))
-	for i, owner := range owners {
-		claims[i].add(8, `UPDATE counts USING TIMESTAMP 1 SET claim = ? WHERE owner = ?`, stored[i].claim+1, owner)
-	}
-	if err := s.write(ctx, claims...); err != nil {
-		return err
-	}
-	homes, err := s.countHomes(ctx, kind, owners)
-	if err != nil {
-		return err
-	}
-	for i, owner := range owners {
-		list, fresh := store.List{User: owner, Kind: kind}, tallies{home: homes[owner].active}
-		if !s.isSplit(list) && (homes[owner].rows > s.options.SplitAt || homes[owner].layout == moving) {
-			if err := s.splitList(ctx, list); err != nil {
-				return err
-			}
+	var kind int8
+	var bucket int16
+	next, err = page(s.query(ctx, `SELECT DISTINCT owner, kind, bucket FROM lists`), cursor, 1000, func() error {
+		// A home that has moved keeps its mark, so every list has one.
+		if bucket == home && (feed.Kind(kind) == feed.Follows || feed.Kind(kind) == feed.Followers && atLeast.Followers < math.MaxInt64) {
+			owners = append(owners, owner)
 		}
-		if s.isSplit(list) {
-			if fresh, err = s.countBuckets(ctx, list, changed[owner], stored[i].lists[kind]); err != nil {
-				return err
-			}
-		}
-		for bucket, n := range fresh {
-			results[i].add(16, `UPDATE counts USING TIMESTAMP ? SET n = ? WHERE owner = ? AND kind = ? AND bucket = ?`,
-				stored[i].claim+1, n, owner, int8(kind), bucket)
-		}
-	}
-	return s.write(ctx, results...)
+		return nil
+	}, &owner, &kind, &bucket)
+	return owners, next, err
 }
 
 type homeCount struct {
-	rows   int
-	active int64
-	layout int8
+	rows    int
+	active  int64
+	layout  int8
+	tracked bool
 }
 
-func (s *Store) countHomes(ctx context.Context, kind feed.Kind, owners []string) (map[string]homeCount, error) {
-	homes := make(map[string]homeCount, len(owners))
-	var owner string
-	var link []byte
-	var layout int8
-	q := s.query(ctx, `SELECT owner, link, layout FROM lists WHERE owner IN ? AND kind = ? AND bucket = ? PER PARTITION LIMIT ?`,
-		owners, int8(kind), home, s.options.SplitAt+1)
-	return homes, rows(q, func() error {
-		decoded, err := feed.DecodeLink(link)
-		h := homes[owner]
-		h.rows, h.layout = h.rows+1, max(h.layout, layout)
-		if decoded.Active() {
-			h.active++
-		}
-		homes[owner] = h
-		s.noteLayout(store.List{User: owner, Kind: kind}, layout)
-		return err
-	}, &owner, &link, &layout)
+func (s *Store) countHomes(ctx context.Context, kind feed.Kind, owners []string) ([]homeCount, error) {
+	return s.readHomes(ctx, kind, owners, s.options.SplitAt+1)
 }
 
-// countBuckets counts the buckets that changed, and those never counted.
-func (s *Store) countBuckets(ctx context.Context, list store.List, changed []int16, had tallies) (tallies, error) {
-	var wanted []int16
-	for bucket := range int16(buckets) {
-		if _, found := had[bucket]; !found || slices.Contains(changed, bucket) {
-			wanted = append(wanted, bucket)
-		}
-	}
-	counted := make([]int64, len(wanted))
-	err := parallel.Each(ctx, 4, wanted, func(ctx context.Context, i int, bucket int16) error {
-		members, err := s.readBucket(ctx, bucketKey{list, bucket}, []byte{0}, buckets-1, math.MaxInt)
-		counted[i] = int64(len(store.ActiveIDs(members)))
-		return err
+func (s *Store) readHomes(ctx context.Context, kind feed.Kind, owners []string, limit int) ([]homeCount, error) {
+	return lookUp(ctx, owners, func(ctx context.Context, group []string, found map[string]homeCount) error {
+		var owner string
+		var link []byte
+		var layout int8
+		var tracked bool
+		q := s.query(ctx, `SELECT owner, link, layout, tracked FROM lists WHERE owner IN ? AND kind = ? AND bucket = ? PER PARTITION LIMIT ?`,
+			group, int8(kind), home, limit)
+		return rows(q, func() error {
+			decoded, err := feed.DecodeLink(link)
+			h := found[owner]
+			h.rows, h.layout, h.tracked = h.rows+1, max(h.layout, layout), h.tracked || tracked
+			if decoded.Active() {
+				h.active++
+			}
+			found[owner] = h
+			s.noteLayout(store.List{User: owner, Kind: kind}, layout)
+			return err
+		}, &owner, &link, &layout, &tracked)
 	})
-	fresh := make(tallies, len(wanted))
-	for i, bucket := range wanted {
-		fresh[bucket] = counted[i]
-	}
-	return fresh, err
 }

@@ -100,12 +100,13 @@ func (s *Store) putMembers(ctx context.Context, members []listRow, other []parti
 	return s.write(ctx, second.list()...)
 }
 
+// layouts reads the copies of the marks, which are few and share a partition, so that an import need not read each
+// home that it writes to.
 func (s *Store) layouts(ctx context.Context, kind feed.Kind, owners []string) ([]int8, error) {
 	return lookUp(ctx, owners, func(ctx context.Context, group []string, found map[string]int8) error {
 		var owner string
 		var layout int8
-		q := s.query(ctx, `SELECT owner, layout FROM lists WHERE owner IN ? AND kind = ? AND bucket = ? PER PARTITION LIMIT 1`, group, int8(kind), home)
-		return rows(q, func() error {
+		return rows(s.query(ctx, `SELECT owner, layout FROM splits WHERE kind = ? AND owner IN ?`, int8(kind), group), func() error {
 			found[owner] = layout
 			s.noteLayout(store.List{User: owner, Kind: kind}, layout)
 			return nil
@@ -178,7 +179,8 @@ func (s *Store) readBucket(ctx context.Context, key bucketKey, from []byte, last
 		got := len(members) - before
 		if err == nil && got == 0 && !whole && key.bucket == home && splits(key.Kind) {
 			// A slice with no rows brings no static column either.
-			_, err = s.layouts(ctx, key.Kind, []string{key.User})
+			err = one(s.query(ctx, selectRows+` LIMIT 1`, args[:3]...), &slot, &link, &layout)
+			s.noteLayout(key.List, layout)
 		}
 		if err != nil || got < size || len(members) == limit {
 			return members, err
@@ -190,7 +192,11 @@ func (s *Store) readBucket(ctx context.Context, key bucketKey, from []byte, last
 // splitList moves a list from its home to buckets. Several processes may do it at once.
 func (s *Store) splitList(ctx context.Context, list store.List) error {
 	const mark = `UPDATE lists USING TIMESTAMP 1 SET layout = ? WHERE owner = ? AND kind = ? AND bucket = ?`
+	const markCopy = `UPDATE splits USING TIMESTAMP 1 SET layout = ? WHERE kind = ? AND owner = ?`
 	if err := s.query(ctx, mark, moving, list.User, int8(list.Kind), home).Exec(); err != nil {
+		return err
+	}
+	if err := s.query(ctx, markCopy, moving, int8(list.Kind), list.User).Exec(); err != nil {
 		return err
 	}
 	for from := []byte{0}; ; {
@@ -217,5 +223,5 @@ func (s *Store) splitList(ctx context.Context, list store.List) error {
 		return err
 	}
 	s.noteLayout(list, moved)
-	return nil
+	return s.query(ctx, markCopy, moved, int8(list.Kind), list.User).Exec()
 }

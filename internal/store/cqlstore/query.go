@@ -17,7 +17,7 @@ const (
 	// Batches stay under Cassandra's warning threshold of 5 KiB, unless they are for one partition.
 	mixedBatchBytes = 4 << 10
 	batchStatements = 128
-	rowOverhead     = 24
+	rowOverhead     = 32
 )
 
 // query returns a statement that the driver may retry on another node, so it must be safe to repeat.

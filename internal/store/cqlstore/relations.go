@@ -57,8 +57,27 @@ func (s *Store) storedLinks(ctx context.Context, relations []feed.Relation) ([]f
 	for i, r := range relations {
 		byUser[r.User] = append(byUser[r.User], i)
 	}
-	stored := make([]feed.Link, len(relations))
-	return stored, parallel.Each(ctx, 2*readers, slices.Collect(maps.Keys(byUser)), func(ctx context.Context, _ int, user string) error {
+	stored, users := make([]feed.Link, len(relations)), slices.Collect(maps.Keys(byUser))
+	if len(users) >= maxIn {
+		// An import names many users, most with few ties or none: their partitions are read whole, many to a query.
+		few, err := s.fewTies(ctx, users)
+		if err != nil {
+			return nil, err
+		}
+		var others []string
+		for j, user := range users {
+			if len(few[j]) == fewTies {
+				others = append(others, user)
+				continue
+			}
+			for _, i := range byUser[user] {
+				tie := few[j][relations[i].Target]
+				stored[i] = *tie.Of(relations[i].Kind)
+			}
+		}
+		users = others
+	}
+	return stored, parallel.Each(ctx, readers, users, func(ctx context.Context, _ int, user string) error {
 		targets := make([]string, len(byUser[user]))
 		for j, i := range byUser[user] {
 			targets[j] = relations[i].Target
@@ -69,6 +88,24 @@ func (s *Store) storedLinks(ctx context.Context, relations []feed.Relation) ([]f
 			stored[i] = *ties[j].Of(relations[i].Kind)
 		}
 		return err
+	})
+}
+
+const fewTies = 16
+
+// fewTies returns the first few ties of each user.
+func (s *Store) fewTies(ctx context.Context, users []string) ([]map[string]feed.Tie, error) {
+	return lookUp(ctx, users, func(ctx context.Context, group []string, found map[string]map[string]feed.Tie) error {
+		var owner, other string
+		var row tieRow
+		q := s.query(ctx, `SELECT owner, other, follows, mutes, blocks, blocked_by FROM ties WHERE owner IN ? PER PARTITION LIMIT ?`, group, fewTies)
+		return rows(q, func() (err error) {
+			if found[owner] == nil {
+				found[owner] = map[string]feed.Tie{}
+			}
+			found[owner][other], err = row.decode()
+			return err
+		}, &owner, &other, &row.follows, &row.mutes, &row.blocks, &row.blockedBy)
 	})
 }
 

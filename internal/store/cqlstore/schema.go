@@ -38,8 +38,9 @@ func tables() []table {
 		{"feeds", `author text, sort_time bigint, id text, PRIMARY KEY (author, sort_time, id)`, "sort_time DESC, id DESC", factGrace},
 		{"pulled", `shard tinyint, author text, posts bigint, PRIMARY KEY (shard, author)`, "", factGrace},
 		{"ties", `owner text, other text, follows blob, mutes blob, blocks blob, blocked_by blob, PRIMARY KEY (owner, other)`, "", factGrace},
-		{"lists", `owner text, kind tinyint, bucket smallint, slot blob, link blob, layout tinyint static,
+		{"lists", `owner text, kind tinyint, bucket smallint, slot blob, link blob, layout tinyint static, tracked boolean static,
 			PRIMARY KEY ((owner, kind, bucket), slot)`, "", factGrace},
+		{"splits", `kind tinyint, owner text, layout tinyint, PRIMARY KEY (kind, owner)`, "", factGrace},
 		{"counts", `owner text, kind tinyint, bucket smallint, n bigint, claim bigint static, PRIMARY KEY (owner, kind, bucket)`, "", factGrace},
 		{"timelines", `reader text, sort_time bigint, author text, id text,
 			horizon bigint static, stale bigint static, built bigint static, follows bigint static, sampling blob static,
@@ -102,9 +103,10 @@ func (t table) create(keyspace string, scylla bool) string {
 	}
 	if scylla {
 		// ScyllaDB's default keeps tombstones until a repair, or at replication factor 1 drops them at once.
-		stmt += ` AND tombstone_gc = {'mode': 'timeout'}`
+		return stmt + ` AND tombstone_gc = {'mode': 'timeout'}`
 	}
-	return stmt
+	// Most reads want a few rows, so Cassandra gets the small chunks that ScyllaDB has by default.
+	return stmt + ` AND compression = {'class': 'LZ4Compressor', 'chunk_length_in_kb': 4}`
 }
 
 // checkNodes refuses a replication factor that could never reach a quorum.

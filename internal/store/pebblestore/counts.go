@@ -8,7 +8,13 @@ import (
 )
 
 // Recount implements store.Relations. Counts change in the same batch as the follows, so they are always exact.
-func (s *Store) Recount(context.Context, []feed.RelationKey) error { return nil }
+func (s *Store) Recount(_ context.Context, follows []feed.RelationKey, _ int64) ([]string, error) {
+	users := make([]string, 0, 2*len(follows))
+	for _, key := range follows {
+		users = append(users, key.User, key.Target)
+	}
+	return users, nil
+}
 
 // Counts implements store.Relations.
 func (s *Store) Counts(_ context.Context, users []string) ([]feed.Count, error) {
@@ -22,10 +28,13 @@ func (s *Store) Counts(_ context.Context, users []string) ([]feed.Count, error) 
 	})
 }
 
-// ScanCounts implements store.Relations.
-func (s *Store) ScanCounts(_ context.Context, cursor []byte) ([]feed.Count, []byte, error) {
-	return scan(s, countSpace, cursor, scanPage, func(key, value []byte) (feed.Count, bool, error) {
-		return decodeCounts(value).of(string(key[1:])), true, nil
+// ScanCounted implements store.Relations.
+func (s *Store) ScanCounted(_ context.Context, atLeast feed.Count, cursor []byte) ([]string, []byte, error) {
+	return scan(s, countSpace, cursor, scanPage, func(key, value []byte) (string, bool, error) {
+		if c := decodeCounts(value); c.follows < atLeast.Follows && c.followers < atLeast.Followers {
+			return "", false, nil
+		}
+		return string(key[1:]), true, nil
 	})
 }
 
