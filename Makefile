@@ -1,7 +1,11 @@
-.PHONY: build test lint generate check-generated
+.PHONY: build dist lint-deploy test lint generate check-generated
 
 build:
 	go build -o bin/fanline ./cmd/fanline
+
+# One platform only: make dist PLATFORMS=linux/amd64
+dist:
+	@scripts/dist $(PLATFORMS)
 
 # Narrow a run with, for example: make test ARGS='-run Import ./internal/...'
 test:
@@ -11,6 +15,7 @@ lint:
 	golangci-lint run
 	go vet ./...
 	cd proto && buf lint
+	npx --yes --package typescript@7.1.2 tsc --checkJs --strict --noEmit --target es2023 services/console/static/*.js
 	shellcheck deploy/local scripts/* .ci/run
 
 generate:

@@ -12,6 +12,7 @@ import (
 	"github.com/fanline/fanline/internal/feed"
 	"github.com/fanline/fanline/internal/queue"
 	"github.com/fanline/fanline/internal/store"
+	"github.com/fanline/fanline/internal/tracing"
 )
 
 // Handler does the part of a record's work that is not delivery. Its methods are safe to repeat.
@@ -34,6 +35,7 @@ type WorkerConfig struct {
 	FirstBackoff time.Duration
 	// CacheRefresh is how often the counts are reloaded.
 	CacheRefresh time.Duration
+	Tracer       *tracing.Tracer
 }
 
 // Worker runs jobs.
@@ -102,7 +104,8 @@ func (w *Worker) handle(ctx context.Context, job queue.Job) {
 	shelf := store.ShelfOf(job.Lane)
 	record, err := w.store.Record(ctx, shelf, job.Record)
 	if err == nil && record != nil {
-		if err = w.attempt(ctx, job, record); err != nil && ctx.Err() == nil && !record.Done {
+		err = w.config.Tracer.Job(ctx, record, job.Lane, job.Part, func(ctx context.Context) error { return w.attempt(ctx, job, record) })
+		if err != nil && ctx.Err() == nil && !record.Done {
 			err = w.fail(ctx, shelf, record, err)
 		}
 	}

@@ -7,14 +7,18 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/redis/go-redis/v9/logging"
+	"go.opentelemetry.io/otel"
 
 	"github.com/fanline/fanline/internal/store/cqlstore"
+	"github.com/fanline/fanline/internal/tracing"
 	"github.com/fanline/fanline/services/server"
 )
 
@@ -22,6 +26,7 @@ type serveCmd struct {
 	DataDir  string `default:"${dataDir}" help:"Where an embedded server keeps its store and its key."`
 	HTTPAddr string `name:"http-addr" default:"${httpAddr}" help:"The address of REST, the console, health checks and metrics."`
 	GRPCAddr string `name:"grpc-addr" default:"${grpcAddr}" help:"The address of gRPC."`
+	Demo     bool   `help:"Serve a small live network from a throwaway store, in place of --data-dir."`
 
 	FollowLimit    int64         `default:"${followLimit}" help:"A reader who follows more keeps each post with probability limit/follows. 0 is lossless."`
 	PullThreshold  int64         `default:"${pullThreshold}" help:"From this many followers a post is merged in at read time. 0 always pushes."`
@@ -46,6 +51,7 @@ type serveCmd struct {
 	LogLevel   slog.Level `group:"Operation" default:"info" help:"debug, info, warn or error."`
 	LogFormat  string     `group:"Operation" default:"text" enum:"text,json" help:"text or json."`
 	ReadyFile  string     `group:"Operation" placeholder:"FILE" help:"Write the addresses here as JSON once serving, for scripts that ask for port 0."`
+	PprofAddr  string     `group:"Operation" placeholder:"HOST:PORT" help:"Serve Go profiles at this loopback address."`
 	Fanout     string     `group:"Operation" default:"pipeline" enum:"pipeline,classic" help:"classic is the slow page-by-page baseline of load tests."`
 }
 
@@ -61,6 +67,9 @@ func serveDefaults() kong.Vars {
 }
 
 func (s *serveCmd) config() (c server.Config, err error) {
+	if s.Demo && (len(s.Cluster.Scylla) > 0 || s.Cluster.Redis != "" || s.TLSCert != "") {
+		return c, errors.New("--demo runs on a throwaway embedded store in plain text: leave out --scylla, --redis and --tls-cert, and their variables")
+	}
 	c = server.Defaults()
 	c.Role, c.DataDir, c.HTTPAddr, c.GRPCAddr = server.Role(s.Role), s.DataDir, s.HTTPAddr, s.GRPCAddr
 	c.FollowLimit, c.PullThreshold, c.TimelineLength, c.CacheRefresh = s.FollowLimit, s.PullThreshold, s.TimelineLength, s.CacheRefresh
@@ -87,18 +96,56 @@ func (s *serveCmd) config() (c server.Config, err error) {
 	return c, nil
 }
 
-func (s *serveCmd) Run(ctx context.Context) (err error) {
+func (s *serveCmd) Run(ctx context.Context) error {
 	config, err := s.config()
 	if err != nil {
 		return err
 	}
 	logging.Disable() // go-redis would print each failed dial; the server logs an outage once
+	lostSpans := func(err error) {
+		if err != nil {
+			config.Log.Warn("spans were not exported", "error", err)
+		}
+	}
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(lostSpans))
+	if config.Tracer, err = tracing.FromEnvironment(ctx, s.Role, config.Version); err != nil {
+		return err
+	}
+	defer func() { lostSpans(config.Tracer.Close()) }()
+	if s.PprofAddr != "" {
+		profiles, err := startProfiler(s.PprofAddr)
+		if err != nil {
+			return err
+		}
+		defer profiles.close()
+		config.Log.Info("serving profiles", "pprof", profiles.addr)
+	}
+	return s.serve(ctx, config)
+}
+
+func (s *serveCmd) serve(ctx context.Context, config server.Config) (err error) {
+	var demo *demoStore
+	if s.Demo {
+		if demo, err = newDemoStore(&config); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(demo.dir)) }()
+		var stop context.CancelFunc
+		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP) // a closed terminal must not leave the store behind
+		defer stop()
+	}
 	running, err := server.Start(ctx, config)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, running.Close()) }()
-	if err := s.announce(running, config); err != nil {
+	if demo == nil {
+		err = s.announce(running, config, nil)
+	} else {
+		config.Log.Info("filling the demo's store", "dir", demo.dir)
+		err = demo.play(ctx, running, func() error { return s.announce(running, config, demo) })
+	}
+	if err != nil && ctx.Err() == nil {
 		return err
 	}
 	select {
@@ -111,13 +158,17 @@ func (s *serveCmd) Run(ctx context.Context) (err error) {
 }
 
 // announce says where the server is, and shows a first call without showing the key.
-func (s *serveCmd) announce(running *server.Server, config server.Config) error {
+func (s *serveCmd) announce(running *server.Server, config server.Config, demo *demoStore) error {
 	config.Log.Info("serving", "role", config.Role, "http", running.HTTPAddr, "grpc", running.GRPCAddr, "version", config.Version)
-	if config.Role != server.RoleWorker && s.LogFormat == "text" {
-		url, key := "http://"+running.HTTPAddr, "$FANLINE_API_KEY"
-		if config.TLS != nil {
-			url = "https://" + running.HTTPAddr
-		}
+	url, key := "http://"+running.HTTPAddr, "$FANLINE_API_KEY"
+	if config.TLS != nil {
+		url = "https://" + running.HTTPAddr
+	}
+	switch {
+	case config.Role == server.RoleWorker || s.LogFormat != "text":
+	case demo != nil:
+		demo.invite(url)
+	default:
 		if running.KeyFile != "" {
 			path, err := filepath.Abs(running.KeyFile)
 			if err != nil {
@@ -125,7 +176,7 @@ func (s *serveCmd) announce(running *server.Server, config server.Config) error 
 			}
 			key = "$(cat '" + strings.ReplaceAll(path, "'", `'\''`) + "')"
 		}
-		fmt.Printf("Fanline serves REST at %s and gRPC at %s. Try:\n\n  curl -H \"Authorization: Bearer %s\" %[1]s/v1/users/u1/timeline\n\n",
+		fmt.Printf("Fanline serves REST and its console at %s and gRPC at %s. Try:\n\n  curl -H \"Authorization: Bearer %s\" %[1]s/v1/users/u1/timeline\n\n",
 			url, running.GRPCAddr, key)
 	}
 	if s.ReadyFile == "" {

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
@@ -65,6 +66,17 @@ func Graph(t testing.TB, name string) string {
 	return path
 }
 
+// Chromium returns the path of the chromium on PATH. It skips the test if there
+// is none.
+func Chromium(t testing.TB) string {
+	t.Helper()
+	path, err := exec.LookPath("chromium")
+	if err != nil {
+		skip(t, "needs chromium on PATH")
+	}
+	return path
+}
+
 func skip(t testing.TB, reason string) {
 	t.Helper()
 	if path := os.Getenv(skipsVar); path != "" {
@@ -94,4 +106,10 @@ func packageUnderTest() string {
 		return filepath.Base(os.Args[0])
 	}
 	return strings.TrimPrefix(strings.TrimSuffix(info.Path, ".test"), info.Main.Path+"/")
+}
+
+// Skip skips a test for a reason of its own, and records that like the others.
+func Skip(t testing.TB, reason string) {
+	t.Helper()
+	skip(t, reason)
 }

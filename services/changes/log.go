@@ -12,6 +12,7 @@ import (
 	"github.com/fanline/fanline/internal/failpoint"
 	"github.com/fanline/fanline/internal/feed"
 	"github.com/fanline/fanline/internal/store"
+	"github.com/fanline/fanline/internal/tracing"
 	"github.com/fanline/fanline/timeline"
 )
 
@@ -110,6 +111,7 @@ func (l *Log) commit(ctx context.Context, records []*feed.Record) ([]Result, err
 	if len(records) == 0 {
 		return nil, nil
 	}
+	tracing.Mark(ctx, records)
 	if err := l.outbox.Begin(ctx, records); err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fanline/fanline/internal/apijson"
 	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/tracing"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/api"
 )
@@ -39,7 +40,7 @@ func (c *conn) RegisterService(desc *grpc.ServiceDesc, service any) {
 // Invoke implements grpc.ClientConnInterface. routed holds the ids of the path.
 func (c *conn) Invoke(ctx context.Context, name string, routed, reply any, _ ...grpc.CallOption) error {
 	in, m := ctx.Value(inputKey{}).(*input), c.methods[name]
-	ctx = metadata.NewIncomingContext(ctx, metadata.MD{"authorization": {in.header.Get("Authorization")}})
+	ctx = metadata.NewIncomingContext(ctx, metadata.MD{"authorization": {in.header.Get("Authorization")}, tracing.Header: in.header["Traceparent"]})
 	answer, err := m.handler(m.service, ctx, func(request any) error {
 		if err := in.fill(request.(proto.Message), routed.(proto.Message)); err != nil {
 			s, _ := api.Status(ctx, err)

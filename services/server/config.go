@@ -10,6 +10,8 @@ import (
 	"github.com/fanline/fanline/internal/queue"
 	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/internal/store/cqlstore"
+	"github.com/fanline/fanline/internal/tracing"
+	"github.com/fanline/fanline/services/console"
 	"github.com/fanline/fanline/timeline"
 )
 
@@ -43,6 +45,11 @@ type Config struct {
 	DataDir string
 	// Cluster is nil for an embedded server.
 	Cluster *Cluster
+
+	// Suggestions are timelines that the console offers to anyone who opens it.
+	Suggestions []console.Suggestion
+	// Tracer is nil when nothing is traced. It stays the caller's to close.
+	Tracer *tracing.Tracer
 
 	Version string
 	Log     *slog.Logger

@@ -22,6 +22,7 @@ import (
 
 	"github.com/fanline/fanline/internal/feed"
 	"github.com/fanline/fanline/services/api"
+	"github.com/fanline/fanline/services/console"
 	"github.com/fanline/fanline/services/gateway"
 )
 
@@ -53,7 +54,7 @@ func listen(c Config) (f *frontend, err error) {
 }
 
 func (f *frontend) serve(c Config, keys api.Keys, backend api.Backend) error {
-	interceptor := api.Interceptor(keys, backend.Reporter.Stats, c.Log)
+	interceptor := c.Tracer.Intercept(api.Interceptor(keys, backend.Reporter.Stats, c.Log))
 	rest, err := gateway.New(keys, interceptor)
 	if err != nil {
 		return err
@@ -76,6 +77,9 @@ func (f *frontend) serve(c Config, keys api.Keys, backend api.Backend) error {
 		f.health.SetServingStatus(name, grpc_health_v1.HealthCheckResponse_SERVING)
 	}
 	pages := operatorPages(backend)
+	if serveAPI {
+		console.Register(pages, c.Suggestions)
+	}
 	f.http = &http.Server{
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		TLSConfig: c.TLS.Clone(), ErrorLog: slog.NewLogLogger(c.Log.Handler(), slog.LevelDebug),

@@ -103,7 +103,7 @@ func (s *Server) run(c Config) {
 	if c.Role != RoleAPI {
 		worker := fanout.NewWorker(fanout.WorkerConfig{
 			PullThreshold: c.PullThreshold, Classic: c.Classic, CacheRefresh: c.CacheRefresh,
-			MaxFailures: c.Tuning.MaxFailures, FirstBackoff: c.Tuning.FirstBackoff,
+			MaxFailures: c.Tuning.MaxFailures, FirstBackoff: c.Tuning.FirstBackoff, Tracer: c.Tracer,
 		}, b.Outbox, b.Store, b.Counts, b.Log)
 		loops = append(loops, worker.Run, b.Log.Run)
 	}

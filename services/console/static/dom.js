@@ -1,0 +1,58 @@
+// @ts-check
+// Builds the page from nodes. A string only ever becomes a text node.
+
+/**
+ * @template {HTMLElement} T
+ * @param {string} id
+ * @param {new () => T} kind
+ * @returns {T}
+ */
+export function byId(id, kind) {
+  const found = document.getElementById(id);
+  if (!(found instanceof kind)) throw new Error(`the page has no ${kind.name} #${id}`);
+  return found;
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} K
+ * @param {K} tag
+ * @param {string} className
+ * @param {...(Node | string)} children
+ * @returns {HTMLElementTagNameMap[K]}
+ */
+export function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  made.className = className;
+  made.append(...children);
+  return made;
+}
+
+/**
+ * @param {() => void} onClick
+ * @param {...(Node | string)} children
+ */
+export function button(onClick, ...children) {
+  const made = element("button", "", ...children);
+  made.addEventListener("click", onClick);
+  return made;
+}
+
+/**
+ * @param {string} formId
+ * @param {() => void} submit
+ */
+export function onSubmit(formId, submit) {
+  byId(formId, HTMLFormElement).addEventListener("submit", (event) => {
+    event.preventDefault();
+    submit();
+  });
+}
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/** @param {number} n */
+export const count = (n) => n.toLocaleString("en", { maximumFractionDigits: n < 100 ? 1 : 0 });
+
+/** @param {number} share */
+export const percent = (share) => share.toLocaleString("en", { style: "percent", maximumSignificantDigits: 4 });
