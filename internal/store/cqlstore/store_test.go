@@ -1,0 +1,90 @@
+package cqlstore
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"strings"
+	"testing"
+
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/store"
+	"github.com/fanline/fanline/internal/store/storetest"
+	"github.com/fanline/fanline/internal/testenv"
+)
+
+func unmigrated(t *testing.T) Options {
+	c := Connection{Hosts: testenv.Scylla(t), Keyspace: "test_" + strings.ToLower(rand.Text()[:12]), Log: slog.Default()}
+	t.Cleanup(func() {
+		if err := Drop(context.Background(), c); err != nil {
+			t.Error(err)
+		}
+	})
+	return Options{Connection: c, TimelineLength: storetest.Length, SplitAt: 120, Clock: feed.NewClock(0)}
+}
+
+func migrateAndOpen(t *testing.T, o Options) *Store {
+	if err := Migrate(t.Context(), o.Connection, min(len(o.Hosts), 3)); err != nil {
+		t.Fatal(err)
+	}
+	s, err := Open(t.Context(), o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+// Batching off is what ScyllaDB gets.
+func TestConformance(t *testing.T) {
+	for _, batching := range []Batching{BatchOn, BatchOff} {
+		t.Run("batching "+string(batching), func(t *testing.T) {
+			t.Parallel()
+			o := unmigrated(t)
+			o.Batching = batching
+			s := migrateAndOpen(t, o)
+			storetest.Run(t, s)
+			split := 0
+			for range s.split.Range {
+				split++
+			}
+			if split == 0 {
+				t.Error("the suite split no list")
+			}
+		})
+	}
+}
+
+func TestTheSchemaIsCheckedBeforeUse(t *testing.T) {
+	t.Parallel()
+	refused := func(err error, hint string) {
+		t.Helper()
+		if err == nil || !strings.Contains(err.Error(), hint) {
+			t.Fatalf("got %v, want an error that says %q", err, hint)
+		}
+	}
+	o := unmigrated(t)
+	_, err := Open(t.Context(), o)
+	refused(err, "run fanline migrate")
+	refused(Migrate(t.Context(), o.Connection, 99), "--replication-factor")
+
+	first := migrateAndOpen(t, o)
+	if again := migrateAndOpen(t, o); string(again.Info().Secret) != string(first.Info().Secret) {
+		t.Error("migrating again changed the secret")
+	}
+	if _, err := first.posts().conditional(t.Context(), `UPDATE meta SET format = ? WHERE name = 'store' IF EXISTS`, store.Format+1); err != nil {
+		t.Fatal(err)
+	}
+	_, err = Open(t.Context(), o)
+	refused(err, "upgrade fanline")
+	refused(Migrate(t.Context(), o.Connection, 1), "upgrade fanline")
+
+	// The tests only catch a breach of ScyllaDB's cap if the server has it too.
+	ids := make([]string, maxIn+1)
+	for i := range ids {
+		ids[i] = rand.Text()
+	}
+	if first.query(t.Context(), `SELECT id FROM posts WHERE id IN ?`, ids).Exec() == nil {
+		t.Errorf("the server accepts an IN of %d keys; start it with deploy/local, or set its guardrails", len(ids))
+	}
+}

@@ -1,0 +1,75 @@
+package pebblestore
+
+import (
+	"bytes"
+	"fmt"
+	"log/slog"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2"
+	"pgregory.net/rapid"
+
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/store"
+	"github.com/fanline/fanline/internal/store/storetest"
+)
+
+func testOptions() Options {
+	return Options{TimelineLength: storetest.Length, CacheBytes: 1 << 20, Clock: feed.NewClock(0), Log: slog.Default()}
+}
+
+func TestConformance(t *testing.T) {
+	s, err := Open(t.TempDir(), testOptions())
+	if err != nil {
+		t.Fatal(err)
+	}
+	storetest.Run(t, s)
+	if err := s.Close(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestRefusesANewerFormat(t *testing.T) {
+	dir := t.TempDir()
+	s, err := Open(dir, testOptions())
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.meta.Format = store.Format + 1
+	if err := s.write(pebble.Sync, func(b *pebble.Batch) error { return setCBOR(b, []byte{metaSpace}, &s.meta) }); err != nil {
+		t.Fatal(err)
+	}
+	if err := s.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Open(dir, testOptions()); err == nil || !strings.Contains(err.Error(), "upgrade fanline") {
+		t.Fatalf("got %v", err)
+	}
+}
+
+// Compaction may merge any run of operands first, from either end.
+func TestMergingWindowsIsAssociative(t *testing.T) {
+	merge := func(operands ...[]byte) []byte {
+		m, _ := merger(4).Merge([]byte{timelineSpace}, operands[0])
+		for _, operand := range operands[1:] {
+			_ = m.MergeOlder(operand)
+		}
+		value, _, _ := m.Finish(false)
+		return value
+	}
+	operand := rapid.Custom(func(t *rapid.T) []byte {
+		if rapid.IntRange(0, 4).Draw(t, "kind") == 0 {
+			return appendHeader(nil, feed.Header{Horizon: feed.Micros(rapid.IntRange(0, 4).Draw(t, "horizon")), Stale: 1})
+		}
+		h := handleOf(feed.Entry{Time: feed.Micros(rapid.IntRange(1, 9).Draw(t, "time")), PostKey: feed.PostKey{ID: fmt.Sprint(rapid.IntRange(0, 2).Draw(t, "id"))}})
+		return append([]byte{0}, h[:]...)
+	})
+	for seed := range 500 {
+		operands := rapid.SliceOfN(operand, 2, 20).Example(seed)
+		cut := 1 + seed%(len(operands)-1)
+		if whole, parts := merge(operands...), merge(merge(operands[cut:]...), merge(operands[:cut]...)); !bytes.Equal(whole, parts) {
+			t.Fatalf("seed %d: %x at once, %x in parts", seed, whole, parts)
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package storetest
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/parallel"
+)
+
+func emptyStoreHasNoPosts(f fixture) {
+	equal(f, "before", must(f.s.HasPosts(f.Context()))(f), false)
+	f.post(f.id("a"), "p", 1)
+	equal(f, "after", must(f.s.HasPosts(f.Context()))(f), true)
+}
+
+func racingUpdatesLoseNothing(f fixture) {
+	key := feed.PostKey{Author: f.id("a"), ID: "p"}
+	acknowledged := make([]bool, 4)
+	f.ok(parallel.Each(f.Context(), 4, acknowledged, func(ctx context.Context, i int, _ bool) error {
+		// A contended write may time out, and is then sent again as a client would.
+		for range 5 {
+			acknowledged[i] = f.s.UpdatePost(ctx, key, func(stored *feed.Post) *feed.Post {
+				next := feed.Post{PostKey: key, SortTime: 5}
+				if stored != nil {
+					next = *stored
+				}
+				next.Version |= 1 << i
+				return &next
+			}) == nil
+			if acknowledged[i] {
+				break
+			}
+		}
+		return nil
+	}))
+	posts := must(f.s.Posts(f.Context(), []feed.PostKey{{Author: key.Author, ID: "unknown"}, key, key}))(f)
+	equal(f, "an unknown post", posts[0], nil)
+	equal(f, "the writers whose change is stored", []int64{posts[1].Version, posts[2].Version}, []int64{15, 15})
+}
+
+func feedsPageInOrder(f fixture) {
+	authors := []string{f.id("a"), f.id("a/b"), f.id("é")}
+	var all []feed.Entry
+	for _, author := range authors {
+		for i, id := range []string{"9", "10", "b/c", "ü"} {
+			all = append(all, f.post(author, id, feed.Micros(1+i/2)))
+		}
+	}
+	slices.SortFunc(all, feed.NewestFirst)
+	// More authors than one IN may hold.
+	for i := range 120 {
+		authors = append(authors, f.id(fmt.Sprint("silent", i)))
+	}
+	for _, span := range []feed.Span{feed.Since(0), feed.Since(1), feed.Since(2), feed.Since(0).Below(all[2]), feed.Since(0).Below(all[8])} {
+		feeds := must(f.s.Feeds(f.Context(), authors, span, 3))(f)
+		for i, author := range authors {
+			want := slices.DeleteFunc(slices.Clone(all), func(e feed.Entry) bool { return e.Author != author || !span.Holds(e) })
+			equal(f, fmt.Sprint(author, " in ", span), feeds[i], want[:min(3, len(want))])
+		}
+	}
+}
+
+func purgedPostsLeaveNoTrace(f fixture) {
+	gone, kept := f.post(f.id("a"), "1", 1), f.post(f.id("a"), "2", 2)
+	for range 2 {
+		f.ok(f.s.PurgePosts(f.Context(), []feed.Entry{gone}))
+	}
+	equal(f, "the feed", must(f.s.Feeds(f.Context(), []string{gone.Author}, feed.Since(0), 9))(f)[0], []feed.Entry{kept})
+	var scanned []feed.Entry
+	for _, p := range scanAll(f, func(c []byte) ([]*feed.Post, []byte, error) { return f.s.ScanPosts(f.Context(), c) }) {
+		if p.Author == gone.Author {
+			scanned = append(scanned, p.Entry())
+		}
+	}
+	equal(f, "the scan", scanned, []feed.Entry{kept})
+}
+
+func pulledOnlyRises(f fixture) {
+	var last int64
+	for range 3 {
+		f.ok(f.s.MarkPulled(f.Context(), f.id("star")))
+		n := must(f.s.Pulled(f.Context()))(f)[f.id("star")]
+		equal(f, "has risen", n > last, true)
+		last = n
+	}
+}
+
+func accountsNeedNoCreating(f fixture) {
+	private := feed.Account{ID: f.id("a"), Private: true, Stamp: feed.Stamp{Version: 3}}
+	f.ok(f.s.UpdateAccount(f.Context(), private.ID, func(stored feed.Account) feed.Account {
+		equal(f, "a new account", stored, feed.Account{ID: private.ID})
+		return private
+	}))
+	for _, n := range []int{1, 150, 1200} {
+		ids, want := []string{private.ID}, []feed.Account{private}
+		for i := range n {
+			ids, want = append(ids, f.id(fmt.Sprint(i))), append(want, feed.Account{ID: f.id(fmt.Sprint(i))})
+		}
+		equal(f, "accounts", must(f.s.Accounts(f.Context(), ids))(f), want)
+	}
+	all := scanAll(f, func(c []byte) ([]feed.Account, []byte, error) { return f.s.ScanAccounts(f.Context(), c) })
+	equal(f, "the scan has it", slices.Contains(all, private), true)
+}

@@ -1,0 +1,91 @@
+package storetest
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/parallel"
+	"github.com/fanline/fanline/internal/store"
+)
+
+func windowHoldsRowsOnce(f fixture) {
+	var all []feed.Entry
+	for i := range Length - 2 {
+		all = append(all, f.post(f.id(fmt.Sprint("a", i%2)), fmt.Sprint(i), feed.Micros(1+i/3)))
+	}
+	slices.SortFunc(all, feed.NewestFirst)
+	reader, other := f.id("r"), f.id("r2")
+	f.ok(f.s.Append(f.Context(), store.Batch{Entries: all, Rows: []store.Rows{
+		{Reader: other, Entries: []int32{1}}, {Reader: reader, Entries: []int32{0, 2, 3, 5, 7}},
+	}}))
+	f.ok(f.s.Append(f.Context(), store.BatchFor(reader, all[1:7]...)))
+	equal(f, "the other reader's", must(f.s.Window(f.Context(), other, feed.Since(0), 9))(f).Entries, all[1:2])
+	for i, e := range all {
+		equal(f, fmt.Sprint("below ", e), must(f.s.Window(f.Context(), reader, feed.Since(0).Below(e), 2))(f).Entries, all[i+1:min(i+3, len(all))])
+	}
+	equal(f, "later than 2", must(f.s.Window(f.Context(), reader, feed.Since(2), 9))(f).Entries, all[:2])
+	f.ok(f.s.PurgeAccount(f.Context(), reader))
+	equal(f, "purged", must(f.s.Window(f.Context(), reader, feed.Since(0), 9))(f), store.Window{})
+}
+
+// trimmedWindowIsComplete reads while writers and trims race: whatever was acknowledged is there or below the horizon.
+func trimmedWindowIsComplete(f fixture) {
+	all := make([]feed.Entry, 12*Length)
+	f.ok(parallel.Each(f.Context(), 8, all, func(_ context.Context, i int, _ feed.Entry) error {
+		all[i] = f.post(f.id("a"), fmt.Sprintf("%03d", i), feed.Micros(1+i/2))
+		return nil
+	}))
+	reader := f.id("r")
+	order, random := slices.Clone(all), rand.New(rand.NewPCG(3, 4))
+	for near := range slices.Chunk(order, 15) {
+		random.Shuffle(len(near), func(i, j int) { near[i], near[j] = near[j], near[i] })
+	}
+	f.ok(parallel.Each(f.Context(), 4, order, func(ctx context.Context, _ int, e feed.Entry) error {
+		if err := f.s.Append(ctx, store.BatchFor(reader, e)); err != nil {
+			return err
+		}
+		w, err := f.s.Window(ctx, reader, feed.Since(0).Through(e.Time), len(all))
+		if err == nil && e.Time > w.Horizon && !slices.Contains(w.Entries, e) {
+			return fmt.Errorf("%v is missing above the horizon %d", e, w.Horizon)
+		}
+		return err
+	}))
+	slices.Reverse(all)
+	for began := time.Now(); ; time.Sleep(20 * time.Millisecond) {
+		w := must(f.s.Window(f.Context(), reader, feed.Since(0), len(all)))(f)
+		equal(f, "rows above the horizon", w.Entries, slices.DeleteFunc(slices.Clone(all), func(e feed.Entry) bool { return e.Time <= w.Horizon }))
+		equal(f, "no more is trimmed than a tie needs", len(w.Entries) >= Length-1, true)
+		if len(w.Entries) <= 2*Length {
+			return
+		}
+		if time.Since(began) > time.Minute {
+			f.Fatalf("a window of length %d still has %d rows", Length, len(w.Entries))
+		}
+		f.ok(f.s.Append(f.Context(), store.BatchFor(reader, all[0]))) // trims may be by chance
+	}
+}
+
+func headersMerge(f fixture) {
+	reader := f.id("r")
+	for _, h := range []feed.Header{
+		{Horizon: 200, Sampling: feed.Sampling{Epoch: 1, Keep: 0.5}},
+		{Horizon: 100, Built: 1, Sampling: feed.Sampling{Keep: 0.1}},
+		{Sampling: feed.Sampling{Epoch: 1, Keep: 0.25}},
+		{Sampling: feed.Sampling{Epoch: 1, Keep: 0.75}},
+		{},
+	} {
+		f.ok(f.s.MergeHeader(f.Context(), reader, h))
+	}
+	for _, counter := range []store.Counter{store.StaleCounter, store.FollowsCounter, store.StaleCounter} {
+		f.ok(f.s.Raise(f.Context(), []string{reader, f.id("other")}, counter))
+	}
+	want := feed.Header{Horizon: 200, Built: 1, Stale: 2, Follows: 1, Sampling: feed.Sampling{Epoch: 1, Keep: 0.25}}
+	equal(f, "the header", must(f.s.Header(f.Context(), reader))(f), want)
+	for _, span := range []feed.Span{feed.Since(0), feed.Since(0).Through(500)} {
+		equal(f, "an empty window's header", must(f.s.Window(f.Context(), reader, span, 5))(f).Header, want)
+	}
+}
