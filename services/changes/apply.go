@@ -24,6 +24,14 @@ func (l *Log) Apply(ctx context.Context, record *feed.Record) error {
 	if record.Task != nil {
 		return nil
 	}
+	if record.History {
+		select {
+		case l.imports <- struct{}{}:
+			defer func() { <-l.imports }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 	_, err := l.apply(ctx, []*feed.Record{record})
 	return err
 }

@@ -19,9 +19,12 @@ import (
 const (
 	// historyRecordBytes keeps a record of imported history under the size at which ScyllaDB warns of a cell.
 	historyRecordBytes = 512 << 10
-	// historyGrace is how long the sweeper leaves imported history to the process that is applying it.
-	historyGrace = 20 * time.Second
-	// applyTimeout bounds applying a recorded change, which goes on when its caller gives up.
+	// importsAtOnce is how many batches of history a process applies at the same time. Each is thousands of writes, so
+	// more would only time each other out. A batch waits importWait for its turn, and is then refused.
+	importsAtOnce = 2
+	importWait    = 5 * time.Second
+	// applyTimeout bounds applying a recorded change, which goes on when its caller gives up. The sweeper leaves history
+	// alone for that long.
 	applyTimeout = time.Minute
 	// atOnce is how many of a call's changes are written at the same time.
 	atOnce = 32
@@ -35,13 +38,14 @@ type Log struct {
 	counts        *followcache.Cache
 	pullThreshold int64
 
+	imports   chan struct{}
 	recounts  *batcher[feed.RelationKey]
 	histories *batcher[string]
 }
 
 // New returns a log. Settle needs Run.
 func New(s store.Store, outbox *fanout.Outbox, timelines *timeline.Service, counts *followcache.Cache, pullThreshold int64) *Log {
-	l := &Log{store: s, outbox: outbox, timelines: timelines, counts: counts, pullThreshold: pullThreshold}
+	l := &Log{store: s, outbox: outbox, timelines: timelines, counts: counts, pullThreshold: pullThreshold, imports: make(chan struct{}, importsAtOnce)}
 	l.recounts = newBatcher(counts.Recount, 0)
 	// Waiting for a pause in an import lets one pass over an author's followers cover many batches of their history.
 	l.histories = newBatcher(l.outdateFollowers, 300*time.Millisecond)
@@ -87,10 +91,18 @@ func (l *Log) CommitOne(ctx context.Context, change feed.Change) (Result, error)
 
 // Import is Commit for history: nothing fans out, and the windows that may lack it are marked to be rebuilt.
 func (l *Log) Import(ctx context.Context, changes []feed.Change) ([]Result, error) {
+	select {
+	case l.imports <- struct{}{}:
+		defer func() { <-l.imports }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case <-time.After(importWait):
+		return nil, feed.Overload("IMPORT_BUSY", "earlier batches of history are still being stored; retry later")
+	}
 	var records []*feed.Record
 	for start, size, i := 0, 0, 0; i < len(changes); i++ {
 		if size += sizeOf(changes[i]); size >= historyRecordBytes || i == len(changes)-1 {
-			records = append(records, &feed.Record{Changes: changes[start : i+1], History: true, NotBefore: l.Now().Add(historyGrace)})
+			records = append(records, &feed.Record{Changes: changes[start : i+1], History: true, NotBefore: l.Now().Add(applyTimeout)})
 			start, size = i+1, 0
 		}
 	}

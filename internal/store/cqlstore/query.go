@@ -14,6 +14,8 @@ const (
 	maxIn = 100
 	// readers is how many queries one call has in flight.
 	readers = 16
+	// wideReaders is that for queries that name up to maxIn partitions each.
+	wideReaders = 4
 	// Batches stay under Cassandra's warning threshold of 5 KiB, unless they are for one partition.
 	mixedBatchBytes = 4 << 10
 	batchStatements = 128
@@ -62,7 +64,7 @@ func lookUp[V any](ctx context.Context, keys []string, fetch func(ctx context.Co
 	distinct := slices.Compact(slices.Sorted(slices.Values(keys)))
 	groups := slices.Collect(slices.Chunk(distinct, maxIn))
 	found := make([]map[string]V, len(groups))
-	err := parallel.Each(ctx, readers, groups, func(ctx context.Context, i int, group []string) error {
+	err := parallel.Each(ctx, wideReaders, groups, func(ctx context.Context, i int, group []string) error {
 		found[i] = make(map[string]V, len(group))
 		return fetch(ctx, group, found[i])
 	})
