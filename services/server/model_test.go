@@ -1,0 +1,255 @@
+package server_test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/model"
+	"github.com/fanline/fanline/internal/servertest"
+	"github.com/fanline/fanline/internal/store"
+	pb "github.com/fanline/fanline/proto/fanline/v1"
+	"github.com/fanline/fanline/services/server"
+)
+
+var modelSeeds = flag.Uint64("model.seeds", 2, "how many operation lists the model test plays on the embedded store")
+
+const modelLimit = 2
+
+func tinySettings(pullThreshold int64) servertest.Option {
+	return func(c *server.Config) {
+		c.FollowLimit, c.TimelineLength, c.PullThreshold, c.Tuning.SplitAt = modelLimit, 6, pullThreshold, 6
+	}
+}
+
+// served pages through a timeline and returns a line for each item.
+func (r *modelRun) served(request *pb.GetTimelineRequest) (lines []string, keep float64, err error) {
+	for first := true; first || request.PageToken != ""; first = false {
+		page, err := r.node.Client.GetTimeline(r.ctx, request)
+		if err != nil {
+			return nil, 0, err
+		}
+		if page.Degraded || page.Truncated || !first && page.KeepProbability != keep {
+			return nil, 0, fmt.Errorf("an unsound page: %v", page)
+		}
+		for _, item := range page.Items {
+			lines = append(lines, fmt.Sprintf("%s %s %q of %q", item.Post.Author, item.Post.Id, item.Post.Text, item.Original.GetText()))
+		}
+		keep, request.PageToken = page.KeepProbability, page.NextPageToken
+	}
+	return lines, keep, nil
+}
+
+func (r *modelRun) expected(reader string, view model.View) (lines []string, keys []feed.PostKey) {
+	for _, item := range r.facts.Timeline(reader, view) {
+		original := ""
+		if item.Original != nil {
+			original = item.Original.Text
+		}
+		lines = append(lines, fmt.Sprintf("%s %s %q of %q", item.Post.Author, item.Post.ID, item.Post.Text, original))
+		keys = append(keys, item.Post.PostKey)
+	}
+	return lines, keys
+}
+
+// check compares every settled timeline with the model, and returns them.
+func (r *modelRun) check(t *testing.T) (map[string][]string, error) {
+	r.node.Settle(t)
+	random, all := rand.New(rand.NewPCG(uint64(r.step), 2)), map[string][]string{}
+	for _, reader := range r.users {
+		var follows int64
+		for key, link := range r.facts.Links {
+			if key.Kind == feed.Follows && key.User == reader && link.Active() {
+				follows++
+			}
+		}
+		user, err := r.node.Client.GetUser(r.ctx, &pb.GetUserRequest{User: reader})
+		if err != nil || user.FollowsCount != follows {
+			return nil, fmt.Errorf("%s follows %d, but is %v (%w)", reader, follows, user, err)
+		}
+		lines, keep, err := r.served(&pb.GetTimelineRequest{User: reader, PageSize: 3 + random.Int32N(20)})
+		if err != nil {
+			return nil, err
+		}
+		// Rows may be sparser than the count says until the probability would double or reach 1.
+		if due := feed.KeepProbability(modelLimit, follows); keep > due || keep <= due/2 || due == 1 && keep < 1 {
+			return nil, fmt.Errorf("%s follows %d and keeps %v", reader, follows, keep)
+		}
+		want, shown := r.expected(reader, model.View{Keep: keep})
+		if !slices.Equal(lines, want) {
+			return nil, fmt.Errorf("step %d: %s at %v has\n%q, want\n%q", r.step, reader, keep, lines, want)
+		}
+		all[reader] = lines
+
+		view := model.View{Keep: 1, ExcludeReplies: random.IntN(2) == 0, ExcludeReposts: random.IntN(2) == 0}
+		lines, _, err = r.served(&pb.GetTimelineRequest{User: reader, Unsampled: true, ExcludeReplies: view.ExcludeReplies, ExcludeReposts: view.ExcludeReposts})
+		if want, _ = r.expected(reader, view); err != nil || !slices.Equal(lines, want) {
+			return nil, fmt.Errorf("step %d: %s with %+v has\n%q, want\n%q (%w)", r.step, reader, view, lines, want, err)
+		}
+		key := r.keys[random.IntN(len(r.keys))]
+		why, err := r.node.Client.ExplainTimeline(r.ctx, &pb.ExplainTimelineRequest{User: reader, Author: key.Author, Id: key.ID})
+		if err != nil || (why.Outcome == pb.Explanation_SHOWN) != slices.Contains(shown, key) || why.Outcome == pb.Explanation_PENDING {
+			return nil, fmt.Errorf("step %d: %v is explained to %s as %v (%w)", r.step, key, reader, why, err)
+		}
+	}
+	return all, nil
+}
+
+// playModel runs one operation list, checking as it goes. It ends with posts under steady counts, and returns the
+// timelines then, which no setting may change.
+func playModel(t *testing.T, node *servertest.Node, seed uint64) (*modelRun, map[string][]string, error) {
+	r := newModelRun(t.Context(), node, seed)
+	for r.step < 280 {
+		err := r.play()
+		switch {
+		case err != nil:
+		case r.step == 200:
+			err = r.erase()
+		case r.step%35 == 0:
+			_, err = r.check(t)
+		case r.step%4 == 0:
+			node.Refresh(t) // whatever has drained so far
+		}
+		if err != nil {
+			return r, nil, fmt.Errorf("seed %d: %w", seed, err)
+		}
+	}
+	node.Settle(t)
+	if _, err := node.Client.Admin.Rebuild(r.ctx, &pb.RebuildRequest{Users: r.users}); err != nil {
+		return r, nil, err
+	}
+	node.Settle(t)
+	for ; r.step < 320; r.step++ {
+		if err := r.post(false); err != nil {
+			return r, nil, err
+		}
+	}
+	timelines, err := r.check(t)
+	return r, timelines, err
+}
+
+// rebuiltFrom imports a run's exported facts into a new server, where every timeline has to be rebuilt.
+func rebuiltFrom(t *testing.T, r *modelRun) (map[string][]string, error) {
+	fresh := servertest.Embedded(t, tinySettings(0))
+	for request, first := new(pb.ExportRequest), true; first || request.PageToken != ""; first = false {
+		page, err := r.node.Client.Admin.Export(r.ctx, request)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := fresh.Client.Admin.ImportEvents(r.ctx, &pb.EventBatch{Events: page.Events}); err != nil {
+			return nil, err
+		}
+		request.PageToken = page.NextPageToken
+	}
+	r.node = fresh
+	return r.check(t)
+}
+
+func sameAsPushed(t *testing.T, seed uint64, others map[string]*servertest.Node) {
+	r, pushed, err := playModel(t, servertest.Embedded(t, tinySettings(0)), seed)
+	if err != nil {
+		t.Fatalf("pushed: %v", err)
+	}
+	for name, node := range others {
+		var timelines map[string][]string
+		if r, timelines, err = playModel(t, node, seed); err != nil || !reflect.DeepEqual(timelines, pushed) {
+			t.Fatalf("%s: %v\n%q\npushed:\n%q", name, err, timelines, pushed)
+		}
+	}
+	if rebuilt, err := rebuiltFrom(t, r); err != nil || !reflect.DeepEqual(rebuilt, pushed) {
+		t.Fatalf("rebuilt: %v\n%q\npushed:\n%q", err, rebuilt, pushed)
+	}
+}
+
+func TestPushedPulledAndRebuiltTimelinesEqualTheModel(t *testing.T) {
+	t.Parallel()
+	for seed := range *modelSeeds {
+		t.Run(fmt.Sprint("embedded seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			sameAsPushed(t, seed, map[string]*servertest.Node{
+				"pulled": servertest.Embedded(t, tinySettings(1)), "mixed": servertest.Embedded(t, tinySettings(4)),
+			})
+		})
+	}
+	t.Run("cluster", func(t *testing.T) {
+		t.Parallel()
+		sameAsPushed(t, 100, map[string]*servertest.Node{"mixed": servertest.Cluster(t, tinySettings(4))})
+	})
+}
+
+// buggy is a real store with one planted bug.
+type buggy struct {
+	store.Store
+	bug string
+}
+
+func (b buggy) Append(ctx context.Context, batch store.Batch) error {
+	if b.bug == "the last follower of a batch is skipped" && len(batch.Rows) > 2 {
+		batch.Rows = batch.Rows[:len(batch.Rows)-1]
+	}
+	return b.Store.Append(ctx, batch)
+}
+
+func (b buggy) Window(ctx context.Context, reader string, span feed.Span, limit int) (store.Window, error) {
+	w, err := b.Store.Window(ctx, reader, span, limit)
+	switch b.bug {
+	case "the horizon is ignored":
+		w.Horizon = 0
+	case "drops go unrecorded":
+		w.Sampling = feed.Sampling{}
+	case "history outdates no window":
+		w.Built = w.Stale
+	}
+	return w, err
+}
+
+func (b buggy) Ties(ctx context.Context, user string, others []string) ([]feed.Tie, error) {
+	ties, err := b.Store.Ties(ctx, user, others)
+	for i := range ties {
+		if b.bug == "a block hides one way only" {
+			ties[i].BlockedBy = feed.Link{}
+		}
+	}
+	return ties, err
+}
+
+func (b buggy) Members(ctx context.Context, list store.List, part int, after string, limit int) ([]store.Member, error) {
+	if b.bug == "favorites are sampled" && list.Kind == feed.Favorites {
+		return nil, nil
+	}
+	return b.Store.Members(ctx, list, part, after, limit)
+}
+
+func (b buggy) MarkPulled(ctx context.Context, author string) error {
+	if known, _ := b.Pulled(ctx); b.bug == "a pulled author's later posts go unannounced" && known[author] > 0 {
+		return nil
+	}
+	return b.Store.MarkPulled(ctx, author)
+}
+
+func TestTheModelTestFindsPlantedBugs(t *testing.T) {
+	t.Parallel()
+	for _, bug := range []string{
+		"the last follower of a batch is skipped", "the horizon is ignored", "drops go unrecorded", "history outdates no window",
+		"a block hides one way only", "favorites are sampled", "a pulled author's later posts go unannounced",
+	} {
+		t.Run(bug, func(t *testing.T) {
+			t.Parallel()
+			node := servertest.Embedded(t, tinySettings(5), func(c *server.Config) {
+				c.Tuning.WrapStore = func(s store.Store) store.Store { return buggy{s, bug} }
+			})
+			for seed := range uint64(20) {
+				if _, _, err := playModel(t, node, seed); err != nil {
+					t.Logf("found: %.100v", err)
+					return
+				}
+			}
+			t.Error("20 operation lists did not find it")
+		})
+	}
+}
