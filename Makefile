@@ -1,4 +1,4 @@
-.PHONY: build dist lint-deploy test lint generate check-generated
+.PHONY: bench faults mutants build dist lint-deploy test lint generate check-generated
 
 build:
 	go build -o bin/fanline ./cmd/fanline
@@ -11,12 +11,27 @@ dist:
 test:
 	@scripts/test $(ARGS)
 
+# Removes each protection against a race and expects its test to fail. One needs FANLINE_TEST_SCYLLA and FANLINE_TEST_REDIS.
+mutants:
+	go run ./scripts/mutants $(ARGS)
+
+# The long fault suite; docs/guarantees.md describes it. It starts its own Cassandra and Redis.
+faults:
+	FANLINE_TEST_FAULTS=full go test -count=1 -timeout=90m -v -run '^TestFaults' ./internal/faults
+
+# Narrow a run with, for example: make bench ARGS='--only push --scale 0.1'
+bench:
+	go run ./loadtest/bench $(ARGS)
+
 lint:
 	golangci-lint run
 	go vet ./...
 	cd proto && buf lint
 	npx --yes --package typescript@7.1.2 tsc --checkJs --strict --noEmit --target es2023 services/console/static/*.js
-	shellcheck deploy/local scripts/* .ci/run
+	shellcheck deploy/local $$(find scripts -maxdepth 1 -type f) .ci/run
+
+lint-deploy:
+	@scripts/lint-deploy
 
 generate:
 	cd proto && buf generate
