@@ -123,6 +123,6 @@ func (f loadtestTargetFlags) existing() (target.Target, error) {
 	}
 	host, _, _ := net.SplitHostPort(f.Server)
 	key, _, keyErr := server.findKey(host)
-	config, tlsErr := server.tlsConfig()
+	config, tlsErr := clientTLS(server.TLS, "--tls-ca", server.TLSCA)
 	return target.NewExisting(target.Endpoint{GRPC: f.Server, REST: f.RESTURL, APIKey: key, TLS: config}), errors.Join(keyErr, tlsErr, c.Close())
 }

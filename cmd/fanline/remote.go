@@ -3,8 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -48,7 +46,7 @@ func (r remote) dial(o client.Options) (*client.Client, error) {
 	if strings.ContainsFunc(o.APIKey, func(c rune) bool { return c < ' ' || c > '~' }) {
 		return nil, fmt.Errorf("the API key from %s must be one line of printable ASCII", keySource)
 	}
-	if o.TLS, err = r.tlsConfig(); err != nil {
+	if o.TLS, err = clientTLS(r.TLS, "--tls-ca", r.TLSCA); err != nil {
 		return nil, err
 	}
 	if err := probeServer(addr, keySource, o); err != nil {
@@ -75,24 +73,6 @@ func (r remote) findKey(host string) (key, source string, err error) {
 			"or name a running server's directory with --data-dir, or set FANLINE_API_KEY", path)
 	}
 	return key, path, nil
-}
-
-func (r remote) tlsConfig() (*tls.Config, error) {
-	if !r.TLS && r.TLSCA == "" {
-		return nil, nil
-	}
-	config := &tls.Config{}
-	if r.TLSCA != "" {
-		pem, err := os.ReadFile(r.TLSCA)
-		if err != nil {
-			return nil, fmt.Errorf("--tls-ca: %w", err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("--tls-ca: %s holds no PEM certificate", r.TLSCA)
-		}
-	}
-	return config, nil
 }
 
 // probeServer makes one call without retries, so that a wrong address or key fails at once. A server that is
