@@ -1,0 +1,150 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fanline/fanline/loadtest/bench/table"
+	"github.com/fanline/fanline/loadtest/latency"
+	"github.com/fanline/fanline/services/server"
+)
+
+// smallTraffic returns the P99s of small accounts' posts and reads, sent on a schedule for as long as meanwhile runs.
+func smallTraffic(ctx context.Context, r remote, c *crowd, meanwhile func() error) (visible, read float64, err error) {
+	pick := func(i int) (author, reader string) {
+		author = c.small[i%len(c.small)]
+		return author, id(author, i%(smallFollowers-1))
+	}
+	stop := make(chan struct{})
+	var senders errgroup.Group
+	senders.Go(func() (err error) {
+		visible, err = onSchedule(ctx, time.Second/postsPerSecond, stop, func(i int) error {
+			author, reader := pick(i)
+			return r.postUntilSeen(ctx, author, reader)
+		})
+		return err
+	})
+	senders.Go(func() (err error) {
+		read, err = onSchedule(ctx, time.Second/readsPerSecond, stop, func(i int) error {
+			_, reader := pick(7 * i)
+			_, err := r.newest(ctx, reader, pageSize)
+			return err
+		})
+		return err
+	})
+	err = meanwhile()
+	close(stop)
+	err = errors.Join(err, senders.Wait())
+	return visible, read, err
+}
+
+const postsPerSecond, readsPerSecond = 200, 400
+
+func (b *bench) isolation(ctx context.Context) (string, []table.Figure, error) {
+	c, err := b.seedCrowd(ctx)
+	if err != nil {
+		return "", nil, err
+	}
+	n, err := b.startChild(c.dir, "server")
+	if err != nil {
+		return "", nil, err
+	}
+	// Every reader gets a whole page, so that reads cost the same in each phase.
+	err = each(ctx, 64, len(c.small)*b.size(pageSize, 1), func(i int) error {
+		_, err := n.post(ctx, c.small[i%len(c.small)])
+		return err
+	})
+	if err = errors.Join(err, n.drain(ctx)); err != nil {
+		return "", nil, err
+	}
+	// A sleeping sender holds on to one of the scheduler's processors.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2))
+	span := b.span(3 * time.Second)
+	phases := map[string]func() error{
+		"alone": func() error { time.Sleep(span); return nil },
+		"beside": func() error {
+			for began := time.Now(); time.Since(began) < span; {
+				// A busy server may never drain, so this waits for the follower whom the embedded store reaches last.
+				if err := n.postUntilSeen(ctx, c.star, c.lastFan); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	}
+	s := series{}
+	for i, phase := range append([]string{"alone"}, slices.Repeat([]string{"alone", "beside"}, b.Runs)...) {
+		if err := errors.Join(n.drain(ctx), n.quiesce()); err != nil {
+			return "", nil, err
+		}
+		visible, read, err := smallTraffic(ctx, n.remote, c, phases[phase])
+		if err != nil {
+			return "", nil, err
+		}
+		if i > 0 { // the first warms the caches
+			s.add("visible "+phase, visible)
+			s.add("read "+phase, read)
+		}
+	}
+	figure := func(label, name string) table.Figure {
+		return table.Figure{
+			Label: label, Unit: "ms", Fanline: s[name+" beside"], Against: "with no push", Baseline: s[name+" alone"],
+			Relation: table.Ratio, AtMost: new(3.0),
+		}
+	}
+	data := fmt.Sprintf("%d posts and %d reads a second among %d accounts of %d followers, beside one push after another to %s followers",
+		postsPerSecond, readsPerSecond, len(c.small), smallFollowers, count(c.followers))
+	return data, []table.Figure{figure("Post-to-visible P99", "visible"), figure("Read P99", "read")}, nil
+}
+
+func (b *bench) pull(ctx context.Context) (string, []table.Figure, error) {
+	c, err := b.seedCrowd(ctx)
+	if err != nil {
+		return "", nil, err
+	}
+	config := pushOnly(c.dir)
+	config.PullThreshold = min(server.Defaults().PullThreshold, int64(c.followers))
+	n, err := b.start(ctx, config)
+	if err != nil {
+		return "", nil, err
+	}
+	figure, err := b.pulledAgainstPushed(ctx, n, c, b.size(200, 5))
+	figure.Relation, figure.AtMost = table.Ratio, new(2.0)
+	return fmt.Sprintf("%s followers; pull is on", count(c.followers)), []table.Figure{figure}, err
+}
+
+// pulledAgainstPushed posts as the huge account and a small one in turn, and takes each one's median time until a
+// follower reads the post. The follower is a different one each time.
+func (b *bench) pulledAgainstPushed(ctx context.Context, n *node, c *crowd, posts int) (table.Figure, error) {
+	f := table.Figure{Label: "Post-to-visible, median", Unit: "ms", Against: fmt.Sprintf("a push to %d", smallFollowers)}
+	for run := range b.Runs {
+		s := series{}
+		measure := func(author, reader string) error {
+			began := time.Now()
+			err := n.postUntilSeen(ctx, author, reader)
+			s.add(author, latency.Millis(time.Since(began)))
+			return errors.Join(err, n.drain(ctx))
+		}
+		_, err := b.timeFanline("posts", func() error {
+			return each(ctx, 1, posts, func(i int) error {
+				i += run * posts
+				return errors.Join(measure(c.star, id("fan", i%c.followers)), measure(c.small[0], id(c.small[0], i%smallFollowers)))
+			})
+		})
+		if err != nil {
+			return f, err
+		}
+		f.Fanline, f.Baseline = append(f.Fanline, table.Median(s[c.star])), append(f.Baseline, table.Median(s[c.small[0]]))
+	}
+	pulled, err := n.store.Pulled(ctx)
+	if _, found := pulled[c.star]; err == nil && !found {
+		err = errors.New("the huge account's posts were not pulled")
+	}
+	return f, err
+}

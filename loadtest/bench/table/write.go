@@ -1,0 +1,168 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/fanline/fanline/loadtest/chart"
+)
+
+// number writes three significant digits.
+func number(v float64) string {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 3, 64), 64) // it was just formatted
+	if math.Abs(rounded) >= 1000 {
+		return humanize.Comma(int64(rounded))
+	}
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
+}
+
+func (f Figure) reading(values []float64) string {
+	return strings.TrimSpace(number(Median(values)) + " " + f.Unit)
+}
+
+func headings() []string {
+	return []string{"Measure", "Fanline", "Against", "Result (range)", "Target", "Holds"}
+}
+
+func (f Figure) cells() []string {
+	unit, scores := strings.TrimRight(" "+f.Unit, " "), f.scores()
+	var against, outcome, target, holds string
+	switch f.Relation {
+	case Ratio:
+		unit = "×"
+	case Speedup:
+		unit = "× as fast"
+	case Excess:
+		unit += " more"
+	}
+	if f.Relation != "" {
+		against = f.Against + ": " + f.reading(f.Baseline)
+	}
+	if outcome = number(Median(scores)) + unit; len(scores) > 1 {
+		outcome += fmt.Sprintf(" (%s to %s)", number(slices.Min(scores)), number(slices.Max(scores)))
+	}
+	if f.AtLeast != nil {
+		target = "≥ " + humanize.Ftoa(*f.AtLeast) + unit
+	} else if f.AtMost != nil {
+		target = "≤ " + humanize.Ftoa(*f.AtMost) + unit
+	}
+	if target != "" {
+		if holds = "NO"; f.Holds() {
+			holds = "yes"
+		}
+	}
+	return []string{f.Label, f.reading(f.Fanline), against, outcome, target, holds}
+}
+
+// Print writes a row for a terminal.
+func (r Row) Print(out io.Writer) error {
+	fmt.Fprintf(out, "\n%s: %s\n%s\n", r.Name, r.Work, r.Data)
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, "  "+strings.Join(headings(), "\t"))
+	for _, f := range r.Figures {
+		fmt.Fprintln(w, "  "+strings.Join(f.cells(), "\t"))
+	}
+	return w.Flush()
+}
+
+func (r Row) machine() string {
+	h := r.Hardware
+	return fmt.Sprintf("%d cores (%s), %s of memory, %s/%s, %s", h.Cores, h.CPU, humanize.IBytes(h.MemoryBytes), h.OS, h.Arch, r.Build.Go)
+}
+
+func machines(rows []Row) []string {
+	var all []string
+	for _, r := range rows {
+		all = append(all, r.machine())
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+func markdown(rows []Row, picture string) string {
+	var b strings.Builder
+	line := func(cells ...string) { fmt.Fprintf(&b, "| %s |\n", strings.Join(cells, " | ")) }
+	if picture != "" {
+		fmt.Fprintf(&b, "![Fanline beside its baselines](%s)\n\n", picture)
+	}
+	fmt.Fprintf(&b, "Measured on %s.\n\n", strings.Join(machines(rows), "; and on "))
+	line(append([]string{"Row"}, headings()...)...)
+	b.WriteString("|---|---|---|---|---|---|---|\n")
+	for _, r := range rows {
+		for _, f := range r.Figures {
+			line(append([]string{"`" + r.Name + "`"}, f.cells()...)...)
+		}
+	}
+	b.WriteString("\n| Row | Work | Data | Measured |\n|---|---|---|---|\n")
+	for _, r := range rows {
+		measured := fmt.Sprintf("%s at %.7s", r.Date, r.Build.Commit)
+		if r.Build.Modified {
+			measured += " with changes"
+		}
+		if len(r.Figures) > 0 {
+			measured += fmt.Sprintf("; runs: %d", len(r.Figures[0].Fanline))
+		}
+		if r.Scale != 1 {
+			measured += fmt.Sprintf("; **scale %g**", r.Scale)
+		}
+		line("`"+r.Name+"`", r.Work, r.Data, measured)
+	}
+	return b.String()
+}
+
+func charts(rows []Row) (all []chart.Chart) {
+	for _, r := range rows {
+		for _, f := range r.Figures {
+			if f.Chart != "" && f.Relation != "" {
+				all = append(all, chart.Bars{Title: f.Chart, Bars: []chart.Bar{
+					{Label: "Fanline", Value: Median(f.Fanline), Text: f.reading(f.Fanline)},
+					{Label: f.Against, Value: Median(f.Baseline), Text: f.reading(f.Baseline)},
+				}})
+			}
+		}
+	}
+	return all
+}
+
+const (
+	opening = "<!-- results: written by make bench -->\n"
+	closing = "<!-- end of results -->"
+)
+
+// Publish writes the rows between the markers of a Markdown page, and their chart beside it under the same name.
+func Publish(rows []Row, page string) error {
+	text, err := os.ReadFile(page)
+	if err != nil {
+		return err
+	}
+	before, rest, opened := strings.Cut(string(text), opening)
+	_, after, closed := strings.Cut(rest, closing)
+	if !opened || !closed {
+		return fmt.Errorf("%s needs the lines %q and %q", page, strings.TrimSpace(opening), closing)
+	}
+	if len(rows) == 0 {
+		return errors.New("there are no results to publish")
+	}
+	var picture string
+	if all := charts(rows); len(all) > 0 {
+		svg, err := chart.SVG(2, all, machines(rows)...)
+		if err != nil {
+			return err
+		}
+		picture = strings.TrimSuffix(filepath.Base(page), filepath.Ext(page)) + ".svg"
+		if err := os.WriteFile(filepath.Join(filepath.Dir(page), picture), svg, 0o644); err != nil {
+			return err
+		}
+	}
+	return os.WriteFile(page, []byte(before+opening+markdown(rows, picture)+closing+after), 0o644)
+}
