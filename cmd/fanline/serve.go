@@ -17,7 +17,6 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 	"go.opentelemetry.io/otel"
 
-	"github.com/fanline/fanline/internal/store/cqlstore"
 	"github.com/fanline/fanline/internal/tracing"
 	"github.com/fanline/fanline/services/server"
 )
@@ -90,7 +89,7 @@ func (s *serveCmd) config() (c server.Config, err error) {
 	}
 	if s.Cluster.Redis != "" {
 		cluster, err := s.Cluster.cluster(c.Log)
-		cluster.Lease, cluster.Batching, c.Cluster = s.Lease, cqlstore.Batching(s.CQLBatching), &cluster
+		cluster.Lease, cluster.Batching, c.Cluster = s.Lease, server.Batching(s.CQLBatching), &cluster
 		return c, err
 	}
 	return c, nil

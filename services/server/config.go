@@ -56,10 +56,13 @@ type Config struct {
 	Tuning  Tuning
 }
 
+// Batching says whether one CQL batch may span partitions: auto, on or off.
+type Batching = cqlstore.Batching
+
 // Cluster says how a cluster node reaches its servers.
 type Cluster struct {
 	Database cqlstore.Connection
-	Batching cqlstore.Batching
+	Batching Batching
 	// Redis is a redis:// or rediss:// URL, with +sentinel or +cluster after the scheme for those kinds.
 	Redis    string
 	RedisTLS *tls.Config // replaces a rediss:// URL's default
