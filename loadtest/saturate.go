@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"runtime"
 	"strings"
 
 	"github.com/fanline/fanline/loadtest/result"
@@ -11,9 +12,6 @@ import (
 	"github.com/fanline/fanline/loadtest/scenario"
 	"github.com/fanline/fanline/loadtest/workload"
 )
-
-// maxBacklogGrowth is how many seconds the oldest job may fall behind for each second of load, in a flat backlog.
-const maxBacklogGrowth = 0.03
 
 func (t *trial) saturate(ctx context.Context, r *runner.Runner) (*result.Saturation, result.Measurement, error) {
 	s := t.Scenario
@@ -46,7 +44,7 @@ func search(bounds scenario.Search, top float64, try func(n int, multiple float6
 			return steps, nil // the next step would start with this one's backlog
 		case len(step.Failures) == 0:
 			held = multiple
-		case !again && math.IsInf(failed, 1) && step.BacklogGrowth() <= maxBacklogGrowth:
+		case !again && math.IsInf(failed, 1) && !step.FellBehind():
 			again = true
 			continue
 		default:
@@ -70,8 +68,8 @@ func search(bounds scenario.Search, top float64, try func(n int, multiple float6
 // failures lists what keeps a step from holding, the likeliest cause first.
 func failures(m result.Measurement, thresholds []scenario.Threshold) []string {
 	var list []string
-	if growth := m.BacklogGrowth(); growth > maxBacklogGrowth {
-		list = append(list, fmt.Sprintf("fan-out fell behind by %.2f s each second", growth))
+	if m.FellBehind() {
+		list = append(list, fmt.Sprintf("fan-out fell behind by %.2f s each second", m.BacklogGrowth()))
 	}
 	for _, threshold := range thresholds {
 		if check := m.Timings.Check(threshold); !check.Passed {
@@ -100,7 +98,7 @@ func conclude(steps []result.Step, sameMachine bool) (*result.Saturation, result
 		s.AtLeast, s.Limit = true, "No higher rate was tried: raise the load or saturate.steps."
 		return s, best.Measurement
 	}
-	s.AtLeast = best != nil && next.Drained && len(next.Invalid) > 0 && next.BacklogGrowth() <= maxBacklogGrowth
+	s.AtLeast = best != nil && next.Drained && len(next.Invalid) > 0 && !next.FellBehind()
 	s.Limit = fmt.Sprintf("%s: at %.0f posts/s and %.0f reads/s, %s. %s", bottleneck(*next),
 		next.Offered.Posts, next.Offered.Reads, strings.Join(next.Failures, "; "), resources(next.Measurement, sameMachine))
 	if best == nil {
@@ -120,7 +118,7 @@ func bottleneck(step result.Step) string {
 		return false
 	}
 	switch {
-	case !step.Drained || step.BacklogGrowth() > maxBacklogGrowth:
+	case !step.Drained || step.FellBehind():
 		return "Fan-out throughput is the limit"
 	case len(step.Invalid) > 0:
 		return "The load generator is the limit"
@@ -136,10 +134,13 @@ func bottleneck(step result.Step) string {
 }
 
 func resources(m result.Measurement, sameMachine bool) string {
-	used := fmt.Sprintf("Fanline used %.2f cores and the generator %.2f", m.Server.CPUSeconds/max(m.Server.Seconds, m.Seconds), m.Generator.CPUSeconds/m.Seconds)
+	server, generator := m.Server.CPUSeconds/max(m.Server.Seconds, m.Seconds), m.Generator.CPUSeconds/m.Seconds
+	used := fmt.Sprintf("Fanline used %.2f cores and the generator %.2f", server, generator)
 	switch busy := 100 * m.Generator.MachineBusy; {
 	case !sameMachine:
 		return fmt.Sprintf("%s; the generator's machine was %.0f%% busy.", used, busy)
+	case busy >= 85 && server+generator < float64(runtime.GOMAXPROCS(0))/2:
+		return fmt.Sprintf("%s; their machine was %.0f%% busy, so CPU ran out, mostly to other processes.", used, busy)
 	case busy >= 85:
 		return fmt.Sprintf("%s; their machine was %.0f%% busy, so CPU ran out.", used, busy)
 	default:

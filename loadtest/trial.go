@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/fanline/fanline/client"
@@ -43,9 +44,15 @@ func (t *trial) run(ctx context.Context) (result.Run, error) {
 		return result.Run{}, err
 	}
 	run, err := t.drive(ctx, server.Endpoint)
-	disk, stopErr := server.Stop()
-	if run.Disk = disk; disk != nil {
-		disk.Posts, disk.Rows = t.posts, t.rows
+	t.progress("cleaning up", "")
+	remains, stopErr := server.Stop()
+	if run.Disk = remains.Disk; run.Disk != nil {
+		run.Disk.Posts, run.Disk.Rows = t.posts, t.rows
+	}
+	if remains.Left != nil && err != nil {
+		err = errors.Join(err, remains.Left)
+	} else if remains.Left != nil {
+		t.result.Notes = append(t.result.Notes, "Cleaning up failed: "+strings.Join(strings.Fields(remains.Left.Error()), " "))
 	}
 	run.SeedSeconds = t.seedSeconds
 	return run, errors.Join(stopErr, err)

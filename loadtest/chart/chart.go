@@ -29,8 +29,8 @@ type Chart interface {
 	draw(c draw.Canvas) error
 }
 
-// SVG draws charts in a grid on white, as one svg element that is also a complete file.
-func SVG(columns int, charts ...Chart) ([]byte, error) {
+// SVG draws charts in a grid on white, above the lines of a caption, as one svg element that is also a complete file.
+func SVG(columns int, charts []Chart, caption ...string) ([]byte, error) {
 	if len(charts) == 0 || columns < 1 {
 		return nil, fmt.Errorf("cannot draw %d charts in %d columns", len(charts), columns)
 	}
@@ -40,9 +40,16 @@ func SVG(columns int, charts ...Chart) ([]byte, error) {
 		cell = max(cell, chart.height()+lineHeight+3*margin)
 	}
 	rows := (len(charts) + columns - 1) / columns
-	canvas := vgsvg.New(width*vg.Length(columns), cell*vg.Length(rows))
+	below := lineHeight * vg.Length(len(caption))
+	canvas := vgsvg.New(width*vg.Length(columns), cell*vg.Length(rows)+below)
 	whole := draw.New(canvas)
 	fill(whole, color.White, whole.Rectangle)
+	small := style()
+	small.Font.Size, small.Color = textSize-2, color.Gray{Y: 0x55}
+	for i, line := range caption {
+		write(whole, small, margin, below-lineHeight*vg.Length(i), whole.Size().X-2*margin, line)
+	}
+	whole = draw.Crop(whole, 0, 0, below, 0)
 	for i, chart := range charts {
 		c := draw.Tiles{Rows: rows, Cols: columns}.At(whole, i%columns, i/columns)
 		c = draw.Crop(c, margin, -margin, margin, -margin)

@@ -11,7 +11,7 @@ import (
 // texts parses an SVG and returns what it says.
 func texts(t *testing.T, charts ...Chart) []string {
 	t.Helper()
-	svg, err := SVG(2, charts...)
+	svg, err := SVG(2, charts)
 	if err != nil {
 		t.Fatal(err)
 	}

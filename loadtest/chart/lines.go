@@ -65,8 +65,11 @@ func (l Lines) draw(c draw.Canvas) error {
 	legendY := c.Max.Y - plotHeight - 4
 	for i, s := range l.Series {
 		stroke := draw.LineStyle{Color: hue(i), Width: 1.8}
+		if i%3 == 2 {
+			stroke.Dashes = []vg.Length{5, 3} // so that a series with the same values shows through
+		}
 		if s.Name != "" {
-			c.StrokeLine2(draw.LineStyle{Color: hue(i), Width: 4}, c.Min.X, legendY-textSize*0.65, c.Min.X+18, legendY-textSize*0.65)
+			c.StrokeLine2(draw.LineStyle{Color: hue(i), Width: 4, Dashes: stroke.Dashes}, c.Min.X, legendY-textSize*0.65, c.Min.X+18, legendY-textSize*0.65)
 			write(c, style(), c.Min.X+24, legendY, c.Size().X-24, s.Name)
 			legendY -= lineHeight
 		}

@@ -66,7 +66,7 @@ var layout string
 func (p Page) WriteHTML(w io.Writer) error {
 	t, err := template.New("page").Funcs(template.FuncMap{
 		"svg": func(c chart.Chart) (template.HTML, error) {
-			svg, err := chart.SVG(1, c)
+			svg, err := chart.SVG(1, []chart.Chart{c})
 			return template.HTML(svg), err // the chart has escaped its text
 		},
 	}).Parse(layout)

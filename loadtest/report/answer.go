@@ -145,5 +145,6 @@ func Chart(r *result.Result) ([]byte, error) {
 	if len(charts) == 0 {
 		charts = timeSection(arms).Charts
 	}
-	return chart.SVG(2, charts...)
+	verdict, _ := r.Judge()
+	return chart.SVG(2, charts, setting(r), fmt.Sprintf("Scenario %s, %s. %s.", r.Scenario.Name, verdict, loadOf(r.Scenario)))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fanline/fanline/loadtest/page"
 	"github.com/fanline/fanline/loadtest/result"
+	"github.com/fanline/fanline/loadtest/scenario"
 )
 
 // New returns the report of a result that has at least one run in each arm.
@@ -25,19 +26,25 @@ func New(r *result.Result) page.Page {
 		}[verdict],
 	}
 	first := answer(r, arms)
-	first.List = slices.Concat(findings, caveats(r))
+	first.List = slices.Concat(findings, caveats(r, arms))
 	p.Sections = append(p.Sections, first)
 	if r.Arms[0].Runs[0].Saturation != nil {
 		p.Sections = append(p.Sections, searchSection(arms))
 	}
 	if len(arms) > 1 {
 		p.Sections = append(p.Sections, page.Section{Tables: []page.Table{sideBySide(arms)}})
+	} else {
+		p.Sections = append(p.Sections, latencySection(arms))
 	}
-	p.Sections = append(p.Sections, curveSection(arms), latencySection(arms), timeSection(arms), shardSection(r, arms))
+	p.Sections = append(p.Sections, curveSection(arms), timeSection(arms), shardSection(r, arms))
 	if loss := lossSection(r, arms); len(loss.Tables) > 0 {
 		p.Sections = append(p.Sections, loss)
 	}
-	p.Sections = append(p.Sections, workSection(arms), methodSection(r))
+	p.Sections = append(p.Sections, workSection(arms))
+	if len(arms) > 1 {
+		p.Sections = append(p.Sections, latencySection(arms))
+	}
+	p.Sections = append(p.Sections, methodSection(r))
 	return p
 }
 
@@ -59,25 +66,36 @@ func setting(r *result.Result) string {
 // with a post account for a little.
 const maxDeviation = 0.03
 
-func caveats(r *result.Result) []string {
+// caveats say how to read figures that are valid.
+func caveats(r *result.Result, arms []arm) []string {
 	notes := slices.Clone(r.Notes)
-	var crowded []string
-	for _, a := range r.Arms {
-		// A search means to use the machine up.
-		if slices.ContainsFunc(a.Runs, func(run result.Run) bool { return run.Saturation == nil && run.Generator.MachineBusy > 0.9 }) {
-			crowded = append(crowded, a.Name)
-		}
-		for _, run := range a.Runs {
-			if run.Derived.Deviation > maxDeviation {
-				notes = append(notes, fmt.Sprintf("%s: the server counted %s rows written and %s were derived, so do not rely on the derived figures.",
-					a.Name, count(run.Server.RowsWritten), count(run.Derived.RowsWritten)))
-				break
+	note := func(text string, applies func(arm, result.Run) bool) {
+		var names []string
+		for _, a := range arms {
+			if slices.ContainsFunc(a.Runs, func(run result.Run) bool { return applies(a, run) }) {
+				names = append(names, a.Name)
 			}
 		}
+		switch {
+		case len(names) == len(arms):
+			notes = append(notes, text+".")
+		case len(names) > 0:
+			notes = append(notes, text+" (in "+strings.Join(names, "; ")+").")
+		}
 	}
-	if len(crowded) > 0 {
-		notes = append(notes, "The generator's machine was over 90% busy in "+strings.Join(crowded, ", ")+", so latencies include waiting for a core.")
-	}
+	note("The backlog kept growing, so fan-out times would be higher in a longer run", func(_ arm, run result.Run) bool {
+		return run.FellBehind()
+	})
+	note("The generator's machine was over 90% busy, so latencies include waiting for a core", func(_ arm, run result.Run) bool {
+		return run.Saturation == nil && run.Generator.MachineBusy > 0.9
+	})
+	note("Under 100 posts were watched, so P99 post-to-visible is just the slowest of them", func(a arm, _ result.Run) bool {
+		n := a.timings[scenario.PostVisible].Count
+		return n > 0 && n < 100
+	})
+	note("Derived rows are over 3% from the server's count, so do not rely on the derived figures", func(_ arm, run result.Run) bool {
+		return run.Derived.Deviation > maxDeviation
+	})
 	return notes
 }
 
@@ -87,8 +105,7 @@ func methodSection(r *result.Result) page.Section {
 	if s.About != "" {
 		t.Add("Scenario", s.About)
 	}
-	t.Add("Load", fmt.Sprintf("%s posts, %s reads and %s follows a second for %v, after %s posts of history and %v of warm-up",
-		number(s.Load.Posts), number(s.Load.Reads), number(s.Load.Follows), s.Duration, count(s.History), s.Warmup))
+	t.Add("Load", loadOf(s))
 	t.Add("Graph", fmt.Sprintf("Follows: median %s, P99 %s, most %s. Followers: median %s, P99 %s, most %s",
 		count(r.Graph.Follows.P50), count(r.Graph.Follows.P99), count(r.Graph.Follows.Max),
 		count(r.Graph.Followers.P50), count(r.Graph.Followers.P99), count(r.Graph.Followers.Max)))
@@ -113,6 +130,11 @@ func methodSection(r *result.Result) page.Section {
 			"Post-to-visible ends when the last of 2 to 16 random followers has read the post in their timeline. " +
 			"Fan-out times are the server's own.",
 	}
+}
+
+func loadOf(s scenario.Scenario) string {
+	return fmt.Sprintf("%s posts, %s reads and %s follows a second for %v, after %s posts of history and %v of warm-up",
+		number(s.Load.Posts), number(s.Load.Reads), number(s.Load.Follows), s.Duration, count(s.History), s.Warmup)
 }
 
 func limit(n int64) string {

@@ -162,7 +162,7 @@ func errorTable(arms []arm) page.Table {
 func lossSection(r *result.Result, arms []arm) page.Section {
 	s := page.Section{
 		Title: "What heavy readers lost", Detail: true,
-		Text: []string{fmt.Sprintf("%s readers follow over %s accounts. After the load, the heaviest had their timelines read, and checked for sampled posts by accounts that they follow.",
+		Text: []string{fmt.Sprintf("%s readers follow over %s accounts. After the load, the heaviest had their timelines read, and checked for a sample of the posts by accounts that they follow.",
 			count(arms[0].Runs[0].Derived.HeavyReaders), count(r.HeavyAbove))},
 	}
 	t := page.Table{Head: []string{"", "follows", "posts looked for", "found", "lost", "keep probability"}}

@@ -181,6 +181,9 @@ type Backlog struct {
 	OldestSeconds float64 `json:"oldestSeconds"`
 }
 
+// FellBehind reports whether the backlog grew by over 0.03 s for each second of load, and so was not flat.
+func (m Measurement) FellBehind() bool { return m.BacklogGrowth() > 0.03 }
+
 // BacklogGrowth returns how many seconds the oldest job fell behind for each second of load. It compares the least
 // age in the first and last thirds of the schedule: a large post raises the age for a while, but only overload
 // keeps it from coming back down.

@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/fanline/fanline/internal/feed"
 	"github.com/fanline/fanline/loadtest/graph"
@@ -20,8 +23,8 @@ import (
 // when it lands, and would seem never to have arrived.
 const maxProbeFollows = 10_000
 
-// watch times a post until several of its author's followers have all read it. A post that failed counts as
-// never seen.
+// watch times a post until several of its author's followers have all read it. A post that was refused counts
+// as never seen.
 func (d *drive) watch(ctx context.Context, op workload.Op, post *fanlinev1.Post, err error) {
 	readers := d.chooseProbes(op.User, op.ID)
 	if len(readers) == 0 {
@@ -37,6 +40,11 @@ func (d *drive) watch(ctx context.Context, op workload.Op, post *fanlinev1.Post,
 	}
 	due := d.start.Add(op.At)
 	record := func(err error) { d.tally.record(op.At, time.Since(due), d.Limits.Visible.Std(), err, metrics...) }
+	if code := status.Code(err); code == codes.DeadlineExceeded || code == codes.Unavailable {
+		// It may have been stored all the same, at some time after it was due by the server's clock.
+		const clockSkew = 2 * time.Second
+		post, err = &fanlinev1.Post{Author: d.Graph.ID(op.User), Id: op.ID, SortTime: timestamppb.New(due.Add(-clockSkew))}, nil
+	}
 	if err == nil && !d.watchSlots.TryAcquire(1) {
 		err = errDropped
 	}

@@ -109,6 +109,15 @@ func TestAQuickFailureCountsAsTheWholeTimeLimit(t *testing.T) {
 	}
 }
 
+func TestAPostWhoseReplyWasLostIsStillWatched(t *testing.T) {
+	t.Parallel()
+	r := (&knownServer{lostReply: status.Error(codes.DeadlineExceeded, "late")}).runner(t, graph.Spec{Accounts: 100})
+	m := measure(t, r, phaseOf(300*time.Millisecond))
+	if ack, visible := m.Timings[scenario.PostAck], m.Timings[scenario.PostVisible]; ack.TimedOut != ack.Count || visible.Count == 0 || visible.Errors() != 0 {
+		t.Errorf("acknowledgements %+v, visible %+v", ack, visible)
+	}
+}
+
 func TestRequestsThatCouldNotBeSentAreCountedAndInvalidateTheRun(t *testing.T) {
 	t.Parallel()
 	r := (&knownServer{before: func(ctx context.Context, _ any) error {
@@ -116,6 +125,7 @@ func TestRequestsThatCouldNotBeSentAreCountedAndInvalidateTheRun(t *testing.T) {
 		return nil
 	}}).runner(t, graph.Spec{Accounts: 100})
 	r.Limits.InFlight, r.Limits.Request, r.HeavyAbove = 10, workload.Duration(200*time.Millisecond), 1000
+	r.Limits.Visible = r.Limits.Request
 	phase := phaseOf(500 * time.Millisecond)
 	m := measure(t, r, phase)
 	reads := m.Timings[scenario.TimelineRead]

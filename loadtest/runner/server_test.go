@@ -27,6 +27,8 @@ type knownServer struct {
 	// delay is how long a post takes to reach a reader.
 	delay       func(reader string) time.Duration
 	followLimit int64
+	// lostReply is returned for each post, after storing it.
+	lostReply error
 
 	graph    *graph.Graph
 	accounts map[string]graph.Account
@@ -58,6 +60,7 @@ func (s *knownServer) Invoke(ctx context.Context, _ string, request, reply any, 
 		stats.Nodes = []*fanlinev1.NodeStats{{RowsWritten: s.written, RowsDropped: s.dropped}}
 	case *fanlinev1.CreatePostRequest:
 		s.post(r, reply.(*fanlinev1.Post))
+		return s.lostReply
 	case *fanlinev1.GetTimelineRequest:
 		page := reply.(*fanlinev1.Page)
 		for _, post := range slices.Backward(s.timelines[r.GetUser()]) {

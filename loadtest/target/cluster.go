@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/fanline/fanline/loadtest/result"
 	"github.com/fanline/fanline/loadtest/scenario"
 )
@@ -45,39 +47,46 @@ func (c *Cluster) Describe() result.Target {
 func (c *Cluster) Start(ctx context.Context, settings scenario.Server, seed Seeder) (*Server, error) {
 	keyspace := "fanline_loadtest_" + strings.ToLower(rand.Text()[:10])
 	var processes []*process
-	stop := func() error {
+	stop := func() (Remains, error) {
 		var errs []error
 		for _, p := range processes {
 			errs = append(errs, p.stop())
 		}
-		return errors.Join(append(errs, c.drop(ctx, keyspace))...)
+		return Remains{Left: c.drop(ctx, keyspace)}, errors.Join(errs...)
+	}
+	abandon := func(cause error) error {
+		remains, err := stop()
+		return errors.Join(cause, err, remains.Left)
 	}
 
 	err := c.run(ctx, "migrate", "--keyspace="+keyspace, "--replication-factor="+strconv.Itoa(c.o.ReplicationFactor))
 	if err != nil {
-		// Part of the schema may exist. More often the servers are out of reach, and this fails in the same way.
-		_ = stop()
+		// Part of the schema may exist. More often the servers are out of reach, and the drop fails in the same way.
+		_, _ = stop()
 		return nil, err
 	}
 	for _, role := range append([]string{"api"}, slices.Repeat([]string{"worker"}, c.o.Workers)...) {
 		p, err := c.serve(ctx, append(serveFlags(settings), "--keyspace="+keyspace, "--role="+role)...)
 		if err != nil {
-			return nil, errors.Join(err, stop())
+			return nil, abandon(err)
 		}
 		processes = append(processes, p)
 	}
 	if err := seed(ctx, processes[0].Endpoint); err != nil {
-		return nil, errors.Join(err, stop())
+		return nil, abandon(err)
 	}
-	return &Server{Endpoint: processes[0].Endpoint, Stop: func() (*result.Disk, error) { return nil, stop() }}, nil
+	return &Server{Endpoint: processes[0].Endpoint, Stop: stop}, nil
 }
 
-// drop runs even after an interrupt.
+// drop runs even after an interrupt. It tries again, since a database that has just been under load may time out.
 func (c *Cluster) drop(ctx context.Context, keyspace string) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Minute)
 	defer cancel()
-	if err := c.run(ctx, "migrate", "--keyspace="+keyspace, "--drop="+keyspace); err != nil {
-		return fmt.Errorf("the keyspace is left; remove it with `fanline migrate --keyspace %s --drop %[1]s`: %w", keyspace, err)
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		return struct{}{}, c.run(ctx, "migrate", "--keyspace="+keyspace, "--drop="+keyspace)
+	}, backoff.WithMaxTries(3))
+	if err != nil {
+		return fmt.Errorf("a keyspace is left; remove it with `fanline migrate --scylla %s --redis URL --keyspace %s --drop %[2]s`: %w", c.o.Scylla, keyspace, err)
 	}
 	return nil
 }

@@ -47,11 +47,11 @@ func (e *Embedded) Start(ctx context.Context, settings scenario.Server, seed See
 	if err != nil {
 		return nil, err
 	}
-	return &Server{Endpoint: p.Endpoint, Stop: func() (*result.Disk, error) {
+	return &Server{Endpoint: p.Endpoint, Stop: func() (Remains, error) {
 		stopErr := p.stop()
 		seeded, seededErr := usage(original)
 		final, finalErr := usage(data)
-		return &result.Disk{Seeded: seeded, Final: final}, errors.Join(stopErr, seededErr, finalErr, os.RemoveAll(data))
+		return Remains{Disk: &result.Disk{Seeded: seeded, Final: final}}, errors.Join(stopErr, seededErr, finalErr, os.RemoveAll(data))
 	}}, nil
 }
 

@@ -35,9 +35,16 @@ type Target interface {
 // Server is a started target.
 type Server struct {
 	Endpoint
-	// Stop ends a throwaway server and removes its data, and fails if it did not last until then. An embedded
-	// one returns the size of its data.
-	Stop func() (*result.Disk, error)
+	// Stop ends a throwaway server and removes its data. It fails if the server did not last until then.
+	Stop func() (Remains, error)
+}
+
+// Remains is what a stopped server had.
+type Remains struct {
+	// Disk is the size that an embedded server's data had.
+	Disk *result.Disk
+	// Left says what could not be removed, which takes nothing from the measurements.
+	Left error
 }
 
 // Existing is a deployment that already runs. It keeps its own settings and whatever the load leaves in it.
@@ -60,7 +67,7 @@ func (e *Existing) Start(ctx context.Context, _ scenario.Server, seed Seeder) (*
 		}
 		e.seeded = true
 	}
-	return &Server{Endpoint: e.endpoint, Stop: func() (*result.Disk, error) { return nil, nil }}, nil
+	return &Server{Endpoint: e.endpoint, Stop: func() (Remains, error) { return Remains{}, nil }}, nil
 }
 
 // Close implements Target.

@@ -20,9 +20,9 @@ load:
   posts: 50
   reads: 200
   follows: 5
-  # About 1.5% of original posts, so that P99 is a large account's post.
+  # About 3% of original posts, so that P99 is a large account's post.
   celebrityStart: 0.02
-  celebrityEvery: 2s
+  celebrityEvery: 1s
 
 server:
   followLimit: 2000
