@@ -34,7 +34,7 @@ lint-deploy:
 	@scripts/lint-deploy
 
 generate:
-	cd proto && buf generate
+	cd proto && buf generate && jq -f openapi.jq fanline.swagger.json >swagger.new && mv swagger.new fanline.swagger.json
 
 check-generated:
 	@scripts/check-generated

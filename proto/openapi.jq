@@ -1,0 +1,17 @@
+# Corrects the generated OpenAPI file where openapi.yaml cannot: inside arrays and parameters, and for a bound of 0.
+
+def largest_page: if test("Timeline|ListPosts") then 100 else 1000 end;
+
+walk(
+  if type != "object" then .
+  elif .type == "string" and .format == "int64" then .type = "integer"
+  else . end)
+| (.definitions[].properties.version | select(.type == "integer")).minimum = 0
+| (.paths[][] | select(.parameters)) |= (
+    .operationId as $call
+    | .parameters[] |=
+        if .type == "string" and .required and .name != "pageToken" then . + {minLength: 1, maxLength: 256}
+        elif .name == "pageSize" then . + {minimum: 0, maximum: ($call | largest_page)}
+        elif .name == "depth" then . + {minimum: 0, maximum: 100000}
+        elif .name == "version" then .minimum = 0
+        else . end)
