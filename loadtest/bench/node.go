@@ -84,9 +84,10 @@ func (r remote) post(ctx context.Context, author string) (*fanlinev1.Post, error
 	return r.CreatePost(ctx, &fanlinev1.CreatePostRequest{User: author, Id: newPostID(), Text: postText})
 }
 
-// drain waits until all work is stored. It looks often enough to overstate the wait by at most 1% or 1 ms.
+// drain waits until all work is stored. It looks often near the end, and seldom at a long backlog, which is costly
+// to count.
 func (r remote) drain(ctx context.Context) error {
-	for began := time.Now(); time.Since(began) < patience; time.Sleep(max(time.Millisecond, time.Since(began)/100)) {
+	for began := time.Now(); time.Since(began) < patience; {
 		status, err := r.GetStatus(ctx, &fanlinev1.GetStatusRequest{})
 		switch {
 		case err != nil:
@@ -96,6 +97,7 @@ func (r remote) drain(ctx context.Context) error {
 		case status.GetPendingJobs() == 0:
 			return nil
 		}
+		time.Sleep(max(time.Millisecond, time.Since(began)/100, time.Duration(min(status.GetPendingJobs(), 5000))*10*time.Microsecond))
 	}
 	return fmt.Errorf("the work did not drain in %v", patience)
 }
