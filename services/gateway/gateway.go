@@ -3,6 +3,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,7 +61,8 @@ func New(keys api.Keys, interceptor grpc.UnaryServerInterceptor) (*Gateway, erro
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// The mux unescapes RawPath, or Path if that is empty, which would unescape an id that holds a % twice.
-	r.URL.RawPath = r.URL.EscapedPath()
+	// EscapedPath must not replace a RawPath: if that has a bare é or |, it starts again from Path, where %2F is a /.
+	r.URL.RawPath = cmp.Or(r.URL.RawPath, r.URL.EscapedPath())
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
 	g.mux.ServeHTTP(w, r)
