@@ -18,8 +18,8 @@ type home struct {
 	reader    string
 	unsampled bool
 	view      view
-	// gatherAfter is the time down to which a gather is worth its cost.
-	gatherAfter feed.Micros
+	// since is the watermark that a refresh starts from.
+	since feed.Micros
 
 	probability float64 // 0 until the window has been read
 	gatherAll   bool    // the window is too sparse for an unsampled view
@@ -121,7 +121,8 @@ func (h *home) renew(ctx context.Context) error {
 }
 
 func (h *home) gather(ctx context.Context, span feed.Span, want int) ([]feed.Entry, feed.Span, error) {
-	if span.Above(h.gatherAfter).Empty() {
+	// A refresh whose window still reaches back to its last page does not gather just for back-dated posts.
+	if !h.gatherAll && h.horizon <= h.since {
 		return nil, span.Through(0), nil
 	}
 	leave, err := h.gathers.enter(ctx)
@@ -133,7 +134,7 @@ func (h *home) gather(ctx context.Context, span feed.Span, want int) ([]feed.Ent
 		return nil, span, err
 	}
 	h.truncated = h.truncated || h.partial
-	g := gatherer{posts: h.store, reader: h.reader, keep: h.probability, span: span.Above(h.gatherAfter), want: want}
+	g := gatherer{posts: h.store, reader: h.reader, keep: h.probability, span: span, want: want}
 	if err := g.add(ctx, h.authors); err != nil {
 		return nil, span, err
 	}

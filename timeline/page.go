@@ -42,7 +42,7 @@ func (s *Service) Home(ctx context.Context, reader string, q Query) (Page, error
 	}
 	h := s.newHome(ctx, reader, q.Unsampled)
 	if at.Since != nil {
-		h.gatherAfter = at.Since.Watermark
+		h.since = at.Since.Watermark
 	}
 	w := s.newWalker(h, reader, at, q)
 	w.rules.home = true
