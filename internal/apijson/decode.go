@@ -157,7 +157,7 @@ func notJSON(path, want string, cause error) error {
 	message := "must be " + want
 	if syntax, ok := errors.AsType[*json.SyntaxError](cause); ok {
 		if strings.Contains(syntax.Error(), "exceeded max depth") {
-			return feed.InvalidField("JSON_TOO_DEEP", path, fmt.Sprintf("nests deeper than the JSON depth limit of %d", feed.MaxJSONDepth))
+			return feed.InvalidField("JSON_TOO_DEEP", cmp.Or(path, "body"), fmt.Sprintf("nests deeper than the JSON depth limit of %d", feed.MaxJSONDepth))
 		}
 		message = fmt.Sprintf("is not JSON: %v at byte %d", syntax, syntax.Offset)
 	}
