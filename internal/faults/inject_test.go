@@ -1,0 +1,180 @@
+//go:build linux
+
+package faults
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/fanline/fanline/client"
+	"github.com/fanline/fanline/internal/failpoint"
+	"github.com/fanline/fanline/internal/store/cqlstore"
+	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
+)
+
+// fault harms the deployment, makes sure that the harm was done, and ends it.
+type fault struct {
+	name   string
+	inject func(context.Context) error
+}
+
+func (r *run) faults() []fault {
+	all := []fault{{"lost replies", r.loseReplies}}
+	at := func(processes []*process, points ...failpoint.Point) {
+		for _, point := range points {
+			all = append(all, fault{"kill -9 at " + string(point), func(ctx context.Context) error { return r.killAt(ctx, processes, point) }})
+		}
+	}
+	at(r.apis, failpoint.Recorded, failpoint.PostStored, failpoint.RelationStored, failpoint.Applied)
+	at(r.workers, failpoint.Received, failpoint.Split, failpoint.PageWritten, failpoint.Recounted, failpoint.Erasing, failpoint.Worked, failpoint.Finished)
+	if r.cluster == nil {
+		return append(all, fault{"kill -9 at random", r.killAny(r.apis)}, fault{"disk refuses writes", r.fillDisk})
+	}
+	return append(all,
+		fault{"kill -9 of an API process at random", r.killAny(r.apis)}, fault{"kill -9 of a worker at random", r.killAny(r.workers)},
+		fault{"worker paused past its lease", r.pauseWorker}, fault{"clocks skewed", r.skewClocks},
+		fault{"Redis emptied", r.emptyRedis}, fault{"Redis restarted", r.restartRedis},
+		fault{"Redis restored from an older dump", r.restoreRedis}, fault{"Redis down", r.stopRedis},
+		fault{"two database nodes down", r.stopNodes},
+	)
+}
+
+// progress waits until n more writes are acknowledged and a few more pages are checked.
+func (r *run) progress(ctx context.Context, n int64) error {
+	writes, pages := r.writes()+n, r.pages.Load()+3
+	return await(ctx, "writes and reads to succeed", func() bool { return r.writes() >= writes && r.pages.Load() >= pages })
+}
+
+// catchUp waits until all that was acknowledged by now is delivered.
+func (r *run) catchUp(ctx context.Context) error {
+	now := time.Now()
+	return await(ctx, "the workers to catch up", func() bool {
+		from := r.caughtUpFrom.Load()
+		return from != nil && from.After(now)
+	})
+}
+
+// unnoticed runs harm, and fails if a call begun meanwhile fails after a default client's retries.
+func (r *run) unnoticed(harm func() error) error {
+	began := time.Now()
+	err := harm()
+	if call := r.gaveUp.Load(); err == nil && call != nil && call.began.After(began) {
+		return fmt.Errorf("a call failed after its retries: %w", call.err)
+	}
+	return err
+}
+
+func (r *run) loseReplies(ctx context.Context) error {
+	r.balancer.toLose.Store(12)
+	return await(ctx, "replies to be lost", func() bool { return r.balancer.toLose.Load() <= 0 })
+}
+
+func (r *run) pick(processes []*process) *process {
+	return processes[r.own.random.IntN(len(processes))]
+}
+
+func (r *run) killAny(processes []*process) func(context.Context) error {
+	return func(ctx context.Context) error {
+		sleep(ctx, time.Duration(r.own.random.Int64N(int64(200*time.Millisecond))))
+		return r.pick(processes).restart(ctx)
+	}
+}
+
+func (r *run) killAt(ctx context.Context, processes []*process, point failpoint.Point) error {
+	trigger := filepath.Join(processes[0].points, string(point))
+	if err := os.WriteFile(trigger, nil, 0o600); err != nil {
+		return err
+	}
+	// The kill may come before the provoking call is answered, which then needs the restart.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	provoked := make(chan error, 1)
+	go func() { provoked <- r.provoke(ctx, point) }()
+	var victim int
+	err := await(ctx, "a process to reach "+string(point), func() bool {
+		victim = slices.IndexFunc(processes, (*process).dead)
+		return victim >= 0
+	})
+	if _, still := os.Stat(trigger); err == nil && still == nil {
+		err = fmt.Errorf("%s ended before it reached %s", processes[victim].name, point)
+	}
+	if err == nil {
+		err = processes[victim].restart(ctx)
+	}
+	if err != nil {
+		cancel()
+	}
+	return errors.Join(err, <-provoked)
+}
+
+// provoke makes the writes that lead to the hand-offs which the load does not reach.
+func (r *run) provoke(ctx context.Context, point failpoint.Point) error {
+	w := r.own
+	switch point {
+	case failpoint.Split, failpoint.PageWritten:
+		return w.sendDirect(ctx, w.newPost(star))
+	case failpoint.Erasing:
+		leaver, friend := fmt.Sprint("leaver", w.version), r.readers[w.random.IntN(len(r.readers))]
+		if err := w.sendEvents(ctx, []*fanlinev1.Event{
+			w.event(client.Followed, &fanlinev1.EventData{User: friend, Target: leaver}),
+			w.event(client.Followed, &fanlinev1.EventData{User: leaver, Target: friend}),
+			w.newPost(leaver), w.newPost(leaver),
+		}); err != nil {
+			return err
+		}
+		return w.sendDirect(ctx, w.event(client.UserErased, &fanlinev1.EventData{User: leaver}))
+	default:
+		return nil
+	}
+}
+
+// fillDisk makes every write to a file fail, as on a full disk, with a limit that needs no privilege to set.
+func (r *run) fillDisk(ctx context.Context) error {
+	p := r.apis[0]
+	before, err := os.ReadFile(p.logPath())
+	if err != nil {
+		return err
+	}
+	if _, err := execute(nil, "prlimit", fmt.Sprint("--pid=", p.cmd.Process.Pid), "--fsize=0"); err != nil {
+		return err
+	}
+	if err := await(ctx, "the server to stop", p.dead); err != nil {
+		return err
+	}
+	log, err := os.ReadFile(p.logPath())
+	if err != nil {
+		return err
+	}
+	if said := string(log[len(before):]); !strings.Contains(said, "check the disk's free space") {
+		return fmt.Errorf("the server stopped without naming the disk: %.2000s", said)
+	}
+	return p.restart(ctx)
+}
+
+// pauseWorker wakes a worker only when the other has finished the jobs that it held.
+func (r *run) pauseWorker(ctx context.Context) error {
+	worker := r.pick(r.workers).cmd.Process
+	if err := worker.Signal(syscall.SIGSTOP); err != nil {
+		return err
+	}
+	sleep(ctx, lease)
+	err := r.catchUp(ctx)
+	return errors.Join(err, worker.Signal(syscall.SIGCONT))
+}
+
+// skewClocks sets the API processes' clocks nearly as far apart as is allowed, or swaps them. They stay so.
+func (r *run) skewClocks(ctx context.Context) error {
+	offset := cqlstore.MaxSkew/2 - 50*time.Millisecond
+	if r.apis[0].clock > 0 {
+		offset = -offset
+	}
+	r.apis[0].clock, r.apis[1].clock = offset, -offset
+	return errors.Join(r.apis[0].restart(ctx), r.apis[1].restart(ctx))
+}

@@ -1,0 +1,184 @@
+//go:build linux
+
+package faults
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
+)
+
+const apiKey = "fault-suite-key-0123456789"
+
+// process is one fanline serve, across its restarts.
+type process struct {
+	name, binary string
+	args         []string
+	dir          string // for its log and ready file
+	points       string // where a file named after a hand-off kills it
+	clock        time.Duration
+
+	cmd    *exec.Cmd
+	exited chan struct{}
+	addr   string
+	conn   atomic.Pointer[grpc.ClientConn]
+}
+
+func (p *process) logPath() string { return filepath.Join(p.dir, p.name+".log") }
+
+// environment is this process's, without the settings that a developer may have for a server of their own.
+func environment(more ...string) []string {
+	for _, entry := range os.Environ() {
+		if !strings.HasPrefix(entry, "FANLINE_") {
+			more = append(more, entry)
+		}
+	}
+	return more
+}
+
+func (p *process) start(ctx context.Context) error {
+	ready := filepath.Join(p.dir, p.name+".ready")
+	if err := errors.Join(os.RemoveAll(ready), os.MkdirAll(p.points, 0o700)); err != nil {
+		return err
+	}
+	log, err := os.OpenFile(p.logPath(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command(p.binary, append([]string{"serve", "--http-addr=127.0.0.1:0", "--grpc-addr=127.0.0.1:0", "--ready-file=" + ready}, p.args...)...)
+	cmd.Env = environment("FANLINE_API_KEY="+apiKey, "FANLINE_FAULTS_DIR="+p.points, "FANLINE_FAULTS_CLOCK="+p.clock.String())
+	// The log goes through a pipe, so that it can still be written when the process's files cannot.
+	cmd.Stderr, cmd.SysProcAttr = io.MultiWriter(log), &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	if err := cmd.Start(); err != nil {
+		return errors.Join(err, log.Close())
+	}
+	exited := make(chan struct{})
+	p.cmd, p.exited = cmd, exited
+	go func() {
+		defer close(exited)
+		defer log.Close()
+		_ = cmd.Wait() // how it ended is in cmd.ProcessState
+	}()
+	var addresses struct{ GRPC string }
+	if err := await(ctx, p.name+" to serve", func() bool {
+		content, err := os.ReadFile(ready)
+		return err == nil && json.Unmarshal(content, &addresses) == nil || p.dead()
+	}); err != nil {
+		return err
+	}
+	if p.addr = addresses.GRPC; p.addr == "" {
+		return fmt.Errorf("%s did not start: %v", p.name, cmd.ProcessState)
+	}
+	conn, err := grpc.NewClient(p.addr, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	p.conn.Store(conn)
+	return err
+}
+
+func (p *process) dead() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+// kill is kill -9, and returns when the process is gone.
+func (p *process) kill() {
+	if p.cmd != nil {
+		_ = p.cmd.Process.Kill() // fails only if it has ended
+		<-p.exited
+	}
+	if conn := p.conn.Swap(nil); conn != nil {
+		conn.Close()
+	}
+}
+
+func (p *process) restart(ctx context.Context) error {
+	p.kill()
+	return p.start(ctx)
+}
+
+// balancer sends each attempt to any API process, and can lose replies.
+type balancer struct {
+	nodes   []*process
+	toLose  atomic.Int64 // how many more replies to successful writes are dropped
+	refused atomic.Int64 // attempts that a server answered with 503
+}
+
+func (b *balancer) Invoke(ctx context.Context, method string, request, reply any, opts ...grpc.CallOption) error {
+	first := rand.IntN(len(b.nodes))
+	for i := range b.nodes {
+		conn := b.nodes[(first+i)%len(b.nodes)].conn.Load()
+		if conn == nil {
+			continue
+		}
+		err := conn.Invoke(ctx, method, request, reply, opts...)
+		reads := strings.Contains(method, "/Get") || strings.Contains(method, "/List")
+		switch {
+		case status.Code(err) == codes.Canceled && ctx.Err() == nil:
+			return status.Error(codes.Unavailable, "the connection was closed")
+		case status.Code(err) == codes.Unavailable && len(status.Convert(err).Details()) > 0:
+			b.refused.Add(1)
+		case err == nil && !reads && b.toLose.Load() > 0 && rand.IntN(2) == 0:
+			b.toLose.Add(-1)
+			return status.Error(codes.Unavailable, "the reply was lost")
+		}
+		return err
+	}
+	return status.Error(codes.Unavailable, "no API process is up")
+}
+
+func (b *balancer) NewStream(context.Context, *grpc.StreamDesc, string, ...grpc.CallOption) (grpc.ClientStream, error) {
+	return nil, errors.ErrUnsupported
+}
+
+// patience bounds every wait. It is far more than any needs, since a slow machine is not a fault.
+const patience = 4 * time.Minute
+
+func await(ctx context.Context, what string, done func() bool) error {
+	for deadline := time.Now().Add(patience); !done(); {
+		if time.Now().After(deadline) {
+			return fmt.Errorf("waited %v for %s", patience, what)
+		}
+		if !sleep(ctx, 20*time.Millisecond) {
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+// sleep waits for d and reports whether ctx is still live.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
+}
+
+// execute runs a command to its end, and puts its output in any error.
+func execute(env []string, name string, args ...string) (string, error) {
+	cmd := exec.Command(name, args...)
+	cmd.Env = env
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("%s %s: %w: %s", filepath.Base(name), strings.Join(args, " "), err, out)
+	}
+	return string(out), err
+}
