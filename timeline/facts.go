@@ -44,7 +44,7 @@ func newFacts(s store.Store, bytes uint64) *facts {
 type cache[K comparable, V any] struct {
 	load        func(context.Context, []K) ([]V, error)
 	lifetime    time.Duration // 0 when every write calls forget
-	entries     *otter.Cache[K, cached[V]]
+	entries     memo[K, cached[V]]
 	seed        maphash.Seed
 	generations [1 << 20]atomic.Uint32
 }
@@ -101,4 +101,12 @@ func (c *cache[K, V]) fill(ctx context.Context, into map[K]V, keys []K, own func
 		c.entries.Set(key, cached[V]{values[i], generations[i], now})
 	}
 	return nil
+}
+
+// memo is what this package uses of an otter cache. With the concrete type in a field of Service, every package that
+// imports this one would compile all of otter's generic code again.
+type memo[K comparable, V any] interface {
+	GetIfPresent(key K) (V, bool)
+	Set(key K, value V) (V, bool)
+	Invalidate(key K) (V, bool)
 }

@@ -42,8 +42,8 @@ type pulled struct {
 	last    atomic.Pointer[view]
 	expired atomic.Pointer[time.Time] // views read before this are not reused
 
-	followed *otter.Cache[string, followedAuthors]
-	recent   *otter.Cache[string, recentFeed]
+	followed memo[string, followedAuthors]
+	recent   memo[string, recentFeed]
 }
 
 // followedAuthors is the pulled authors that a reader followed. An unfollow need not reach it, as the judge sees that.

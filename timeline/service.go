@@ -46,7 +46,7 @@ type Service struct {
 	pulled    *pulled
 	gathers   *admission
 	tokens    token.Sealer[position]
-	submitted *otter.Cache[string, time.Time] // readers whose rebuild this process has asked for
+	submitted memo[string, time.Time] // readers whose rebuild this process has asked for
 }
 
 // New returns a service.
