@@ -26,7 +26,7 @@ func Compare(a, b *result.Result, nameA, nameB string) (page.Page, error) {
 			if left.Name == right.Name || len(armsA) == 1 && len(armsB) == 1 {
 				tables = append(tables, compareArms(left, right, &tally))
 				if left.Settings != right.Settings {
-					list = append(list, fmt.Sprintf("The settings of %s differ: %+v in A, %+v in B.", left.Name, left.Settings, right.Settings))
+					list = append(list, fmt.Sprintf("The settings of %s differ. A: %s. B: %s.", left.Name, settingsOf(left.Settings), settingsOf(right.Settings)))
 				}
 			}
 		}

@@ -110,16 +110,11 @@ func methodSection(r *result.Result) page.Section {
 		count(r.Graph.Follows.P50), count(r.Graph.Follows.P99), count(r.Graph.Follows.Max),
 		count(r.Graph.Followers.P50), count(r.Graph.Followers.P99), count(r.Graph.Followers.Max)))
 	for _, a := range r.Arms {
-		settings := fmt.Sprintf("Follow limit %s, pull threshold %s, timeline length %s",
-			limit(a.Settings.FollowLimit), limit(a.Settings.PullThreshold), count(a.Settings.TimelineLength))
-		if a.Settings.Fanout != "" {
-			settings += ", " + a.Settings.Fanout + " fan-out"
-		}
 		var checks []string
 		for _, c := range a.Checks {
 			checks = append(checks, fmt.Sprintf(". %s %s (%s)", c.Threshold, map[bool]string{true: "held", false: "failed"}[c.Passed], c.Measured))
 		}
-		t.Add(a.Name, fmt.Sprintf("%s. Runs: %d%s", settings, len(a.Runs), strings.Join(checks, "")))
+		t.Add(a.Name, fmt.Sprintf("Settings: %s. Runs: %d%s", settingsOf(a.Settings), len(a.Runs), strings.Join(checks, "")))
 	}
 	t.Add("Machine", fmt.Sprintf("%s, %d cores, %s, %s/%s", h.CPU, h.Cores, humanize.IBytes(h.MemoryBytes), h.OS, h.Arch))
 	t.Add("Build", commit(r.Build)+", "+r.Build.Go)
@@ -135,6 +130,15 @@ func methodSection(r *result.Result) page.Section {
 func loadOf(s scenario.Scenario) string {
 	return fmt.Sprintf("%s posts, %s reads and %s follows a second for %v, after %s posts of history and %v of warm-up",
 		number(s.Load.Posts), number(s.Load.Reads), number(s.Load.Follows), s.Duration, count(s.History), s.Warmup)
+}
+
+func settingsOf(s result.Settings) string {
+	text := fmt.Sprintf("follow limit %s, pull threshold %s, timeline length %s, counts every %s s",
+		limit(s.FollowLimit), limit(s.PullThreshold), count(s.TimelineLength), number(s.CacheRefreshSeconds))
+	if s.Fanout != "" {
+		text += ", " + s.Fanout + " fan-out"
+	}
+	return text
 }
 
 func limit(n int64) string {
