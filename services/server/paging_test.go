@@ -1,0 +1,69 @@
+package server_test
+
+import (
+	"fmt"
+	"time"
+)
+
+func pagingStories() []story {
+	return []story{theBadgeCountsWhatARefreshWouldShow, aRefreshLeavesHistoryToPaging, aRefreshFindsSlightlyOldPostsByGathering, aTokenIsTiedToItsList}
+}
+
+func theBadgeCountsWhatARefreshWouldShow(s *scene) {
+	s.follow("u1", "a")
+	s.post("a", "p0")
+	s.drain()
+	count := "GET /v1/users/~u1/timeline/count?pageToken=" + s.page("u1", 50, "").GetNewerPageToken()
+	s.contains(s.ok(count, ""), `"count":0,"more":false`)
+	s.postRange("a", 1, 3)
+	s.ok("DELETE /v1/users/~a/posts/p2", "")
+	s.drain()
+	s.contains(s.ok(count, ""), `"count":2,"more":false`)
+	s.postRange("a", 4, 102)
+	s.drain()
+	s.contains(s.ok(count, ""), `"count":100,"more":true`)
+	s.refuses("GET /v1/users/~u1/timeline/count?pageToken="+s.page("u1", 1, "").GetNextPageToken(), "", "400 INVALID_PAGE_TOKEN pageToken")
+}
+
+func aRefreshLeavesHistoryToPaging(s *scene) {
+	s.follow("u1", "a")
+	newer := s.page("u1", 50, "").GetNewerPageToken()
+	s.postWith("a", "backdated", `"createdAt":"2020-01-01T00:00:00Z"`)
+	s.post("a", "p1")
+	s.drain()
+	refresh := s.page("u1", 50, newer)
+	wantEqual(s, "the refresh", shownIn(refresh), "p1")
+	wantEqual(s, "the next refresh", shownIn(s.page("u1", 50, refresh.GetNewerPageToken())), "")
+	s.sees("u1", "p1 backdated")
+}
+
+// An event from an app's outbox is dated a little before it arrives, and so perhaps before the reader's last page.
+func aRefreshFindsSlightlyOldPostsByGathering(s *scene) {
+	s.follow("u1", "a")
+	s.follow("heavy", "a")
+	s.followQuiet("heavy", 2*storyFollowLimit)
+	s.settle()
+	const unsampled = "/v1/users/~heavy/timeline?unsampled=true"
+	dated := time.Now().Add(-30 * time.Second).Format(time.RFC3339)
+	newer, heavyNewer := s.page("u1", 50, "").GetNewerPageToken(), s.getPage(unsampled).GetNewerPageToken()
+	s.postWith("a", "p0", fmt.Sprintf(`"createdAt":%q`, dated))
+	wantEqual(s, "an unsampled refresh", shownIn(s.getPage(unsampled+"&pageToken="+heavyNewer)), "p0")
+	s.postRange("a", 1, 2*storyLength)
+	s.drain()
+	s.ok("POST /v1/admin/rebuild", `{"users":["~u1"]}`)
+	s.drain()
+	wantEqual(s, "a refresh past the window", shownIn(s.pages("u1", 5, newer)...), countdown(2*storyLength, 0))
+}
+
+func aTokenIsTiedToItsList(s *scene) {
+	s.postRange("u1", 1, 3)
+	token := s.page("u1", 1, "").GetNextPageToken()
+	flipped := token[:40] + map[bool]string{true: "B", false: "A"}[token[40] == 'A'] + token[41:]
+	for _, damaged := range []string{flipped, token[:len(token)-1], token + "A", "x", "%00"} {
+		s.refuses("GET /v1/users/~u1/timeline?pageToken="+damaged, "", "400 INVALID_PAGE_TOKEN pageToken")
+	}
+	for _, list := range []string{"users/~u2/timeline", "users/~u1/posts", "users/~u1/follows", "events", "admin/export", "admin/readers"} {
+		s.refuses("GET /v1/"+list+"?pageToken="+token, "", "400 INVALID_PAGE_TOKEN pageToken")
+	}
+	wantEqual(s, "its own list", shownIn(s.page("u1", 50, token)), "p2 p1")
+}
