@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 
 	"github.com/fanline/fanline/services/server"
 )
@@ -18,16 +19,26 @@ type clusterFlags struct {
 	ScyllaPassword string   `placeholder:"SECRET" help:"That user's password. Prefer the environment variable."`
 	ScyllaTLS      bool     `name:"scylla-tls" help:"Reach the database with TLS."`
 	ScyllaCA       string   `name:"scylla-ca" placeholder:"FILE" help:"Reach the database with TLS, and trust these PEM certificates."`
+	ScyllaTLSName  string   `name:"scylla-tls-name" placeholder:"NAME" help:"Reach the database with TLS, and expect this name in every node's certificate instead of its IP address."`
 	Redis          string   `placeholder:"URL" help:"redis://[:PASSWORD@]HOST:PORT, rediss:// for TLS, redis+sentinel://HOST:PORT?master_name=NAME or redis+cluster://HOST:PORT."`
 	RedisCA        string   `name:"redis-ca" placeholder:"FILE" help:"Reach Redis with TLS, and trust these PEM certificates."`
 }
 
 func (f clusterFlags) cluster(log *slog.Logger) (c server.Cluster, err error) {
-	c.Redis, c.Database.Log = f.Redis, log
+	if strings.ContainsAny(strings.Join(f.Scylla, ""), "@/") { // not quoted, since it may hold a password
+		return c, errors.New("--scylla takes HOST or HOST:PORT, not a URL; credentials go in FANLINE_SCYLLA_USER and FANLINE_SCYLLA_PASSWORD")
+	}
+	if (f.ScyllaUser == "") != (f.ScyllaPassword == "") {
+		return c, errors.New("--scylla-user and --scylla-password go together")
+	}
+	c.Redis, c.Database.Log = strings.TrimSpace(f.Redis), log
 	c.Database.Hosts, c.Database.Keyspace, c.Database.Datacenter = f.Scylla, f.Keyspace, f.Datacenter
 	c.Database.Username, c.Database.Password = f.ScyllaUser, f.ScyllaPassword
-	if c.Database.TLS, err = clientTLS(f.ScyllaTLS, "--scylla-ca", f.ScyllaCA); err != nil {
+	if c.Database.TLS, err = clientTLS(f.ScyllaTLS || f.ScyllaTLSName != "", "--scylla-ca", f.ScyllaCA); err != nil {
 		return c, err
+	}
+	if c.Database.TLS != nil {
+		c.Database.TLS.ServerName = f.ScyllaTLSName
 	}
 	c.RedisTLS, err = clientTLS(false, "--redis-ca", f.RedisCA)
 	return c, err

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/fanline/fanline/services/api"
@@ -15,17 +14,17 @@ import (
 
 // loadKeys returns the accepted keys and, if the server keeps its own, the file that holds it.
 func loadKeys(c Config) (keys api.Keys, file string, err error) {
-	given := slices.Concat(c.AdminKeys, c.WriteKeys, c.ReadKeys)
-	if slices.ContainsFunc(given, func(key string) bool {
-		return key == "" || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' })
-	}) {
-		return nil, "", errors.New("an API key must be printable ASCII without spaces, and not empty")
-	}
 	keys = api.Keys{}
-	keys.Add(api.AdminScope, c.AdminKeys...)
-	keys.Add(api.WriteScope, c.WriteKeys...)
-	keys.Add(api.ReadScope, c.ReadKeys...)
-	if len(given) > 0 {
+	for scope, given := range map[api.Scope][]string{api.AdminScope: c.AdminKeys, api.WriteScope: c.WriteKeys, api.ReadScope: c.ReadKeys} {
+		for _, key := range given {
+			key = strings.TrimSpace(key) // a secret made from a file ends in a newline
+			if key == "" || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
+				return nil, "", fmt.Errorf("an API key must be printable ASCII without spaces, and not empty: check the %v keys", scope)
+			}
+			keys.Add(scope, key)
+		}
+	}
+	if len(keys) > 0 {
 		return keys, "", nil
 	}
 	if c.Cluster != nil {
