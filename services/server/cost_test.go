@@ -3,7 +3,9 @@ package server_test
 import (
 	"fmt"
 	"math"
+	"time"
 
+	"github.com/fanline/fanline/internal/feed"
 	"github.com/fanline/fanline/services/server"
 )
 
@@ -37,6 +39,9 @@ func aPageCostsTheSameHoweverManyAreFollowed(s *scene) {
 	if s.clustered() { // other stories' posts made the import outdate the windows
 		s.ok("POST /v1/admin/rebuild", `{"users":["~light","~heavy"]}`)
 	}
+	// While posts below a first page are newer than the watermark, its newerPageToken costs one more read of the window.
+	posted := feed.MicrosOf(time.Now())
+	s.eventually("the watermark passes the posts", func() bool { return tried(s.raw().Watermark(s.Context())).in(s) > posted })
 	s.drain()
 	for _, reader := range readers {
 		read := func() { wantEqual(s, "items", len(s.page(reader, 20, "").GetItems()), 20) }
