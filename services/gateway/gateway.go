@@ -41,7 +41,7 @@ func New(keys api.Keys, interceptor grpc.UnaryServerInterceptor) (*Gateway, erro
 		runtime.WithDisablePathLengthFallback(),
 		runtime.WithDisableHTTPMethodOverride(),
 		runtime.WithIncomingHeaderMatcher(func(string) (string, bool) { return "", false }),
-		runtime.WithMiddlewares(readInput(keys)),
+		runtime.WithMiddlewares(answerProbes, readInput(keys)),
 		runtime.WithErrorHandler(func(_ context.Context, _ *runtime.ServeMux, _ runtime.Marshaler, w http.ResponseWriter, _ *http.Request, err error) {
 			if routing, ok := errors.AsType[*runtime.HTTPStatusError](err); ok {
 				writeRefusal(w, routing.HTTPStatus, feed.InvalidField("INVALID_PATH", "path", "has a malformed escape"))
@@ -49,7 +49,13 @@ func New(keys api.Keys, interceptor grpc.UnaryServerInterceptor) (*Gateway, erro
 			}
 			writeStatus(w, runtime.HTTPStatusFromCode(status.Code(err)), status.Convert(err))
 		}),
-		runtime.WithRoutingErrorHandler(func(_ context.Context, _ *runtime.ServeMux, _ runtime.Marshaler, w http.ResponseWriter, r *http.Request, code int) {
+		runtime.WithRoutingErrorHandler(func(_ context.Context, mux *runtime.ServeMux, _ runtime.Marshaler, w http.ResponseWriter, r *http.Request, code int) {
+			if r.Context().Value(probeKey{}) != nil {
+				return
+			}
+			if code == http.StatusMethodNotAllowed {
+				w.Header().Set("Allow", allowedMethods(mux, w, r))
+			}
 			writeRefusal(w, code, &feed.Error{Kind: feed.NotFound, Reason: "NO_SUCH_CALL",
 				Message: fmt.Sprintf("there is no call %.16s %.300s; a / inside an id must be sent as %%2F", r.Method, r.URL.EscapedPath())})
 		}),
