@@ -16,20 +16,24 @@ import (
 
 // pipeline writes the rows of many posts at once, coalesced by reader.
 //
-// It has no timer. A free writer takes whatever is waiting, so on an idle server a post is written at once and alone,
-// and under load batches grow by themselves while the writers are busy. That is when they pay: a reader of many active
-// accounts gets one write in place of many.
+// A free writer takes whatever is waiting, so on an idle server a post is written at once and alone, and under load
+// batches grow by themselves while the writers are busy. That is when they pay: a reader of many active accounts gets
+// one write in place of many. A writer may also rest after a batch, but only one that coalesced several posts and left
+// more waiting.
 type pipeline struct {
 	timelines store.Timelines
 	stats     *stats.Stats
 	writers   int
 	batchRows int
+	rest      int                 // see store.Info
 	room      *semaphore.Weighted // rows that may wait for a writer
 	wake      chan struct{}
 
 	mu      sync.Mutex
 	waiting []share
 }
+
+const maxRest = 250 * time.Millisecond
 
 // share is a part of a page that fits a batch.
 type share struct {
@@ -117,7 +121,10 @@ func (p *pipeline) run(ctx context.Context) {
 				case <-ctx.Done():
 					return
 				case <-p.wake:
-					p.flush(ctx)
+					began := time.Now()
+					if p.flush(ctx) > 1 && p.rest > 0 && len(p.wake) > 0 {
+						sleep(ctx, min(time.Duration(p.rest)*time.Since(began), maxRest))
+					}
 				}
 			}
 		})
@@ -125,7 +132,8 @@ func (p *pipeline) run(ctx context.Context) {
 	writers.Wait()
 }
 
-func (p *pipeline) flush(ctx context.Context) {
+// flush writes all that is waiting, and returns how many shares that was.
+func (p *pipeline) flush(ctx context.Context) int {
 	p.mu.Lock()
 	shares := p.waiting
 	p.waiting = nil
@@ -135,11 +143,12 @@ func (p *pipeline) flush(ctx context.Context) {
 		rows += len(s.readers)
 	}
 	if rows == 0 {
-		return
+		return 0
 	}
 	p.room.Release(int64(rows))
 	err := p.timelines.Append(ctx, coalesce(shares, rows))
 	for _, s := range shares {
 		p.settle(s.page, err)
 	}
+	return len(shares)
 }

@@ -58,6 +58,7 @@ func NewWorker(config WorkerConfig, outbox *Outbox, s store.Store, counts *follo
 	}
 	info := s.Info()
 	w.pipeline[feed.SmallLane] = newPipeline(s, info.Writers, info.BatchRows, outbox.Stats)
+	w.pipeline[feed.SmallLane].rest = info.Rest
 	// The large lane has fewer writers and smaller batches, so that it leaves the store room for everyone else.
 	w.pipeline[feed.LargeLane] = newPipeline(s, (info.Writers+1)/2, min(info.BatchRows, 4*pageSize), outbox.Stats)
 	return w
@@ -78,9 +79,17 @@ func (w *Worker) Run(ctx context.Context) {
 
 // runLane takes no more jobs than it has slots for, so that idle workers get the rest.
 func (w *Worker) runLane(ctx context.Context, lane feed.Lane, slots int) {
-	var jobs sync.WaitGroup
-	defer jobs.Wait()
-	busy := make(chan struct{}, slots)
+	var runners sync.WaitGroup
+	defer runners.Wait()
+	busy, idle := make(chan struct{}, slots), make(chan queue.Job)
+	defer close(idle)
+	// A runner stays for the next job, because growing a new stack costs as much as a small post's rows.
+	run := func(job queue.Job) {
+		for more := true; more; job, more = <-idle {
+			w.handle(ctx, job)
+			<-busy
+		}
+	}
 	trouble := complainer{log: w.outbox.Log, about: "receiving jobs of the " + lane.String() + " lane"}
 	for ctx.Err() == nil {
 		busy <- struct{}{} // waits for a free slot; running jobs end with ctx
@@ -91,10 +100,11 @@ func (w *Worker) runLane(ctx context.Context, lane feed.Lane, slots int) {
 		}
 		for _, job := range received {
 			busy <- struct{}{}
-			jobs.Go(func() {
-				defer func() { <-busy }()
-				w.handle(ctx, job)
-			})
+			select {
+			case idle <- job:
+			default:
+				runners.Go(func() { run(job) })
+			}
 		}
 	}
 }

@@ -2,7 +2,6 @@ package timeline
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -59,8 +58,8 @@ func printOf(key feed.PostKey) fingerprint {
 type prints []byte
 
 func (ps prints) has(p fingerprint) bool {
-	for one := range slices.Chunk(ps, printBytes) {
-		if fingerprint(one) == p {
+	for ; len(ps) > 0; ps = ps[printBytes:] {
+		if fingerprint(ps) == p {
 			return true
 		}
 	}

@@ -49,6 +49,9 @@ type Info struct {
 	// Jobs is how many small posts should fan out at once, Writers how many Appends a lane should have in flight,
 	// and BatchRows how many rows one Append should carry at most.
 	Jobs, Writers, BatchRows int
+	// Rest is how many times as long as an Append took a busy writer should then wait, so that its next batch is
+	// larger. It is for a store whose writes use this process's own CPU.
+	Rest int
 	// Queries returns the number of requests sent to a server so far.
 	Queries func() int64
 }

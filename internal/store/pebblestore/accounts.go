@@ -3,7 +3,9 @@ package pebblestore
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/fxamacker/cbor/v2"
 
@@ -13,11 +15,39 @@ import (
 // Accounts implements store.Accounts.
 func (s *Store) Accounts(_ context.Context, ids []string) ([]feed.Account, error) {
 	accounts := make([]feed.Account, len(ids))
+	var stored []string
+	var at []int
 	for i, id := range ids {
 		accounts[i].ID = id
+		if word, bit := s.flagged.bit(id); word.Load()&bit != 0 {
+			stored, at = append(stored, id), append(at, i)
+		}
 	}
-	err := s.getAll(accountSpace, ids, func(i int, value []byte) error { return cbor.Unmarshal(value, &accounts[i]) })
+	if len(stored) == 0 {
+		return accounts, nil
+	}
+	err := s.getAll(accountSpace, stored, func(i int, value []byte) error { return cbor.Unmarshal(value, &accounts[at[i]]) })
 	return accounts, err
+}
+
+// flagged has a bit, shared by hash, for each account that may be stored. Most never are, and every write asks.
+type flagged [1 << 18]atomic.Uint64
+
+func (f *flagged) bit(id string) (*atomic.Uint64, uint64) {
+	hash := xxhash.Sum64String(id)
+	return &f[hash>>6%uint64(len(f))], 1 << (hash % 64)
+}
+
+func (f *flagged) add(id string) {
+	word, bit := f.bit(id)
+	word.Or(bit)
+}
+
+func (s *Store) loadFlagged() error {
+	return s.walk([]byte{accountSpace}, []byte{accountSpace + 1}, func(key, _ []byte) (bool, error) {
+		s.flagged.add(string(key[1:]))
+		return true, nil
+	})
 }
 
 // UpdateAccount implements store.Accounts.
@@ -31,6 +61,7 @@ func (s *Store) UpdateAccount(ctx context.Context, id string, update func(feed.A
 	if next == stored[0] {
 		return nil
 	}
+	s.flagged.add(id)
 	return s.write(pebble.Sync, func(b *pebble.Batch) error { return setCBOR(b, idKey(nil, accountSpace, id), &next) })
 }
 

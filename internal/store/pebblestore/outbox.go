@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -15,91 +14,42 @@ import (
 	"github.com/fanline/fanline/internal/store"
 )
 
-// shelf mirrors a shelf's unfinished records in memory, so that finding them never walks over tombstones.
-type shelf struct {
-	open  map[feed.RecordID]store.Pending
-	order []feed.RecordID // oldest first; all but the first may have finished
-}
-
-func (sh *shelf) add(r *feed.Record) {
-	sh.open[r.ID] = store.PendingOf(r)
-	sh.order = append(sh.order, r.ID)
-}
-
-func (sh *shelf) finished(id feed.RecordID) bool {
-	_, open := sh.open[id]
-	return !open
-}
-
-func (sh *shelf) remove(id feed.RecordID) {
-	delete(sh.open, id)
-	for len(sh.order) > 0 && sh.finished(sh.order[0]) {
-		sh.order = sh.order[1:]
-	}
-	if len(sh.order) > 2*len(sh.open)+1024 {
-		sh.order = slices.DeleteFunc(sh.order, sh.finished)
-	}
-}
-
-func (s *Store) loadShelves() error {
-	for i := range s.shelves {
-		s.shelves[i].open = map[feed.RecordID]store.Pending{}
-	}
-	err := s.walk([]byte{outboxSpace}, []byte{outboxSpace + 1}, func(key, value []byte) (bool, error) {
-		var r feed.Record
-		if err := cbor.Unmarshal(value, &r); err != nil {
-			return false, err
-		}
-		s.shelves[key[1]].add(&r)
-		s.clock.After(r.ID.Time)
-		return true, nil
-	})
-	if err != nil {
-		return err
-	}
-	// New ids must follow old ones even if the system's clock was set back.
-	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: []byte{doneSpace}, UpperBound: []byte{doneSpace + 1}})
-	if err != nil {
-		return err
-	}
-	if it.Last() {
-		var last feed.RecordID
-		last, err = feed.DecodeRecordID(it.Key()[1:])
-		s.clock.After(last.Time)
-	}
-	return errors.Join(err, it.Close())
-}
-
 // Begin implements store.Outbox.
 func (s *Store) Begin(_ context.Context, on store.Shelf, records []*feed.Record) error {
 	s.shelvesMu.Lock()
 	for _, r := range records {
 		r.ID = feed.RecordID{Time: s.clock.Now(), Nonce: rand.Uint64()}
-		s.shelves[on].add(r)
+		s.shelves[on].add(r, false)
 	}
 	s.shelvesMu.Unlock()
+	sizes := make([]int, len(records))
 	err := s.write(&pebble.WriteOptions{Sync: on != store.Changes}, func(b *pebble.Batch) (err error) {
-		for _, r := range records {
+		for i, r := range records {
+			before := b.Len()
 			err = errors.Join(err, setCBOR(b, outboxKey(on, r.ID), r))
+			sizes[i] = b.Len() - before
 		}
 		return err
 	})
 	if err != nil {
 		s.forget(on, records...)
+		return err
 	}
-	return err
-}
-
-func (s *Store) forget(on store.Shelf, records ...*feed.Record) {
-	s.shelvesMu.Lock()
-	defer s.shelvesMu.Unlock()
-	for _, r := range records {
-		s.shelves[on].remove(r.ID)
+	for i, r := range records {
+		s.amend(on, r.ID, func(sh *shelf, open *openRecord) {
+			if sh.kept+sizes[i] <= keptBytes && open.NotBefore == r.NotBefore {
+				open.record, open.bytes, sh.kept = r, sizes[i], sh.kept+sizes[i]
+			}
+		})
 	}
+	return nil
 }
 
 // Record implements store.Outbox.
 func (s *Store) Record(_ context.Context, on store.Shelf, id feed.RecordID) (*feed.Record, error) {
+	if kept := s.opened(on, id).record; kept != nil {
+		return kept, nil
+	}
 	r, err := getCBOR[feed.Record](s, outboxKey(on, id))
 	if r == nil && err == nil && on == store.Changes {
 		return getCBOR[feed.Record](s, id.Append([]byte{doneSpace}))
@@ -110,29 +60,19 @@ func (s *Store) Record(_ context.Context, on store.Shelf, id feed.RecordID) (*fe
 // Postpone implements store.Outbox.
 func (s *Store) Postpone(_ context.Context, on store.Shelf, r *feed.Record) error {
 	defer s.locks.lock(int(r.ID.Nonce % uint64(len(s.locks))))()
-	s.shelvesMu.Lock()
-	finished := s.shelves[on].finished(r.ID)
-	if !finished {
-		s.shelves[on].open[r.ID] = store.PendingOf(r)
-	}
-	s.shelvesMu.Unlock()
-	if finished {
+	if !s.amend(on, r.ID, func(_ *shelf, open *openRecord) { open.Pending, open.record = store.PendingOf(r), nil }) {
 		return nil
 	}
 	return s.write(pebble.NoSync, func(b *pebble.Batch) error { return setCBOR(b, outboxKey(on, r.ID), r) })
 }
 
 // Finish implements store.Outbox.
-func (s *Store) Finish(ctx context.Context, on store.Shelf, r *feed.Record) error {
-	checkpoints, err := s.Checkpoints(ctx, r.ID)
-	if err != nil {
-		return err
-	}
+func (s *Store) Finish(_ context.Context, on store.Shelf, r *feed.Record) error {
 	defer s.locks.lock(int(r.ID.Nonce % uint64(len(s.locks))))()
-	err = s.write(pebble.NoSync, func(b *pebble.Batch) error {
+	err := s.write(pebble.NoSync, func(b *pebble.Batch) error {
 		err := b.Delete(outboxKey(on, r.ID), nil)
-		for part := range checkpoints {
-			err = errors.Join(err, b.Delete(checkpointKey(r.ID, part), nil))
+		if s.opened(on, r.ID).checkpointed {
+			err = errors.Join(err, b.Delete(checkpointKey(r.ID, 0), nil))
 		}
 		if on == store.Changes {
 			err = errors.Join(err, setCBOR(b, r.ID.Append([]byte{doneSpace}), r.Finished()))
@@ -152,7 +92,7 @@ func (s *Store) Pending(_ context.Context, on store.Shelf, limit int) ([]store.P
 	var pending []store.Pending
 	for _, id := range s.shelves[on].order {
 		if p, open := s.shelves[on].open[id]; open && len(pending) < limit {
-			pending = append(pending, p)
+			pending = append(pending, p.Pending)
 		}
 	}
 	return pending, nil
@@ -196,6 +136,9 @@ func checkpointKey(id feed.RecordID, part int) []byte {
 
 // SaveCheckpoint implements store.Outbox.
 func (s *Store) SaveCheckpoint(_ context.Context, id feed.RecordID, part int, at store.Checkpoint) error {
+	for on := range store.Shelves {
+		s.amend(on, id, func(_ *shelf, open *openRecord) { open.checkpointed = true })
+	}
 	return s.write(pebble.NoSync, func(b *pebble.Batch) error { return setCBOR(b, checkpointKey(id, part), &at) })
 }
 

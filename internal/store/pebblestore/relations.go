@@ -134,6 +134,9 @@ func (w *relationWriter) finish() error {
 	return w.err
 }
 
+// maxSteps is about how many steps of an iterator cost as much as one seek.
+const maxSteps = 12
+
 // Ties implements store.Relations.
 func (s *Store) Ties(_ context.Context, user string, others []string) ([]feed.Tie, error) {
 	prefix := idKey(nil, tieSpace, user, "")
@@ -143,13 +146,24 @@ func (s *Store) Ties(_ context.Context, user string, others []string) ([]feed.Ti
 	}
 	ties := make([]feed.Tie, len(others))
 	var key []byte
+	more, steps, previous := it.First(), maxSteps, -1
 	for _, i := range order(others, strings.Compare) {
-		key = idKey(key[:0], tieSpace, user, others[i], "")
-		for more := it.SeekGE(key); more && err == nil && bytes.HasPrefix(it.Key(), key); more = it.Next() {
-			*ties[i].Of(feed.Kind(it.Key()[len(key)])), err = feed.DecodeLink(it.Value())
+		if previous >= 0 && others[i] == others[previous] {
+			ties[i] = ties[previous]
+			continue
 		}
-		if it.Error() != nil {
-			break
+		key, previous = idKey(key[:0], tieSpace, user, others[i], ""), i
+		// Most users have few ties, so the next one wanted is near. Stepping is given up where it does not pay.
+		for n := 0; more && n < steps && bytes.Compare(it.Key(), key) < 0; n++ {
+			more = it.Next()
+		}
+		if more && bytes.Compare(it.Key(), key) < 0 {
+			more, steps = it.SeekGE(key), steps/2
+		} else {
+			steps = min(steps+2, maxSteps)
+		}
+		for ; more && err == nil && bytes.HasPrefix(it.Key(), key); more = it.Next() {
+			*ties[i].Of(feed.Kind(it.Key()[len(key)])), err = feed.DecodeLink(it.Value())
 		}
 	}
 	return ties, errors.Join(err, it.Close())
@@ -172,9 +186,10 @@ func (s *Store) Members(_ context.Context, list store.List, _ int, after string,
 		if !wanted {
 			return true, nil
 		}
-		if len(members) == 1024 {
-			members = slices.Grow(members, min(limit, 1<<14)-len(members))
-			ids.Grow(ids.Len() * (cap(members)/1024 - 1))
+		if len(members) == cap(members) { // in few steps, as most lists are either short or fill the page
+			room := min(limit, max(16, 5*len(members))) - len(members)
+			members, ids = slices.Grow(members, room), strings.Builder{}
+			ids.Grow(room * len(id))
 		}
 		link, err := feed.DecodeLink(value)
 		ids.Write(id)

@@ -15,6 +15,7 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -35,11 +36,12 @@ type Options struct {
 
 // Store is an open embedded store.
 type Store struct {
-	db    *pebble.DB
-	meta  meta
-	clock *feed.Clock
-	locks stripes
-	names names
+	db      *pebble.DB
+	meta    meta
+	clock   *feed.Clock
+	locks   stripes
+	names   names
+	flagged flagged
 
 	pulledMu sync.Mutex
 	pulled   atomic.Pointer[map[string]int64]
@@ -62,6 +64,7 @@ func Open(dir string, o Options) (*Store, error) {
 		FS:                          o.FS,
 		FormatMajorVersion:          pebble.FormatVirtualSSTables,
 		Logger:                      logger{o.Log},
+		EventListener:               &pebble.EventListener{BackgroundError: logger{o.Log}.backgroundError},
 		Merger:                      merger(o.TimelineLength),
 		CacheSize:                   cmp.Or(o.CacheBytes, 256<<20),
 		MemTableSize:                64 << 20,
@@ -77,7 +80,7 @@ func Open(dir string, o Options) (*Store, error) {
 		return nil, fmt.Errorf("open the store in %s (is another fanline using it?): %w", dir, err)
 	}
 	s := &Store{db: db, clock: o.Clock}
-	for _, load := range []func() error{s.loadMeta, s.loadPulled, s.loadShelves} {
+	for _, load := range []func() error{s.loadMeta, s.loadFlagged, s.loadPulled, s.loadShelves} {
 		if err := load(); err != nil {
 			return nil, errors.Join(fmt.Errorf("open the store in %s: %w", dir, err), db.Close())
 		}
@@ -104,7 +107,7 @@ func (s *Store) loadMeta() error {
 func (s *Store) Info() store.Info {
 	return store.Info{
 		Name: "pebble", Secret: s.meta.Secret, Created: s.meta.Created,
-		Ranges: 1, Jobs: 8192, Writers: 2, BatchRows: 1 << 20,
+		Ranges: 1, Jobs: 8192, Writers: 1, BatchRows: 1 << 20, Rest: 5,
 		Queries: func() int64 { return 0 },
 	}
 }
@@ -125,6 +128,14 @@ func (logger) Infof(string, ...any) {}
 
 func (l logger) Errorf(format string, args ...any) {
 	l.log.Error("embedded store", "error", fmt.Sprintf(format, args...))
+}
+
+// backgroundError ends the process on a full disk. Pebble would retry without a pause, and Open or writes would hang.
+func (l logger) backgroundError(err error) {
+	if errors.Is(err, syscall.ENOSPC) {
+		l.Fatalf("%v", err)
+	}
+	l.Errorf("background error: %v", err)
 }
 
 // Fatalf must not return: Pebble calls it when its log cannot be written, and nothing may be acknowledged after that.
