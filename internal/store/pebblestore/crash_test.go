@@ -5,7 +5,11 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"os"
+	"os/exec"
 	"slices"
+	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -129,4 +133,36 @@ func checkAndRecover(t *testing.T, s store.Store, acknowledged []*feed.Record) i
 		t.Fatalf("%d followers and %d rows, want %d and %d", counts[0].Followers, len(window.Entries), followers, posts)
 	}
 	return len(pending)
+}
+
+// fullDisk has no room for a table.
+type fullDisk struct{ vfs.FS }
+
+func (d fullDisk) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	if strings.HasSuffix(name, ".sst") {
+		return nil, &os.PathError{Op: "create", Path: name, Err: syscall.ENOSPC}
+	}
+	return d.FS.Create(name, category)
+}
+
+func TestOpeningOnAFullDiskEndsTheProcess(t *testing.T) {
+	const child = "FANLINE_TEST_FULL_DISK"
+	if os.Getenv(child) == "" {
+		cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=1m")
+		cmd.Env = append(os.Environ(), child+"=1")
+		if out, err := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 1 || !strings.Contains(string(out), "check the disk's free space") {
+			t.Fatalf("ended with %v, and said %.500s", err, out)
+		}
+		return
+	}
+	options := pebblestore.Options{TimelineLength: 10, Clock: feed.NewClock(0), Log: slog.Default(), FS: fullDisk{vfs.NewMem()}}
+	for range 2 { // the second turns the first one's log into a table
+		s, err := pebblestore.Open("store", options)
+		if err == nil {
+			err = s.Close()
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
 }
