@@ -1,0 +1,130 @@
+package simulation
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/loadtest/capacity/census"
+)
+
+const (
+	// nameless stands for a follower who is neither sampled nor busy enough to matter alone, and so is on any shard.
+	nameless int32 = -1
+	maxPosts       = 5_000_000
+	maxNamed       = 20_000_000
+)
+
+// load is the posts of a run, which every arm shares.
+type load struct {
+	seconds float64
+	posts   []post // by time
+	readers []reader
+	// audience returns a post's followers in the order of their list, as indexes into readers.
+	audience func(post, *rand.Rand) []int32
+}
+
+type post struct {
+	at                float64
+	key               feed.PostKey
+	author, followers int
+	planted           bool
+}
+
+type reader struct {
+	id      string
+	follows int64
+	token   uint32
+}
+
+func newReader(id string, follows int64) reader {
+	return reader{id: id, follows: follows, token: uint32(xxhash.Sum64String(id))}
+}
+
+// syntheticLoad draws posts from a census, at the rate at which lossless pushing writes a.Writes rows a second.
+func syntheticLoad(a Assumptions) (load, error) {
+	planted := census.Planted{Authors: []census.Class{{Count: 1, Degree: float64(a.largeAccount())}}}
+	if a.Bots > 0 {
+		planted.Readers = []census.Class{{Count: float64(a.Bots), Degree: float64(a.BotFollows)}}
+	}
+	c, err := census.Bluesky(a.Users, a.AuthorBias, planted)
+	if err != nil {
+		return load{}, err
+	}
+	l := load{seconds: a.Seconds}
+	if l.posts, err = drawPosts(c, a); err != nil {
+		return load{}, err
+	}
+
+	first := make([]int32, len(c.Readers)) // of each class in readers
+	for i, class := range c.Readers {
+		follows := int64(math.Round(class.Degree))
+		if first[i] = nameless; follows <= a.FollowLimit && i > 0 {
+			continue
+		}
+		if len(l.readers)+int(class.Count) > maxNamed {
+			return load{}, fmt.Errorf("over %d readers would be sampled: raise the follow limit, or lower the users", maxNamed)
+		}
+		first[i] = int32(len(l.readers))
+		for range int(class.Count) {
+			l.readers = append(l.readers, newReader("reader-"+strconv.Itoa(len(l.readers)), follows))
+		}
+	}
+	l.audience = func(p post, random *rand.Rand) []int32 {
+		audience := make([]int32, 0, p.followers)
+		// Each class gives its expected number, and the fractions carry over, so the total is exact.
+		due := random.Float64()
+		for i, class := range c.Readers {
+			if first[i] == nameless {
+				break
+			}
+			due += class.Count * c.Follows(i, p.author)
+			if n := min(int(due), p.followers) - len(audience); n > 0 {
+				size := int(class.Count)
+				for start, k := random.IntN(size), 0; k < min(n, size); k++ {
+					audience = append(audience, first[i]+int32((start+k)%size))
+				}
+			}
+		}
+		for len(audience) < p.followers {
+			audience = append(audience, nameless)
+		}
+		if len(audience) > classicWritesAtOnce {
+			random.Shuffle(len(audience), func(i, j int) { audience[i], audience[j] = audience[j], audience[i] })
+		}
+		return audience
+	}
+	return l, nil
+}
+
+// drawPosts takes authors at evenly spaced quantiles, so that one lucky draw from the tail cannot change a short run's
+// size, and gives them random times.
+func drawPosts(c *census.Census, a Assumptions) ([]post, error) {
+	var perPost float64
+	for j, class := range c.Authors {
+		perPost += c.Share[j] * class.Degree
+	}
+	n := math.Ceil(a.Writes * a.Seconds / perPost)
+	if n > maxPosts {
+		return nil, fmt.Errorf("the run would have %.0f posts, and the limit is %d: shorten it", n, maxPosts)
+	}
+	random := rand.New(rand.NewPCG(a.Seed, 0x706f737473))
+	posts := []post{{at: a.Seconds / 10, followers: int(a.largeAccount()), planted: true}}
+	due := 0.5
+	for j, class := range c.Authors {
+		for due += c.Share[j] * n; due >= 1; due-- {
+			posts = append(posts, post{at: random.Float64() * a.Seconds, author: j, followers: int(math.Round(class.Degree))})
+		}
+	}
+	for i := range posts {
+		posts[i].key = feed.PostKey{Author: "author-" + strconv.Itoa(posts[i].author), ID: strconv.Itoa(i)}
+	}
+	slices.SortFunc(posts, func(a, b post) int { return cmp.Compare(a.at, b.at) })
+	return posts, nil
+}

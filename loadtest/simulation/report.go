@@ -1,0 +1,182 @@
+package simulation
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/fanline/fanline/loadtest/chart"
+	"github.com/fanline/fanline/loadtest/latency"
+	"github.com/fanline/fanline/loadtest/page"
+)
+
+func span(seconds float64) string  { return latency.Format(duration(seconds)) }
+func count(n float64) string       { return humanize.Comma(int64(math.Round(n))) }
+func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
+
+func change(from, to float64) string {
+	if from == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%+.1f%%", 100*(to/from-1))
+}
+
+// Page reports the study.
+func (s *Study) Page() page.Page {
+	a, classic, lossy, full := s.Assumptions, s.Arms[0], s.Arms[1], s.Arms[3]
+	large := "post to " + count(float64(a.largeAccount()))
+	answer := page.Section{Text: []string{
+		fmt.Sprintf("Simulated: loss alone changes page P99 by %s and whole-post P99 by %s. The full design changes them by %s and %s, and a %s followers takes %s in place of %s.",
+			change(classic.PageP99, lossy.PageP99), change(classic.WholeP99, lossy.WholeP99),
+			change(classic.PageP99, full.PageP99), change(classic.WholeP99, full.WholeP99), large, span(full.LargePost), span(classic.LargePost)),
+	}}
+	if slices.ContainsFunc(s.Arms, Outcome.Overloaded) {
+		answer.Text = append(answer.Text, "A shard is given all that it can do in some arm, whose times therefore grow with the run's length.")
+	}
+	published := page.Table{Head: []string{"Classic, then with loss", "Bluesky published", "Simulated"}}
+	published.Add("timeline writes/s, classic", "over 1,000,000", count(float64(classic.RowsWritten)/a.Seconds))
+	published.Add("write mean, classic", "600 µs", span(classic.WriteMean))
+	published.Add("write P99, classic", "up to 15 ms", span(classic.WriteP99))
+	published.Add("page P99", "down over 90%", change(classic.PageP99, lossy.PageP99))
+	published.Add("whole-post P99", "down over 96%", change(classic.WholeP99, lossy.WholeP99))
+	published.Add("large account's post, classic", "5 to 10 min", span(classic.LargePost))
+	published.Add("large account's post, with loss", "under 10 s", span(lossy.LargePost))
+	answer.Tables = []page.Table{published}
+
+	p := page.Page{
+		Title: "Fan-out at scale", Status: "simulated", Tone: page.Warning,
+		Subtitle: fmt.Sprintf("%s users, %d shards, replication %d, %s of load, seed %d. Nothing here was run on a database.",
+			count(float64(a.Users)), a.Cluster.Shards, a.Cluster.Replicas, span(a.Seconds), a.Seed),
+		Sections: []page.Section{answer, s.armsSection(large)},
+	}
+	if len(s.Variants) > 0 {
+		p.Sections = append(p.Sections, s.sensitivity())
+	}
+	p.Sections = append(p.Sections, a.section())
+	return p
+}
+
+func (s *Study) armsSection(large string) page.Section {
+	table := page.Table{Head: []string{"Simulated"}}
+	curves := chart.Lines{
+		Title: "Whole fan-out, simulated", Y: chart.Axis{Log: true, Format: span},
+		X: chart.Axis{Label: "percentile", Log: true, Ticks: []float64{2, 10, 100, 1000}, Format: func(x float64) string { return humanize.Ftoa(100 - 100/x) }},
+	}
+	shards := chart.Lines{Title: "Shard load, simulated", X: chart.Axis{Label: "shards, the busiest first"}, Y: chart.Axis{Format: percent}}
+	bars := chart.Bars{Title: "One " + large + ", simulated"}
+	for _, o := range s.Arms {
+		table.Head = append(table.Head, o.Name)
+		curve, busy := chart.Series{Name: o.Name}, chart.Series{Name: o.Name}
+		for x := 2.0; x <= 2000; x *= 1.2 {
+			curve.Points = append(curve.Points, chart.Point{X: x, Y: o.whole.Quantile(1 - 1/x).Seconds()})
+		}
+		for i, load := range o.Shards {
+			busy.Points = append(busy.Points, chart.Point{X: float64(i + 1), Y: load})
+		}
+		curves.Series, shards.Series = append(curves.Series, curve), append(shards.Series, busy)
+		bars.Bars = append(bars.Bars, chart.Bar{Label: o.Name, Value: o.LargePost, Text: span(o.LargePost)})
+	}
+	row := func(label string, cell func(Outcome) string) {
+		cells := []string{label}
+		for _, o := range s.Arms {
+			cells = append(cells, cell(o))
+		}
+		table.Add(cells...)
+	}
+	row("page P99", func(o Outcome) string { return span(o.PageP99) })
+	row("whole-post P50", func(o Outcome) string { return span(o.WholeP50) })
+	row("whole-post P99", func(o Outcome) string { return span(o.WholeP99) })
+	row(large, func(o Outcome) string { return span(o.LargePost) })
+	row("write mean", func(o Outcome) string { return span(o.WriteMean) })
+	row("rows written/s", func(o Outcome) string { return count(float64(o.RowsWritten) / s.Assumptions.Seconds) })
+	row("rows dropped/s", func(o Outcome) string { return count(float64(o.RowsDropped) / s.Assumptions.Seconds) })
+	row("hottest partition, rows/s", func(o Outcome) string { return count(o.HottestPartition) })
+	row("median shard's load", func(o Outcome) string { return percent(o.Shards[len(o.Shards)/2]) })
+	row("busiest shard's load", func(o Outcome) string { return percent(o.Shards[0]) })
+	return page.Section{
+		Title: "Each mechanism", Charts: []chart.Chart{curves, bars, shards}, Tables: []page.Table{table},
+		Note: "The one large post comes on top of the rows shown, and is in every other figure. If it outlasts the load, its pace is carried on.",
+	}
+}
+
+func (s *Study) sensitivity() page.Section {
+	table := page.Table{Head: []string{"Simulated with", "classic whole P99", "classic large post", "loss: page P99", "loss: whole P99", "full: whole P99"}}
+	for _, v := range append([]Variant{{"no change", []Outcome{s.Arms[0], s.Arms[1], s.Arms[3]}}}, s.Variants...) {
+		classic, lossy, full := v.Arms[0], v.Arms[1], v.Arms[2]
+		if classic.Overloaded() {
+			v.Name += " *"
+		}
+		table.Add(v.Name, span(classic.WholeP99), span(classic.LargePost),
+			change(classic.PageP99, lossy.PageP99), change(classic.WholeP99, lossy.WholeP99), change(classic.WholeP99, full.WholeP99))
+	}
+	return page.Section{
+		Title: "How much each assumption matters", Tables: []page.Table{table},
+		Note: "Changes are against that row's classic arm. * Classic overloads a shard, so its times grow with the run's length.",
+	}
+}
+
+func (a Assumptions) section() page.Section {
+	c, published := a.Cluster, Bluesky()
+	table := page.Table{Head: []string{"Input", "Value", "Source"}, Prose: true}
+	add := func(name, value string, unchanged bool, source string) {
+		if !unchanged {
+			source = "given"
+		}
+		table.Add(name, value, source)
+	}
+	p := published.Cluster
+	add("users", count(float64(a.Users)), a.Users == published.Users, "published")
+	add("lossless writes/s", count(a.Writes), a.Writes == published.Writes, "published")
+	add("write mean, P99", span(c.WriteMean)+", "+span(c.WriteP99), c.WriteMean == p.WriteMean && c.WriteP99 == p.WriteP99, "published; taken as before any queueing")
+	add("follow limit", count(float64(a.FollowLimit)), a.FollowLimit == published.FollowLimit, "published, as an example")
+	add("shards", count(float64(c.Shards)), c.Shards == p.Shards, "assumed; published as hundreds")
+	add("replication", count(float64(c.Replicas)), c.Replicas == p.Replicas, "assumed; a write waits for a quorum")
+	add("service time", span(c.Service), c.Service == p.Service, "assumed: ScyllaDB's guide gives 12,500 operations/s a core")
+	add("trim cost", humanize.Ftoa(c.TrimCost)+" writes", c.TrimCost == p.TrimCost, "measured on Apache Cassandra; assumed to carry over")
+	add("writes between trims", count(c.TrimEvery), c.TrimEvery == p.TrimEvery, "Fanline's; Bluesky's is not published")
+	add("slow writes", "2%", true, "assumed: independent, and within a third of P99")
+	add("degrees", "Bluesky's shape", true, "estimated from a published histogram")
+	add("author bias", humanize.Ftoa(a.AuthorBias), a.AuthorBias == published.AuthorBias, "assumed: posts go with (followers + 1) to this power")
+	if a.Bots > 0 {
+		add("bots", fmt.Sprintf("%d with %s follows", a.Bots, count(float64(a.BotFollows))), false, "")
+	}
+	add("workers", count(float64(c.Workers)), c.Workers == p.Workers, "assumed, with CPU to spare")
+	add("accept, fetch", span(c.Accept)+", "+span(c.FetchRow)+" a row", true, "assumed")
+	return page.Section{Title: "Assumptions", Tables: []page.Table{table}}
+}
+
+// Page reports the check.
+func (c *Check) Page() page.Page {
+	table := page.Table{Head: []string{"Arm and figure", "Measured", "Simulated", "Error"}}
+	var charts []chart.Chart
+	for _, a := range c.Arms {
+		m, s := a.Measured, a.Simulated
+		add := func(label string, format func(float64) string, measured, simulated float64, fitted bool) {
+			verdict := change(measured, simulated)
+			if fitted {
+				verdict = "fitted"
+			}
+			table.Add(m.Name+": "+label, format(measured), format(simulated), verdict)
+		}
+		add("rows written", count, float64(m.RowsWritten), float64(s.RowsWritten), false)
+		add("rows dropped", count, float64(m.RowsDropped), float64(s.RowsDropped), false)
+		add("page P99", span, m.PageP99, s.PageP99, false)
+		add("whole-post P99", span, m.WholeP99, s.WholeP99, a.Fitted)
+		charts = append(charts, chart.Bars{Title: "Whole-post P99: " + m.Name, Bars: []chart.Bar{
+			{Label: "measured", Value: m.WholeP99, Text: span(m.WholeP99)}, {Label: "simulated", Value: s.WholeP99, Text: span(s.WholeP99)},
+		}})
+	}
+	first, last := c.Arms[0], c.Arms[len(c.Arms)-1]
+	return page.Page{
+		Title:    "The simulation against a measured run",
+		Subtitle: fmt.Sprintf("Measured on %s, with %d cores of %s. That run's verdict: %s.", c.Store, c.Hardware.Cores, c.Hardware.CPU, c.Verdict),
+		Sections: []page.Section{{
+			Text: []string{fmt.Sprintf("From %q to %q, whole-post P99 changed by %s as measured, and by %s as simulated.", first.Measured.Name, last.Measured.Name,
+				change(first.Measured.WholeP99, last.Measured.WholeP99), change(first.Simulated.WholeP99, last.Simulated.WholeP99))},
+			Charts: charts, Tables: []page.Table{table},
+			Note: "A write's cost and the fixed delays are fitted to the first classic arm and the first pipeline arm. The other arms are predicted from those.",
+		}},
+	}
+}
