@@ -59,7 +59,7 @@ func (c *Client) Blocks(ctx context.Context, user string) iter.Seq2[string, erro
 	return relations(ctx, c.ListBlocks, user)
 }
 
-// Readers yields the accounts that have a timeline, in no order.
+// Readers yields the accounts that follow someone, in no order.
 func (c *Client) Readers(ctx context.Context) iter.Seq2[string, error] {
 	return flatten(pages("", func(token string) (*fanlinev1.UserList, error) {
 		return c.Admin.ListReaders(ctx, &fanlinev1.ListReadersRequest{PageToken: token})

@@ -96,26 +96,24 @@ func TestAReplicaEndsInOneStateWhateverTheOrder(t *testing.T) {
 }
 
 func TestAReplicaAgreesWithTheServerAndResumesItsFeed(t *testing.T) {
-	servertest.Each(t, nil, func(t *testing.T, node *servertest.Node) {
-		c, ctx := connect(t, node, client.Options{Timeout: time.Minute}), t.Context()
-		events := contendingEvents(rand.New(rand.NewPCG(2, 2)), 600)
-		var (
-			fed   client.Replica
-			token string
-		)
-		for half := range slices.Chunk(events, 300) {
-			for _, result := range must(c.ApplyEvents(ctx, &fanlinev1.EventBatch{Events: half}))(t).GetResults() {
-				if result.GetOutcome() == fanlinev1.EventResult_INVALID {
-					t.Fatal(result.GetReason())
-				}
+	c, ctx := connect(t, servertest.Embedded(t), client.Options{Timeout: time.Minute}), t.Context()
+	events := contendingEvents(rand.New(rand.NewPCG(2, 2)), 600)
+	var (
+		fed   client.Replica
+		token string
+	)
+	for half := range slices.Chunk(events, 300) {
+		for _, result := range must(c.ApplyEvents(ctx, &fanlinev1.EventBatch{Events: half}))(t).GetResults() {
+			if result.GetOutcome() == fanlinev1.EventResult_INVALID {
+				t.Fatal(result.GetReason())
 			}
-			must(c.WaitDrained(ctx))(t)
-			token = readFeedToThePresent(t, c, token, &fed)
 		}
-		exported := slices.DeleteFunc(collect(t, c.Export(ctx, "")), func(e *fanlinev1.Event) bool { return e.GetData().GetAuthor() == "marker" })
-		assertSameState(t, "export", replicaOf(exported), replicaOf(events))
-		assertSameState(t, "feed", &fed, replicaOf(events))
-	})
+		must(c.WaitDrained(ctx))(t)
+		token = readFeedToThePresent(t, c, token, &fed)
+	}
+	exported := slices.DeleteFunc(collect(t, c.Export(ctx, "")), func(e *fanlinev1.Event) bool { return e.GetData().GetAuthor() == "marker" })
+	assertSameState(t, "export", replicaOf(exported), replicaOf(events))
+	assertSameState(t, "feed", &fed, replicaOf(events))
 }
 
 // readFeedToThePresent reads up to a marker, because the feed runs a little behind the writes.

@@ -80,7 +80,7 @@ func TestRealGraphsGiveTheirKnownCountsAndASecondRunAddsNothing(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if g.rows > 100_000 && (testing.Short() || raceDetector()) {
+			if g.rows > 200_000 && (testing.Short() || raceDetector()) {
 				t.Skip("too slow with -short or -race")
 			}
 			c := connect(t, servertest.Embedded(t))
