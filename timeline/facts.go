@@ -16,7 +16,7 @@ import (
 // leaves room for building the page within the promised 2 s.
 const SharedLifetime = 1500 * time.Millisecond
 
-// facts caches posts and accounts. Relations are never cached: a block holds from its acknowledgement.
+// facts caches posts and accounts. Relations are not cached here: a block holds from its acknowledgement.
 type facts struct {
 	posts    *cache[feed.PostKey, *feed.Post]
 	accounts *cache[string, feed.Account]

@@ -61,7 +61,7 @@ func (l *lens) available(key feed.PostKey) Verdict {
 		return Verdict{Deleted, "the post is deleted"}
 	}
 	author, loaded := l.accounts[key.Author]
-	switch tie := l.ties[key.Author]; {
+	switch tie := l.tie(key.Author); {
 	case !loaded:
 		return Verdict{}
 	case l.accounts[l.viewer].Gone():
@@ -91,7 +91,7 @@ func (l *lens) judge(key feed.PostKey, r rules) (Item, Verdict) {
 		return Item{}, verdict
 	}
 	item := Item{Post: l.posts[key]}
-	post, follow, others := item.Post, l.ties[key.Author].Follow, r.home && key.Author != l.viewer
+	post, follow, others := item.Post, l.tie(key.Author).Follow, r.home && key.Author != l.viewer
 	switch {
 	case others && !follow.Active():
 		return Item{}, Verdict{NotFollowing, "the reader does not follow the author"}
@@ -126,6 +126,6 @@ func (l *lens) judge(key feed.PostKey, r rules) (Item, Verdict) {
 
 func (l *lens) caresForReply(post *feed.Post) bool {
 	answered := post.ReplyTo.Author
-	tie := l.ties[answered]
+	tie := l.tie(answered)
 	return answered == l.viewer || answered == post.Author || tie.Follow.Active() && !tie.Mute.Active() && !tie.Block.Active()
 }

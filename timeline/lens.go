@@ -17,9 +17,9 @@ type lens struct {
 
 	posts     map[feed.PostKey]*feed.Post // nil for an unknown post
 	accounts  map[string]feed.Account
-	ties      map[string]feed.Tie
-	favorites []string // sorted; nil until needed
-	failure   error    // why some facts are missing
+	ties      map[string]*feed.Tie // nil for no tie
+	favorites []string             // sorted; nil until needed
+	failure   error                // why some facts are missing
 }
 
 func (s *Service) newLens(viewer string, size int) *lens {
@@ -27,8 +27,15 @@ func (s *Service) newLens(viewer string, size int) *lens {
 		service: s, viewer: viewer,
 		posts:    make(map[feed.PostKey]*feed.Post, size),
 		accounts: make(map[string]feed.Account, size),
-		ties:     make(map[string]feed.Tie, size),
+		ties:     make(map[string]*feed.Tie, size),
 	}
+}
+
+func (l *lens) tie(other string) feed.Tie {
+	if tie := l.ties[other]; tie != nil {
+		return *tie
+	}
+	return feed.Tie{}
 }
 
 func (l *lens) loadPosts(ctx context.Context, keys []feed.PostKey) {
@@ -48,7 +55,7 @@ func (l *lens) loadAround(ctx context.Context, posts []*feed.Post, keep float64)
 	authors, others := make([]string, 0, len(posts)+8), make([]string, 0, len(posts)+8)
 	meet := func(id string) {
 		if _, known := l.ties[id]; !known && id != l.viewer {
-			l.ties[id], others = feed.Tie{}, append(others, id)
+			l.ties[id], others = nil, append(others, id)
 		}
 	}
 	for _, p := range posts {
@@ -68,7 +75,7 @@ func (l *lens) loadAround(ctx context.Context, posts []*feed.Post, keep float64)
 			return fmt.Errorf("read the viewer's relations: %w", err)
 		}
 		for i, other := range others {
-			l.ties[other] = ties[i]
+			l.ties[other] = &ties[i]
 		}
 	}
 	if l.viewer != "" {
@@ -79,7 +86,7 @@ func (l *lens) loadAround(ctx context.Context, posts []*feed.Post, keep float64)
 		l.failure = fmt.Errorf("read accounts: %w", err)
 	}
 	if keep < 1 && l.favorites == nil && slices.ContainsFunc(posts, func(p *feed.Post) bool {
-		return l.ties[p.Author].Follow.Favorite() && !feed.Keeps(l.viewer, p.PostKey, keep)
+		return l.tie(p.Author).Follow.Favorite() && !feed.Keeps(l.viewer, p.PostKey, keep)
 	}) {
 		favorites, err := l.service.favorites(ctx, l.viewer)
 		l.favorites = favorites

@@ -137,13 +137,14 @@ func decodeMessage(b []byte, blank protoreflect.Value, path string, strict bool)
 	case *fanlinev1.Event:
 		return protoreflect.ValueOfMessage(UnmarshalEvent(b).ProtoReflect()), nil
 	case *timestamppb.Timestamp:
-		// RFC 3339 allows lower case, and a space for the T, which is how SQL databases print a time.
+		// SQL databases and exporters also print a space for the T, and a zone as +0000 or +00.
 		text, _ := strconv.Unquote(string(b))
-		t, err := time.Parse(time.RFC3339Nano, strings.Replace(strings.ToUpper(text), " ", "T", 1))
-		if err != nil {
-			return blank, notJSON(path, "an RFC 3339 time with a zone, such as \"2026-03-01T10:15:00Z\"", nil)
+		for _, zone := range [...]string{"Z07:00", "Z0700", "Z07"} {
+			if t, err := time.Parse("2006-01-02T15:04:05"+zone, strings.Replace(strings.ToUpper(text), " ", "T", 1)); err == nil {
+				return protoreflect.ValueOfMessage(timestamppb.New(t).ProtoReflect()), nil
+			}
 		}
-		return protoreflect.ValueOfMessage(timestamppb.New(t).ProtoReflect()), nil
+		return blank, notJSON(path, "an RFC 3339 time with a zone, such as \"2026-03-01T10:15:00Z\"", nil)
 	case *durationpb.Duration:
 		if protojson.Unmarshal(b, m) != nil {
 			return blank, notJSON(path, "a duration such as \"1.5s\"", nil)

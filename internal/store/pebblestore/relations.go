@@ -37,6 +37,7 @@ func (s *Store) replaceRelations(relations []feed.Relation, wins func(next, stor
 		stripes[i] = s.locks.index(r.User, r.Target)
 	}
 	defer s.locks.lock(stripes...)()
+	defer s.circles.changed(relations)
 
 	byUser := order(relations, func(a, b feed.Relation) int { return a.RelationKey.Compare(b.RelationKey) })
 	stored, err := s.storedLinks(relations, byUser)
@@ -132,41 +133,6 @@ func (w *relationWriter) finish() error {
 		w.err = errors.Join(w.err, w.batch.Merge(w.key, w.value, nil))
 	}
 	return w.err
-}
-
-// maxSteps is about how many steps of an iterator cost as much as one seek.
-const maxSteps = 12
-
-// Ties implements store.Relations.
-func (s *Store) Ties(_ context.Context, user string, others []string) ([]feed.Tie, error) {
-	prefix := idKey(nil, tieSpace, user, "")
-	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: prefix, UpperBound: endOf(prefix)})
-	if err != nil {
-		return nil, err
-	}
-	ties := make([]feed.Tie, len(others))
-	var key []byte
-	more, steps, previous := it.First(), maxSteps, -1
-	for _, i := range order(others, strings.Compare) {
-		if previous >= 0 && others[i] == others[previous] {
-			ties[i] = ties[previous]
-			continue
-		}
-		key, previous = idKey(key[:0], tieSpace, user, others[i], ""), i
-		// Most users have few ties, so the next one wanted is near. Stepping is given up where it does not pay.
-		for n := 0; more && n < steps && bytes.Compare(it.Key(), key) < 0; n++ {
-			more = it.Next()
-		}
-		if more && bytes.Compare(it.Key(), key) < 0 {
-			more, steps = it.SeekGE(key), steps/2
-		} else {
-			steps = min(steps+2, maxSteps)
-		}
-		for ; more && err == nil && bytes.HasPrefix(it.Key(), key); more = it.Next() {
-			*ties[i].Of(feed.Kind(it.Key()[len(key)])), err = feed.DecodeLink(it.Value())
-		}
-	}
-	return ties, errors.Join(err, it.Close())
 }
 
 // Members implements store.Relations. A list is one range, in id order.

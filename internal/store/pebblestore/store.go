@@ -42,6 +42,7 @@ type Store struct {
 	locks   stripes
 	names   names
 	flagged flagged
+	circles circles
 
 	pulledMu sync.Mutex
 	pulled   atomic.Pointer[map[string]int64]
@@ -80,6 +81,7 @@ func Open(dir string, o Options) (*Store, error) {
 		return nil, fmt.Errorf("open the store in %s (is another fanline using it?): %w", dir, err)
 	}
 	s := &Store{db: db, clock: o.Clock}
+	s.circles.init()
 	for _, load := range []func() error{s.loadMeta, s.loadFlagged, s.loadPulled, s.loadShelves} {
 		if err := load(); err != nil {
 			return nil, errors.Join(fmt.Errorf("open the store in %s: %w", dir, err), db.Close())

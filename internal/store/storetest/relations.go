@@ -80,6 +80,29 @@ func blockIsKnownToBothSides(f fixture) {
 	equal(f, "the scan", f.relationsOf(a), []feed.Relation{mute, block})
 }
 
+// repeatedTiesSeeChanges looks up as a reader's pages do, which a store may answer from memory.
+func repeatedTiesSeeChanges(f fixture) {
+	user, others, want := f.id("u"), make([]string, 20), make([]feed.Tie, 20)
+	for i := range others {
+		others[i] = f.id(fmt.Sprint(i))
+	}
+	check := func() {
+		for range 3 {
+			equal(f, "ties", must(f.s.Ties(f.Context(), user, others))(f), want)
+		}
+	}
+	follow, mute, block := relation(feed.Follows, user, others[1], 1, true), relation(feed.Mutes, user, others[1], 1, true), relation(feed.Blocks, others[12], user, 1, true)
+	for link, r := range map[*feed.Link]feed.Relation{&want[1].Follow: follow, &want[1].Mute: mute, &want[12].BlockedBy: block} {
+		check()
+		must(f.s.PutRelations(f.Context(), []feed.Relation{r}))(f)
+		*link = r.Link
+	}
+	check()
+	f.ok(f.s.PurgeRelations(f.Context(), []feed.RelationKey{block.RelationKey}))
+	want[12] = feed.Tie{}
+	check()
+}
+
 func (f fixture) relationsOf(id string) []feed.Relation {
 	all := scanAll(f, func(c []byte) ([]feed.Relation, []byte, error) { return f.s.ScanRelations(f.Context(), c) })
 	return slices.DeleteFunc(all, func(r feed.Relation) bool { return r.User != id && r.Target != id })

@@ -27,6 +27,7 @@ func Run(t *testing.T, s store.Store) {
 		{"accounts need no creating", accountsNeedNoCreating},
 		{"relations merge in any order", relationsMergeInAnyOrder},
 		{"a block is known to both sides", blockIsKnownToBothSides},
+		{"repeated look-ups of ties see every change", repeatedTiesSeeChanges},
 		{"favorites are listed in id order", favoritesAreInIDOrder},
 		{"a growing list keeps every member and an exact count", growingListStaysWhole},
 		{"a bulk write reports what was stored", bulkWriteReportsStored},
