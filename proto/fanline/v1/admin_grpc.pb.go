@@ -43,7 +43,7 @@ type AdminServiceClient interface {
 	ImportEvents(ctx context.Context, in *EventBatch, opts ...grpc.CallOption) (*EventResults, error)
 	// Returns all facts, or one account's, as events that ImportEvents reads.
 	Export(ctx context.Context, in *ExportRequest, opts ...grpc.CallOption) (*EventPage, error)
-	// Lists the accounts that have a timeline, in no order.
+	// Lists the accounts that follow anyone, in no order.
 	ListReaders(ctx context.Context, in *ListReadersRequest, opts ...grpc.CallOption) (*UserList, error)
 	// Rebuilds timelines in the background.
 	Rebuild(ctx context.Context, in *RebuildRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
@@ -165,7 +165,7 @@ type AdminServiceServer interface {
 	ImportEvents(context.Context, *EventBatch) (*EventResults, error)
 	// Returns all facts, or one account's, as events that ImportEvents reads.
 	Export(context.Context, *ExportRequest) (*EventPage, error)
-	// Lists the accounts that have a timeline, in no order.
+	// Lists the accounts that follow anyone, in no order.
 	ListReaders(context.Context, *ListReadersRequest) (*UserList, error)
 	// Rebuilds timelines in the background.
 	Rebuild(context.Context, *RebuildRequest) (*emptypb.Empty, error)
