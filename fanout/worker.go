@@ -135,7 +135,7 @@ func (w *Worker) attempt(ctx context.Context, job queue.Job, record *feed.Record
 			err = fmt.Errorf("panic: %v", cause)
 		}
 	}()
-	finished := true
+	var finished bool
 	switch {
 	case record.Done && job.Applied && job.Lane != feed.LargeLane:
 		// The process that began the record was so slow that a worker took over, and it has only now made its own

@@ -10,8 +10,8 @@ import (
 type versionCmd struct{}
 
 func (versionCmd) Run() error {
-	fmt.Println("fanline", version(), runtime.Version(), runtime.GOOS+"/"+runtime.GOARCH)
-	return nil
+	_, err := fmt.Println("fanline", version(), runtime.Version(), runtime.GOOS+"/"+runtime.GOARCH)
+	return err
 }
 
 // version is the module's version, which names the commit unless it is a tag, and the commit if Go recorded one.

@@ -61,8 +61,8 @@ func (n *Nodes) Reports(ctx context.Context) ([]stats.Report, error) {
 func Drop(ctx context.Context, client redis.UniversalClient, prefix string) error {
 	drop := func(ctx context.Context, node redis.Cmdable) error {
 		keys := node.Scan(ctx, 0, prefix+"*", 1000).Iterator()
-		for keys.Next(ctx) {
-			if err := node.Del(ctx, keys.Val()).Err(); err != nil {
+		for key := range keys.Vals(ctx) {
+			if err := node.Del(ctx, key).Err(); err != nil {
 				return err
 			}
 		}

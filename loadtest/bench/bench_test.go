@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fanline/fanline/internal/testenv"
 	"github.com/fanline/fanline/loadtest/bench/pgfeed"
 	"github.com/fanline/fanline/loadtest/bench/table"
 )
@@ -31,10 +32,10 @@ func TestEmbeddedRowsRunAtATinyScale(t *testing.T) {
 	} {
 		t.Run(strings.Join(group.rows, ","), func(t *testing.T) {
 			if _, err := pgfeed.Programs(); err != nil && group.needs == "initdb" {
-				t.Skip(err)
+				testenv.Skip(t, err.Error())
 			}
 			if _, err := exec.LookPath(group.needs); err != nil && group.needs == "redis-server" {
-				t.Skip(err)
+				testenv.Skip(t, err.Error())
 			}
 			o := options{Only: group.rows, Runs: 1, Scale: 0.0001, Results: filepath.Join(t.TempDir(), "results.json")}
 			if err := o.run(t.Context(), t.Output()); err != nil {

@@ -67,7 +67,7 @@ func (b *bench) isolation(ctx context.Context) (string, []table.Figure, error) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2))
 	span := b.span(3 * time.Second)
 	phases := map[string]func() error{
-		"alone": func() error { time.Sleep(span); return nil },
+		"alone": func() error { time.Sleep(span); return ctx.Err() },
 		"beside": func() error {
 			for began := time.Now(); time.Since(began) < span; {
 				// A busy server may never drain, so this waits for the follower whom the embedded store reaches last.

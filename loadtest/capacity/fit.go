@@ -53,7 +53,7 @@ func (c *CPU) fit(samples []sample, source string) {
 		*cost = Cost{Figure{cost.Value * factors[k], Assumed}, "scaled with the measured costs"}
 		for _, r := range rows {
 			if factors[k]*r.parts[k] >= smallPart {
-				cost.Basis, cost.Source = Measured, "fitted to runs " + source
+				cost.Basis, cost.Source = Measured, "fitted to runs "+source
 			}
 		}
 	}

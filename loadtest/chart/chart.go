@@ -65,7 +65,7 @@ func SVG(columns int, charts []Chart, caption ...string) ([]byte, error) {
 	if _, err := canvas.WriteTo(&out); err != nil {
 		return nil, err
 	}
-	svg := out.Bytes()[bytes.Index(out.Bytes(), []byte("<svg")):]
+	svg := out.Bytes()[max(bytes.Index(out.Bytes(), []byte("<svg")), 0):]
 	// Text was measured in Liberation Sans; these have the same widths.
 	return bytes.ReplaceAll(svg, []byte("font-family:Liberation Sans"), []byte("font-family:Liberation Sans,Arial,Helvetica,sans-serif")), nil
 }

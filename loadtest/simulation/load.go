@@ -17,8 +17,9 @@ import (
 const (
 	// nameless stands for a follower who is neither sampled nor busy enough to matter alone, and so is on any shard.
 	nameless int32 = -1
-	maxPosts       = 5_000_000
-	maxNamed       = 20_000_000
+
+	maxPosts = 5_000_000
+	maxNamed = 20_000_000
 )
 
 // load is the posts of a run, which every arm shares.

@@ -74,15 +74,15 @@ func (a Auditor) compare(ctx context.Context, reader string, depth int) (Report,
 		return Report{}, err
 	}
 	// A post whose fan-out may still be running need not be there yet.
-	settled, shown := began.Add(-status.OldestChange), map[feed.PostKey]bool{}
+	settled, shown, quoted := began.Add(-status.OldestChange), map[feed.PostKey]bool{}, map[feed.PostKey]bool{}
 	for _, item := range served {
 		shown[item.Post.PostKey] = true
 		if item.Original != nil {
-			shown[item.Original.PostKey] = shown[item.Original.PostKey]
+			quoted[item.Original.PostKey] = true
 		}
 	}
 	for key, post := range facts.Posts {
-		if _, used := shown[key]; post.Origin.Time >= settled && !used {
+		if post.Origin.Time >= settled && !shown[key] && !quoted[key] {
 			delete(facts.Posts, key)
 		}
 	}

@@ -81,7 +81,7 @@ func TestRealGraphsGiveTheirKnownCountsAndASecondRunAddsNothing(t *testing.T) {
 				t.Fatal(err)
 			}
 			if g.rows > 200_000 && (testing.Short() || raceDetector()) {
-				t.Skip("too slow with -short or -race")
+				testenv.Skip(t, "too slow with -short or -race: run go test ./services/importer")
 			}
 			c := connect(t, servertest.Embedded(t))
 			assertFollows(t, c, string(file), importer.FollowCounts{Read: g.rows, Added: g.rows - g.selfLoops, SelfLoops: g.selfLoops})

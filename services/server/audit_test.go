@@ -30,14 +30,14 @@ func explainNamesWhatKeepsAPostOut(s *scene) {
 		"a/reply": "REPLY_HIDDEN", "a/repost": "REPOST_HIDDEN", "muted/p1": "MUTED", "blocked/p1": "BLOCKED",
 		"private/p1": "PRIVATE", "stranger/p1": "NOT_FOLLOWING",
 	} {
-		s.explains("u1", post, want)
+		s.explains(post, want)
 	}
 	fanout := s.gate(atFollowers, "a")
 	s.post("a", "p9")
-	s.explains("u1", "a/p9", "PENDING")
+	s.explains("a/p9", "PENDING")
 	fanout.open()
 	s.drain()
-	s.explains("u1", "a/p9", "SHOWN")
+	s.explains("a/p9", "SHOWN")
 }
 
 func verifyFindsPlantedFaults(s *scene) {

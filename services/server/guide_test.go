@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/fanline/fanline/internal/servertest"
+	"github.com/fanline/fanline/internal/testenv"
 	"github.com/fanline/fanline/services/server"
 )
 
@@ -19,7 +20,7 @@ import (
 func TestTheAPIGuidesExamplesGiveTheRepliesShown(t *testing.T) {
 	for _, tool := range []string{"bash", "curl", "jq"} {
 		if _, err := exec.LookPath(tool); err != nil && os.Getenv("CI") != "true" {
-			t.Skipf("needs %s", tool)
+			testenv.Skip(t, "needs "+tool)
 		}
 	}
 	guide, err := os.ReadFile("../../docs/api.md")

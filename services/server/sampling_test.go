@@ -24,7 +24,7 @@ func aHeavyReaderKeepsAStableShare(s *scene) {
 
 	whole := s.getPage("/v1/users/~u1/timeline?unsampled=true")
 	wantEqual(s, "unsampled", fmt.Sprint(shownIn(whole), " at ", whole.GetKeepProbability()), countdown(36, 1)+" at 1")
-	s.explains("u1", "a/"+strings.Fields(countdown(30, 1, func(id string) bool { return !s.sampledOut("u1", "a", 0.5)(id) }))[0], "SAMPLED_OUT")
+	s.explains("a/"+strings.Fields(countdown(30, 1, func(id string) bool { return !s.sampledOut("u1", "a", 0.5)(id) }))[0], "SAMPLED_OUT")
 
 	s.ok("PUT /v1/users/~u1/follows/~a", `{"favorite":true}`)
 	s.sees("u1", countdown(36, 1))
@@ -67,5 +67,5 @@ func aReaderOfTooManyIsTruncatedPastTheWindow(s *scene) {
 	pages := s.pages("u1", 5, "")
 	wantEqual(s, "the favorite's posts, without the other", shownIn(pages...), countdown(15, 1))
 	wantEqual(s, "the first and last pages are truncated", fmt.Sprint(pages[0].GetTruncated(), pages[len(pages)-1].GetTruncated()), "false true")
-	s.explains("u1", "a/"+old, "TRUNCATED")
+	s.explains("a/"+old, "TRUNCATED")
 }

@@ -192,7 +192,8 @@ func (s *scene) comesToSee(reader, want string) {
 	s.eventually(reader+" sees "+want, func() bool { return shownIn(s.pages(reader, 50, "")...) == want })
 }
 
-func (s *scene) explains(reader, post, want string) {
+func (s *scene) explains(post, want string) {
+	const reader = "u1"
 	s.Helper()
 	author, id, _ := strings.Cut(post, "/")
 	got := tried(s.node.Client.ExplainTimeline(s.Context(), &fanlinev1.ExplainTimelineRequest{User: s.id(reader), Author: s.id(author), Id: id})).in(s)

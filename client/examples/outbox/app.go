@@ -34,11 +34,13 @@ func openApp(ctx context.Context, path string) (*app, error) {
 	return &app{db}, nil
 }
 
+//nolint:unparam // the example has one author
 func (a *app) publish(ctx context.Context, author, id, text string) error {
 	post := &fanlinev1.EventData{Author: author, Id: id, Text: &text, CreatedAt: timestamppb.Now()}
 	return a.change(ctx, client.PostCreated, post, `INSERT INTO posts VALUES (?, ?, ?)`, author, id, text)
 }
 
+//nolint:unparam // the example has one reader
 func (a *app) follow(ctx context.Context, user, target string) error {
 	follow := &fanlinev1.EventData{User: user, Target: target}
 	return a.change(ctx, client.Followed, follow, `INSERT OR REPLACE INTO follows VALUES (?, ?)`, user, target)

@@ -19,9 +19,10 @@ import (
 // empties it. A writer writes to the home and then reads the mark: if there is none, the copy has yet to start and will
 // see the row; otherwise it writes to the bucket as well. Readers use the home until it says "moved".
 const (
-	home    int16 = -1
-	buckets       = 256
-	ranges        = 16
+	buckets = 256
+	ranges  = 16
+
+	home int16 = -1
 
 	moving int8 = 1
 	moved  int8 = 2

@@ -39,7 +39,7 @@ func (s *Store) replaceRelations(relations []feed.Relation, wins func(next, stor
 	defer s.locks.lock(stripes...)()
 	defer s.circles.changed(relations)
 
-	byUser := order(relations, func(a, b feed.Relation) int { return a.RelationKey.Compare(b.RelationKey) })
+	byUser := order(relations, func(a, b feed.Relation) int { return a.Compare(b.RelationKey) })
 	stored, err := s.storedLinks(relations, byUser)
 	if err != nil {
 		return nil, err

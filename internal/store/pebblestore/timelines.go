@@ -78,9 +78,9 @@ func (s *Store) Append(_ context.Context, batch store.Batch) error {
 		}
 		op := b.MergeDeferred(1+len(rows.Reader), 1+handleBytes*len(indexes))
 		idKey(op.Key[:0], timelineSpace, rows.Reader)
-		value := append(op.Value[:0], 0)
-		for _, i := range indexes {
-			value = append(value, all[i][:]...)
+		op.Value[0] = 0 // no header
+		for n, i := range indexes {
+			copy(op.Value[1+n*handleBytes:], all[i][:])
 		}
 		if err := op.Finish(); err != nil {
 			return errors.Join(err, b.Close())

@@ -135,7 +135,7 @@ func (s *Server) deliver(ctx context.Context, p Post, readers []string) error {
 
 // Newest returns the ids at the top of a timeline.
 func (s *Server) Newest(ctx context.Context, reader string, n int) ([]string, error) {
-	return s.client.ZRevRange(ctx, "home:"+reader, 0, int64(n-1)).Result()
+	return s.client.ZRangeArgs(ctx, redis.ZRangeArgs{Key: "home:" + reader, Start: 0, Stop: n - 1, Rev: true}).Result()
 }
 
 // Import adds each "follower,followee" line to a set in both directions.
