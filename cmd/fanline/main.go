@@ -21,6 +21,8 @@ type cli struct {
 	Verify   verifyCmd   `cmd:"" help:"Compare served timelines with the facts."`
 	Jobs     jobsCmd     `cmd:"" help:"Show the backlog, and list or retry failed jobs."`
 	Loadtest loadtestCmd `cmd:"" help:"Measure latency under load, on a throwaway server or an existing one."`
+	Capacity capacityCmd `cmd:"" help:"Plan the follow limit and the machines for a workload."`
+	Simulate simulateCmd `cmd:"" help:"Simulate fan-out at Bluesky's scale."`
 	Version  versionCmd  `cmd:"" help:"Print the version and commit."`
 }
 

@@ -1,0 +1,185 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/fanline/fanline/loadtest/capacity"
+	"github.com/fanline/fanline/loadtest/graph"
+	"github.com/fanline/fanline/loadtest/result"
+)
+
+type capacityCmd struct {
+	Plan  capacityPlanCmd     `cmd:"" default:"withargs" help:"Recommend settings and machines. The word plan may be left out."`
+	Check capacityValidateCmd `cmd:"" name:"validate" help:"Test the planner's predictions on throwaway servers, in about three minutes."`
+}
+
+// Help follows the summary in --help.
+func (*capacityCmd) Help() string {
+	return "Start with `fanline capacity --users 3M`. For --graph, --result, --posts-per-day and the other flags, see `fanline capacity plan --help`."
+}
+
+// quantity is a number that may have commas or end in k, M or G.
+type quantity float64
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (q *quantity) UnmarshalText(text []byte) error {
+	n, err := humanize.ParseBytes(string(text)) // for its decimal suffixes
+	if err != nil || slices.ContainsFunc(text, func(c byte) bool { return c == 'b' || c == 'B' || c == 'i' }) {
+		return fmt.Errorf("%q is not a number such as 3000000, 250k, 3M or 1.5G", text)
+	}
+	*q = quantity(n)
+	return nil
+}
+
+type capacityPlanCmd struct {
+	Users      *quantity `group:"Population" placeholder:"N" help:"This many users, such as 3M, with Bluesky's shape."`
+	Largest    quantity  `group:"Population" placeholder:"N" help:"With --users: add one account with this many followers."`
+	Graph      string    `group:"Population" placeholder:"FILE" help:"Your own edge list, in place of --users."`
+	Columns    string    `group:"Population" placeholder:"A,B" help:"Its follower and followee columns, if they cannot be detected."`
+	Authors    string    `group:"Population" placeholder:"FILE" help:"With --graph: CSV rows of an id and its posts over some period."`
+	AuthorBias float64   `group:"Population" default:"0.25" help:"Without --authors, an account posts in proportion to (followers + 1) to this power."`
+
+	PostsPerDay    *quantity `group:"Workload" placeholder:"N" help:"Posts and reposts a day (one for every two users if not given)."`
+	FollowsPerDay  *quantity `group:"Workload" placeholder:"N" help:"Follows and unfollows a day (one for every five users if not given)."`
+	PeakFactor     float64   `group:"Workload" default:"3" help:"The busiest second's posts and follows, over the mean."`
+	Reads          *float64  `group:"Workload" placeholder:"N" help:"Timeline pages a second, at peak (from five a user a day if not given)."`
+	Days           float64   `group:"Workload" default:"365" help:"Days of posts to store."`
+	TextBytes      int       `group:"Workload" default:"140" help:"A post's mean text and attributes."`
+	PageSize       int       `group:"Workload" default:"50" help:"Items asked for in a page."`
+	TimelineLength int       `group:"Workload" default:"${timelineLength}" help:"The servers' timeline length."`
+
+	Database          string `group:"Machines" default:"scylladb" enum:"scylladb,cassandra" help:"scylladb or cassandra."`
+	ReplicationFactor int    `group:"Machines" default:"3" help:"Copies of each row."`
+	NodeVCPUs         int    `group:"Machines" name:"node-vcpus" default:"16" help:"The vCPUs of a database node, or of an embedded server."`
+	NodeDisk          string `group:"Machines" default:"3TB" help:"Its disk."`
+	ProcessVCPUs      int    `group:"Machines" name:"process-vcpus" default:"4" help:"The vCPUs of a worker or an API process."`
+
+	P99            time.Duration `group:"Targets" name:"p99" default:"100ms" help:"The P99 of timeline reads."`
+	PushTarget     time.Duration `group:"Targets" default:"10s" help:"The longest that one post's fan-out may take."`
+	MaxSampled     float64       `group:"Targets" default:"0.01" help:"The greatest share of readers that may be sampled."`
+	MinSaving      float64       `group:"Targets" default:"0.1" help:"The share of all vCPUs that more loss must save to be recommended."`
+	FollowLimits   []int64       `group:"Targets" default:"10000,5000,2000,1000" help:"The candidates, besides lossless."`
+	PullThresholds []int64       `group:"Targets" default:"0,100000,10000" help:"The candidates; 0 always pushes."`
+
+	Result        []string           `group:"Costs" sep:"none" placeholder:"PATH" help:"A result.json of fanline loadtest, or its directory. May be repeated."`
+	MeasuredVCPUs uint16             `group:"Costs" name:"measured-vcpus" placeholder:"N" help:"All vCPUs of the database behind those results."`
+	Assume        map[string]float64 `group:"Costs" placeholder:"NAME=VALUE" help:"Set a cost from the plan's last table. May be repeated."`
+
+	reportFlags
+}
+
+func (cmd *capacityPlanCmd) Run(ctx context.Context) error { return cmd.run(ctx, processStreams()) }
+
+func (cmd *capacityPlanCmd) run(ctx context.Context, std streams) error {
+	disk, err := humanize.ParseBytes(cmd.NodeDisk)
+	if err != nil {
+		return fmt.Errorf("--node-disk: %q is not a size such as 500GB or 3TB", cmd.NodeDisk)
+	}
+	costs, err := cmd.costs()
+	if err != nil {
+		return err
+	}
+	population, notes, err := cmd.population(ctx)
+	if err != nil {
+		return err
+	}
+	given := func(flag *float64, name string, otherwise float64) float64 {
+		if flag != nil {
+			return *flag
+		}
+		notes = append(notes, fmt.Sprintf("%s was not given, and is assumed to be %s.", name, humanize.Commaf(math.Ceil(otherwise))))
+		return math.Ceil(otherwise)
+	}
+	plan, err := capacity.New(population, capacity.Workload{
+		PostsPerDay:   given((*float64)(cmd.PostsPerDay), "--posts-per-day", population.Users/2),
+		FollowsPerDay: given((*float64)(cmd.FollowsPerDay), "--follows-per-day", population.Users/5),
+		Reads:         given(cmd.Reads, "--reads", population.Users*5/86400*cmd.PeakFactor),
+		PeakFactor:    cmd.PeakFactor, Days: cmd.Days, TextBytes: cmd.TextBytes, PageSize: cmd.PageSize, TimelineLength: cmd.TimelineLength,
+		Replicas: cmd.ReplicationFactor, NodeVCPUs: cmd.NodeVCPUs, NodeDisk: float64(disk), ProcessVCPUs: cmd.ProcessVCPUs,
+		FollowLimits: cmd.FollowLimits, PullThresholds: cmd.PullThresholds,
+		PushTarget: cmd.PushTarget, MaxSampled: cmd.MaxSampled, MinSaving: cmd.MinSaving,
+	}, costs)
+	if err != nil {
+		return err
+	}
+	plan.Notes = append(plan.Notes, notes...)
+	return cmd.write(std.out, plan)
+}
+
+func (cmd *capacityPlanCmd) costs() (*capacity.Costs, error) {
+	if cmd.P99 <= 0 {
+		return nil, errors.New("--p99 must be over 0")
+	}
+	evidence := capacity.Evidence{DatabaseVCPUs: int(cmd.MeasuredVCPUs), Replicas: cmd.ReplicationFactor}
+	for _, path := range cmd.Result {
+		r, err := result.Read(path)
+		if err != nil {
+			return nil, fmt.Errorf("--result: %w", err)
+		}
+		evidence.Results = append(evidence.Results, r)
+	}
+	costs := capacity.Assume(cmd.Database, cmd.P99)
+	assume := func() error {
+		for _, name := range slices.Sorted(maps.Keys(cmd.Assume)) {
+			if err := costs.Set(name, cmd.Assume[name]); err != nil {
+				return fmt.Errorf("--assume: %w", err)
+			}
+		}
+		return nil
+	}
+	// Before, so that a load test's work is priced as the plan's is, and after, so that the caller has the last word.
+	if err := assume(); err != nil {
+		return nil, err
+	}
+	costs.Calibrate(evidence)
+	return costs, assume()
+}
+
+func (cmd *capacityPlanCmd) population(ctx context.Context) (p *capacity.Population, notes []string, err error) {
+	switch {
+	case (cmd.Users == nil) == (cmd.Graph == ""):
+		return nil, nil, errors.New("give either --users, such as --users 3M, or --graph with an edge list")
+	case cmd.Graph == "" && cmd.Authors+cmd.Columns != "":
+		return nil, nil, errors.New("--authors and --columns need --graph")
+	case cmd.Graph != "" && cmd.Largest != 0:
+		return nil, nil, errors.New("--largest needs --users")
+	case !(math.Abs(cmd.AuthorBias) <= 2):
+		return nil, nil, errors.New("--author-bias must be from -2 to 2")
+	case cmd.Users != nil:
+		p, err = capacity.OfUsers(int64(min(*cmd.Users, 1e18)), int64(min(cmd.Largest, 1e18)), cmd.AuthorBias)
+		return p, nil, err
+	}
+	g, err := graph.ReadFile(ctx, cmd.Graph, cmd.Columns)
+	if err != nil {
+		return nil, nil, err
+	}
+	if cmd.Authors == "" {
+		p, err = capacity.OfGraph(g, capacity.BiasedWeights(g, cmd.AuthorBias))
+		return p, []string{"Who posts is assumed from follower counts, and every rate of writes rests on that. --authors gives the real shares."}, err
+	}
+	f, err := os.Open(cmd.Authors)
+	if err != nil {
+		return nil, nil, fmt.Errorf("--authors: %w", err)
+	}
+	defer f.Close()
+	weights, unknown, err := capacity.ReadWeights(g, f)
+	if err == nil {
+		p, err = capacity.OfGraph(g, weights)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("--authors %s: %w", cmd.Authors, err)
+	}
+	if unknown > 0 {
+		notes = []string{fmt.Sprintf("%.3g%% of the posts in --authors are by accounts that are not in the graph. Their share went to the others.", 100*unknown)}
+	}
+	return p, notes, nil
+}

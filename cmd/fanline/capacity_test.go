@@ -1,0 +1,135 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/fanline/fanline/loadtest/capacity"
+	"github.com/fanline/fanline/loadtest/capacity/validation"
+	"github.com/fanline/fanline/loadtest/simulation"
+)
+
+// runPlanning runs capacity or simulate, and returns what it printed.
+func runPlanning(t *testing.T, args ...string) (string, error) {
+	t.Helper()
+	var parsed cli
+	parser, err := newParser(&parsed)
+	if err != nil {
+		t.Fatal(err)
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		return "", err
+	}
+	var out strings.Builder
+	switch std := (streams{out: &out, err: io.Discard}); command.Command() {
+	case "simulate":
+		err = parsed.Simulate.run(t.Context(), std)
+	case "capacity validate":
+		err = parsed.Capacity.Check.run(t.Context(), std, linkProgram(t))
+	default:
+		err = parsed.Capacity.Plan.run(t.Context(), std)
+	}
+	return out.String(), err
+}
+
+func decodePlanning[T any](t *testing.T, args ...string) (report T) {
+	t.Helper()
+	out, err := runPlanning(t, append(args, "--json")...)
+	if err := errors.Join(err, json.Unmarshal([]byte(out), &report)); err != nil {
+		t.Fatal(err, out)
+	}
+	return report
+}
+
+func TestCapacityPlansAGraphFromItsAuthorsRealShares(t *testing.T) {
+	dir := t.TempDir()
+	edges, authors, html := filepath.Join(dir, "follows.csv"), filepath.Join(dir, "authors.csv"), filepath.Join(dir, "plan.html")
+	if err := errors.Join(
+		os.WriteFile(edges, []byte("follower,followee\na,x\na,y\nb,x\nc,x\n"), 0o600), os.WriteFile(authors, []byte("x,3\ny,1\n"), 0o600),
+	); err != nil {
+		t.Fatal(err)
+	}
+	plan := decodePlanning[capacity.Plan](t, "capacity", "--graph", edges, "--authors", authors, "--posts-per-day=86.4k", "--peak-factor=4",
+		"--follow-limits=1", "--pull-thresholds=0", "--html", html)
+	// Each second x posts three times to three readers, and y once to one. At limit 1, a keeps half of its four.
+	lossless, lossy := plan.Candidates[0], plan.Candidates[1]
+	if math.Abs(lossless.TimelineWrites.Value-10) > 1e-3 || math.Abs(lossy.TimelineWrites.Value-8) > 1e-3 || lossy.Lost.Value != 0.5 ||
+		lossy.Sampled != (capacity.Figure{Value: 1, Basis: capacity.Measured}) || plan.Choice != capacity.EmbeddedIsEnough {
+		t.Errorf("got %q from %+v", plan.Choice, plan.Candidates)
+	}
+	if page, err := os.ReadFile(html); err != nil || !strings.Contains(string(page), "<svg") {
+		t.Errorf("the page has no chart: %v", err)
+	}
+}
+
+func TestPlanningCommandsNameBadInput(t *testing.T) {
+	for args, want := range map[string]string{
+		"capacity":                                   "either --users",
+		"capacity --users=3MB":                       "not a number",
+		"capacity --users=5":                         "users must be from",
+		"capacity --users=1k --authors=a.csv":        "need --graph",
+		"capacity --users=1k --node-disk=big":        "--node-disk",
+		"capacity --users=1k --result=missing":       "--result",
+		"capacity --users=1k --assume=db.speed=1":    "db.operations",
+		"capacity --users=1k --replication-factor=0": "replication factor",
+		"capacity validate --accounts=3":             "accounts must be",
+		"simulate --shards=1":                        "shards must be",
+		"simulate --check=missing":                   "read the result",
+	} {
+		if _, err := runPlanning(t, strings.Fields(args)...); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", args, err, want)
+		}
+	}
+}
+
+func TestThePlannerPredictsARealServersRowsAndDisk(t *testing.T) {
+	t.Parallel()
+	out, err := runPlanning(t, "capacity", "validate", "--accounts=200", "--step=100ms", "--no-saturation", "--json")
+	var r validation.Report
+	if json.Unmarshal([]byte(out), &r) != nil {
+		t.Fatal(err, out)
+	}
+	// So few posts leave more to chance than the command's own bounds allow.
+	for i, bound := range []float64{0.1, 0.35} {
+		if c := r.Comparisons[i]; !(math.Abs(c.Error()) <= bound) {
+			t.Errorf("%+v", c)
+		}
+	}
+}
+
+func TestTheSimulationReplaysAMeasuredRun(t *testing.T) {
+	t.Parallel()
+	r, out, err := runLoadtest(t.Context(), t, strings.Replace(smallScenario, "follows: 4", "follows: 0", 1)+`
+arms:
+  - {name: lossless, server: {followLimit: 0}}
+  - {name: lossy, server: {followLimit: 35}}
+`, io.Discard)
+	if err != nil {
+		t.Fatal(err, out)
+	}
+	var saved strings.Builder
+	path := filepath.Join(t.TempDir(), "result.json")
+	if err := errors.Join(r.Write(&saved), os.WriteFile(path, []byte(saved.String()), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	check := decodePlanning[simulation.Check](t, "simulate", "--check", path)
+	if !check.Arms[0].Fitted || check.Arms[1].Fitted || check.Arms[1].Simulated.RowsDropped == 0 {
+		t.Errorf("got %+v", check.Arms)
+	}
+	// A post that is deleted before its fan-out writes no rows, which the simulation does not know.
+	for _, arm := range check.Arms {
+		if m, s := float64(arm.Measured.RowsWritten), float64(arm.Simulated.RowsWritten); s < m || s > 1.2*m {
+			t.Errorf("%s: %g rows measured, and %g simulated", arm.Measured.Name, m, s)
+		}
+	}
+	if text, err := runPlanning(t, "simulate", "--check", path); err != nil || !strings.Contains(text, "Measured on pebble") {
+		t.Errorf("got %q, error %v", text, err)
+	}
+}

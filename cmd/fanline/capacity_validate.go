@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/fanline/fanline/loadtest/capacity/validation"
+	"github.com/fanline/fanline/loadtest/report"
+	"github.com/fanline/fanline/loadtest/result"
+)
+
+type capacityValidateCmd struct {
+	Accounts   int           `default:"3000" help:"The size of the workload to calibrate on. The predicted one is five times that."`
+	Seed       uint64        `default:"1" help:"The seed of both workloads."`
+	Step       time.Duration `default:"5s" help:"The length of each measurement."`
+	Saturation bool          `default:"true" negatable:"" help:"Test the saturation rate too, which needs a quiet machine."`
+	Out        string        `placeholder:"DIR" help:"Keep the load tests' results here, for --result."`
+	reportFlags
+}
+
+func (cmd *capacityValidateCmd) Run(ctx context.Context) error {
+	program, err := os.Executable()
+	if err != nil {
+		return fmt.Errorf("find this program, to start a throwaway server: %w", err)
+	}
+	return cmd.run(ctx, processStreams(), program)
+}
+
+func (cmd *capacityValidateCmd) run(ctx context.Context, std streams, program string) error {
+	if cmd.Out != "" {
+		if err := os.MkdirAll(cmd.Out, 0o755); err != nil {
+			return fmt.Errorf("--out: %w", err)
+		}
+	}
+	progress := &loadtestProgress{out: std.err, terminal: std.terminal}
+	r, err := validation.Run(ctx, validation.Options{
+		Program: program, Accounts: cmd.Accounts, Seed: cmd.Seed, Step: cmd.Step, Saturation: cmd.Saturation, Progress: progress.show,
+	})
+	progress.end()
+	if err != nil {
+		return err
+	}
+	if err := cmd.write(std.out, r); err != nil {
+		return err
+	}
+	if cmd.Out != "" {
+		for _, measured := range r.Results {
+			dir := filepath.Join(cmd.Out, measured.Scenario.Name)
+			if err := os.MkdirAll(dir, 0o755); err != nil {
+				return fmt.Errorf("--out: %w", err)
+			}
+			if err := report.Save(measured, dir); err != nil {
+				return err
+			}
+		}
+	}
+	if !r.Passed() {
+		return verdictError(result.Failed)
+	}
+	return nil
+}

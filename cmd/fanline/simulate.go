@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/fanline/fanline/loadtest/result"
+	"github.com/fanline/fanline/loadtest/simulation"
+)
+
+type simulateCmd struct {
+	Check       string `placeholder:"RESULT" help:"Simulate this long-tail result.json, or its directory, and print the two side by side. The model's flags do not apply."`
+	Sensitivity bool   `default:"true" negatable:"" help:"Repeat the run with each assumption changed."`
+	reportFlags
+
+	Users             *int64         `group:"Model" placeholder:"32000000" help:"Accounts, with Bluesky's shape."`
+	Writes            *float64       `group:"Model" placeholder:"1000000" help:"Timeline writes a second when nothing is dropped or pulled."`
+	Duration          *time.Duration `group:"Model" placeholder:"3s" help:"Simulated time under load."`
+	Seed              *uint64        `group:"Model" placeholder:"1" help:"The seed of the posts and the delays."`
+	FollowLimit       *int64         `group:"Model" placeholder:"2000" help:"The follow limit of the arms with loss."`
+	PullThreshold     *int64         `group:"Model" placeholder:"100000" help:"The pull threshold of the last arm."`
+	AuthorBias        *float64       `group:"Model" placeholder:"0.25" help:"An account posts in proportion to (followers + 1) to this power."`
+	Bots              *int           `group:"Model" placeholder:"0" help:"Add this many readers with --bot-follows each."`
+	BotFollows        *int64         `group:"Model" placeholder:"N" help:"How many accounts a bot follows."`
+	Shards            *int           `group:"Model" placeholder:"480" help:"Database shards."`
+	ReplicationFactor *int           `group:"Model" placeholder:"3" help:"Copies of each row. A write waits for a quorum."`
+	Service           *time.Duration `group:"Model" placeholder:"80us" help:"How long a write occupies a shard."`
+	WriteMean         *time.Duration `group:"Model" placeholder:"600us" help:"A write's mean latency before any queueing."`
+	WriteP99          *time.Duration `group:"Model" name:"write-p99" placeholder:"15ms" help:"Its P99."`
+	TrimEvery         *float64       `group:"Model" placeholder:"400" help:"Writes to a timeline between its trims."`
+	TrimCost          *float64       `group:"Model" placeholder:"WRITES" help:"What a trim costs, in plain writes (as measured on Cassandra if not given)."`
+	Workers           *int           `group:"Model" placeholder:"32" help:"Worker processes."`
+}
+
+func (cmd *simulateCmd) Run(ctx context.Context) error { return cmd.run(ctx, processStreams()) }
+
+func (cmd *simulateCmd) run(ctx context.Context, std streams) error {
+	if cmd.Check != "" {
+		measured, err := result.Read(cmd.Check)
+		if err != nil {
+			return err
+		}
+		check, err := simulation.CheckAgainst(ctx, measured)
+		if err != nil {
+			return fmt.Errorf("--check: %w", err)
+		}
+		return cmd.write(std.out, check)
+	}
+	if std.terminal {
+		fmt.Fprintln(std.err, "simulating…")
+	}
+	study, err := simulation.Run(ctx, cmd.assumptions(), cmd.Sensitivity)
+	if err != nil {
+		return err
+	}
+	return cmd.write(std.out, study)
+}
+
+func (cmd *simulateCmd) assumptions() simulation.Assumptions {
+	a := simulation.Bluesky()
+	c := &a.Cluster
+	setIfGiven(&a.Users, cmd.Users)
+	setIfGiven(&a.Writes, cmd.Writes)
+	setIfGiven(&a.Seed, cmd.Seed)
+	setIfGiven(&a.FollowLimit, cmd.FollowLimit)
+	setIfGiven(&a.PullThreshold, cmd.PullThreshold)
+	setIfGiven(&a.AuthorBias, cmd.AuthorBias)
+	setIfGiven(&a.Bots, cmd.Bots)
+	setIfGiven(&a.BotFollows, cmd.BotFollows)
+	setIfGiven(&c.Shards, cmd.Shards)
+	setIfGiven(&c.Replicas, cmd.ReplicationFactor)
+	setIfGiven(&c.TrimEvery, cmd.TrimEvery)
+	setIfGiven(&c.TrimCost, cmd.TrimCost)
+	setIfGiven(&c.Workers, cmd.Workers)
+	for seconds, flag := range map[*float64]*time.Duration{
+		&a.Seconds: cmd.Duration, &c.Service: cmd.Service, &c.WriteMean: cmd.WriteMean, &c.WriteP99: cmd.WriteP99,
+	} {
+		if flag != nil {
+			*seconds = flag.Seconds()
+		}
+	}
+	return a
+}
+
+func setIfGiven[T any](value, flag *T) {
+	if flag != nil {
+		*value = *flag
+	}
+}
