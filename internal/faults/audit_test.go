@@ -12,6 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	"github.com/fanline/fanline/client"
 	"github.com/fanline/fanline/fanout"
 	"github.com/fanline/fanline/internal/feed"
@@ -88,15 +91,24 @@ func (r *run) auditTimeline(ctx context.Context, facts model.Facts, user string)
 	for _, item := range facts.Timeline(user, model.View{Keep: 1}) {
 		want = append(want, fmt.Sprint(item.Post.Entry(), item.Post.Text, item.Original != nil))
 	}
-	for item, err := range client.Items(r.api.TimelinePages(ctx, &fanlinev1.GetTimelineRequest{User: user, PageSize: 100})) {
-		if err != nil {
-			return fmt.Errorf("read the timeline of %s: %w", user, err)
+	if err := r.insist(ctx, func() error {
+		got = nil
+		for page, err := range r.api.TimelinePages(ctx, &fanlinev1.GetTimelineRequest{User: user, PageSize: 100}) {
+			if page.GetDegraded() { // a starved database can cause that with every node up
+				return status.Error(codes.Unavailable, "a page is degraded")
+			}
+			for _, item := range page.GetItems() {
+				got = append(got, fmt.Sprint(entryOf(item.GetPost()), item.GetPost().GetText(), item.GetOriginal() != nil))
+			}
+			if err != nil || len(got) >= auditDepth {
+				return err
+			}
 		}
-		if got = append(got, fmt.Sprint(entryOf(item.GetPost()), item.GetPost().GetText(), item.GetOriginal() != nil)); len(got) == auditDepth {
-			break
-		}
+		return nil
+	}); err != nil {
+		return fmt.Errorf("read the timeline of %s: %w", user, err)
 	}
-	want, got = append(want[:min(len(want), auditDepth)], "the end"), append(got, "the end")
+	want, got = append(want[:min(len(want), auditDepth)], "the end"), append(got[:min(len(got), auditDepth)], "the end")
 	for i := range want {
 		if got[i] != want[i] {
 			return fmt.Errorf("item %d of the timeline of %s is %s, and should be %s", i, user, got[i], want[i])
