@@ -38,7 +38,7 @@ func (c Connection) probe(ctx context.Context) (*gocql.Session, server, error) {
 	if !keyspaceName.MatchString(c.Keyspace) {
 		return nil, server{}, fmt.Errorf("keyspace %q: use up to 48 lower-case letters, digits and underscores, starting with a letter", c.Keyspace)
 	}
-	session, err := c.connect("", "", time.Minute)
+	session, err := c.connect("", nil, time.Minute)
 	if err != nil {
 		return nil, server{}, err
 	}
@@ -89,7 +89,7 @@ func (c Connection) look(ctx context.Context, session *gocql.Session) (server, e
 	return server{scylla: len(own) > 0, datacenter: c.Datacenter}, nil
 }
 
-func (c Connection) connect(keyspace, datacenter string, timeout time.Duration) (*gocql.Session, error) {
+func (c Connection) connect(keyspace string, hosts gocql.HostSelectionPolicy, timeout time.Duration) (*gocql.Session, error) {
 	cluster := gocql.NewCluster(c.Hosts...)
 	cluster.Keyspace = keyspace
 	cluster.ProtoVersion = 4
@@ -102,9 +102,7 @@ func (c Connection) connect(keyspace, datacenter string, timeout time.Duration) 
 	cluster.WriteCoalesceWaitTime = 0 // batches are made above the driver, without a timer
 	cluster.RetryPolicy = &gocql.SimpleRetryPolicy{NumRetries: 2}
 	cluster.Logger = slog.NewLogLogger(c.Log.With("from", "gocql").Handler(), slog.LevelDebug)
-	if datacenter != "" {
-		cluster.PoolConfig.HostSelectionPolicy = gocql.TokenAwareHostPolicy(gocql.DCAwareRoundRobinPolicy(datacenter), gocql.ShuffleReplicas())
-	}
+	cluster.PoolConfig.HostSelectionPolicy = hosts
 	if c.Username != "" {
 		cluster.Authenticator = gocql.PasswordAuthenticator{Username: c.Username, Password: c.Password}
 	}

@@ -10,12 +10,9 @@ package cqlstore
 import (
 	"cmp"
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/gocql/gocql"
 
 	"github.com/fanline/fanline/internal/feed"
 	"github.com/fanline/fanline/internal/store"
@@ -51,7 +48,7 @@ type Store struct {
 	meta    meta
 	mixed   bool // batches may span partitions
 
-	session   atomic.Pointer[gocql.Session]
+	session   atomic.Pointer[link]
 	queries   atomic.Int64
 	hasPosts  atomic.Bool
 	watermark atomic.Int64 // the last one seen
@@ -74,12 +71,11 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	if err = cmp.Or(err, store.CheckFormat(stored.format)); err != nil {
 		return nil, err
 	}
-	// The driver routes by token only in the keyspace that a session is opened on.
-	session, err := o.connect(o.Keyspace, found.datacenter, queryTimeout)
+	s := &Store{options: o, server: found, meta: stored, trims: make(chan string, 1024)}
+	session, err := s.dial()
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{options: o, server: found, meta: stored, trims: make(chan string, 1024)}
 	s.mixed = o.Batching == BatchOn || o.Batching != BatchOff && !found.scylla
 	s.session.Store(session)
 	if _, err := s.Watermark(ctx); err != nil {
@@ -87,7 +83,7 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 		return nil, err
 	}
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
-	s.workers.Go(func() { s.keepConnected(ctx) })
+	s.workers.Go(func() { s.watch(ctx) })
 	for range 4 {
 		s.workers.Go(func() { s.trimWindows(ctx) })
 	}
@@ -119,29 +115,4 @@ func (s *Store) Close() error {
 	s.workers.Wait()
 	s.session.Load().Close()
 	return nil
-}
-
-// keepConnected replaces a session that has had no connection for a while: gocql can fail to find nodes that come
-// back after all were down.
-func (s *Store) keepConnected(ctx context.Context) {
-	tick := time.NewTicker(2 * time.Second)
-	defer tick.Stop()
-	for lost := 0; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick.C:
-		}
-		err := s.session.Load().Query(`SELECT cluster_name FROM system.local`).Consistency(gocql.One).WithContext(ctx).Exec()
-		if lost++; !errors.Is(err, gocql.ErrNoConnections) {
-			lost = 0
-		}
-		if lost < 3 {
-			continue
-		}
-		if session, err := s.options.connect(s.options.Keyspace, s.server.datacenter, queryTimeout); err == nil {
-			s.session.Swap(session).Close()
-			s.options.Log.Info("reconnected to the database")
-		}
-	}
 }

@@ -1,0 +1,123 @@
+package cqlstore
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gocql/gocql"
+)
+
+const (
+	watchEvery   = time.Second
+	probeTimeout = 2 * time.Second
+	// reconnectAfter is how many looks in a row must find no connection before the session is replaced.
+	reconnectAfter = 6
+)
+
+// link is a session with the router that it was opened with.
+type link struct {
+	*gocql.Session
+	router *router
+}
+
+// router puts nodes that have stopped answering last in line. A node that is cut off, unlike one that was killed,
+// leaves its connections open, and gocql goes on sending it queries for about a minute.
+type router struct {
+	gocql.HostSelectionPolicy
+	silent atomic.Pointer[map[string]bool] // by host id; nil when all answer
+}
+
+// onlyHost is the key of a context value that names the one node which a query may go to.
+type onlyHost struct{}
+
+func newRouter(datacenter string) *router {
+	return &router{HostSelectionPolicy: gocql.TokenAwareHostPolicy(gocql.DCAwareRoundRobinPolicy(datacenter), gocql.ShuffleReplicas())}
+}
+
+// Pick implements gocql.HostSelectionPolicy.
+func (r *router) Pick(q gocql.ExecutableQuery) gocql.NextHost {
+	next, silent, only := r.HostSelectionPolicy.Pick(q), r.silent.Load(), ""
+	if q != nil {
+		only, _ = q.Context().Value(onlyHost{}).(string)
+	}
+	if silent == nil && only == "" {
+		return next
+	}
+	var first, last []gocql.SelectedHost
+	for host := next(); host != nil; host = next() {
+		switch id := host.Info().HostID(); {
+		case id == only, only == "" && !(*silent)[id]:
+			first = append(first, host)
+		case only == "":
+			last = append(last, host)
+		}
+	}
+	first = append(first, last...)
+	return func() (host gocql.SelectedHost) {
+		if len(first) > 0 {
+			host, first = first[0], first[1:]
+		}
+		return host
+	}
+}
+
+// probe asks every node of a data centre for a word, and reports whether the session has a connection to any.
+func (l *link) probe(ctx context.Context, datacenter string) (connected bool) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	var mu sync.Mutex
+	var probes sync.WaitGroup
+	var silent *map[string]bool
+	next := l.router.HostSelectionPolicy.Pick(nil)
+	for host := next(); host != nil && host.Info().DataCenter() == datacenter; host = next() {
+		id := host.Info().HostID()
+		probes.Go(func() {
+			err := l.Query(`SELECT key FROM system.local`).Consistency(gocql.One).WithContext(context.WithValue(ctx, onlyHost{}, id)).Exec()
+			mu.Lock()
+			defer mu.Unlock()
+			if connected = connected || !errors.Is(err, gocql.ErrNoConnections); errors.Is(err, context.DeadlineExceeded) {
+				if silent == nil {
+					silent = &map[string]bool{}
+				}
+				(*silent)[id] = true
+			}
+		})
+	}
+	probes.Wait()
+	l.router.silent.Store(silent)
+	return connected
+}
+
+// watch probes the nodes, and replaces a session that has had no connection for a while: gocql can fail to find nodes
+// that come back after all were down.
+func (s *Store) watch(ctx context.Context) {
+	tick := time.NewTicker(watchEvery)
+	defer tick.Stop()
+	for lost := 0; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+		}
+		if lost++; s.session.Load().probe(ctx, s.server.datacenter) {
+			lost = 0
+		}
+		if lost < reconnectAfter {
+			continue
+		}
+		if fresh, err := s.dial(); err == nil {
+			s.session.Swap(fresh).Close()
+			s.options.Log.Info("reconnected to the database")
+		}
+	}
+}
+
+// dial opens a session on the store's keyspace, the only one in which the driver routes by token.
+func (s *Store) dial() (*link, error) {
+	hosts := newRouter(s.server.datacenter)
+	session, err := s.options.connect(s.options.Keyspace, hosts, queryTimeout)
+	return &link{session, hosts}, err
+}
