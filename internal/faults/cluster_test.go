@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -106,6 +108,40 @@ func (r *run) stopRedis(ctx context.Context) error {
 		sleep(ctx, r.plan.redisDown)
 		return errors.Join(r.progress(ctx, r.plan.writesPerFault), r.checkHeavy(ctx))
 	}, r.startRedis)
+}
+
+// cutOff freezes a server while during runs. As behind a network partition, its connections stay open and nothing
+// answers; afterwards it acts on requests whose senders gave up long ago.
+func (c *cluster) cutOff(name string, during func() error) error {
+	text, err := os.ReadFile(filepath.Join(c.dir, name, "pid"))
+	if err != nil {
+		return err
+	}
+	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	if err != nil {
+		return err
+	}
+	if err := syscall.Kill(pid, syscall.SIGSTOP); err != nil {
+		return err
+	}
+	return errors.Join(during(), syscall.Kill(pid, syscall.SIGCONT))
+}
+
+func (r *run) cutOffRedis(ctx context.Context) error {
+	return r.harmRedis(ctx, func() error {
+		return r.cluster.cutOff("redis", func() error {
+			sleep(ctx, r.plan.redisDown/2)
+			return errors.Join(r.progress(ctx, r.plan.writesPerFault), r.checkHeavy(ctx))
+		})
+	})
+}
+
+func (r *run) cutOffNode(ctx context.Context) error {
+	return r.unnoticed(func() error {
+		return r.cluster.cutOff(fmt.Sprint("node", 1+r.own.random.IntN(3)), func() error {
+			return errors.Join(r.progress(ctx, 2*r.plan.writesPerFault), r.catchUp(ctx))
+		})
+	})
 }
 
 // stopNodes kills one node, which no client may notice, and then another. Fanline's processes are left running.

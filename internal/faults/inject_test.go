@@ -42,6 +42,7 @@ func (r *run) faults() []fault {
 		fault{"worker paused past its lease", r.pauseWorker}, fault{"clocks skewed", r.skewClocks},
 		fault{"Redis emptied", r.emptyRedis}, fault{"Redis restarted", r.restartRedis},
 		fault{"Redis restored from an older dump", r.restoreRedis}, fault{"Redis down", r.stopRedis},
+		fault{"Redis cut off", r.cutOffRedis}, fault{"database node cut off", r.cutOffNode},
 		fault{"two database nodes down", r.stopNodes},
 	)
 }
