@@ -16,6 +16,9 @@ const explainPages = 20
 func (l *lens) judgeOne(ctx context.Context, key feed.PostKey, r rules) (Item, Verdict, error) {
 	l.loadPosts(ctx, []feed.PostKey{key})
 	if post := l.posts[key]; post != nil {
+		if original := post.Original(); original != nil {
+			l.loadPosts(ctx, []feed.PostKey{*original})
+		}
 		if err := l.loadAround(ctx, []*feed.Post{post}, r.keep); err != nil {
 			return Item{}, Verdict{}, err
 		}

@@ -45,13 +45,55 @@ func (l *lens) loadPosts(ctx context.Context, keys []feed.PostKey) {
 	}
 }
 
-// loadAround loads all else that judging these posts needs, in a number of store calls that does not depend on them.
-// It fails only if the viewer's relations cannot be read.
+// loadListed returns the posts of entries that are stored and not deleted, and loads their originals.
+func (l *lens) loadListed(ctx context.Context, entries []feed.Entry) []*feed.Post {
+	keys := make([]feed.PostKey, len(entries))
+	for i, e := range entries {
+		keys[i] = e.PostKey
+	}
+	l.loadPosts(ctx, keys)
+	var early []feed.PostKey
+	for _, key := range keys {
+		// A row is written after its post. So this was cached as unknown before it arrived, or has been erased.
+		if post, loaded := l.posts[key]; loaded && post == nil {
+			early = append(early, key)
+			delete(l.posts, key)
+			l.service.facts.posts.forget(key)
+		}
+	}
+	l.loadPosts(ctx, early)
+	posts := make([]*feed.Post, 0, len(keys))
+	var originals []feed.PostKey
+	for _, key := range keys {
+		if post := l.posts[key]; post != nil && !post.Deleted {
+			if posts = append(posts, post); post.Original() != nil {
+				originals = append(originals, *post.Original())
+			}
+		}
+	}
+	l.loadPosts(ctx, originals)
+	return posts
+}
+
+// arrival says whether a loaded post has arrived, as a refresh counts it, and when. A hidden post has not, and a repost
+// arrives with its original if that comes later.
+func (l *lens) arrival(post *feed.Post) (feed.Micros, bool) {
+	original := post
+	if post.RepostOf != nil {
+		original = l.posts[*post.RepostOf]
+	}
+	if original == nil || original.Hidden || post.Hidden {
+		return 0, false
+	}
+	return max(post.Arrival(), original.Arrival()), true
+}
+
+// loadAround loads all else that judging these listed posts needs, in a number of store calls that does not depend on
+// them. It fails only if the viewer's relations cannot be read.
 func (l *lens) loadAround(ctx context.Context, posts []*feed.Post, keep float64) error {
 	if len(posts) == 0 {
 		return nil
 	}
-	var originals []feed.PostKey
 	authors, others := make([]string, 0, len(posts)+8), make([]string, 0, len(posts)+8)
 	meet := func(id string) {
 		if _, known := l.ties[id]; !known && id != l.viewer {
@@ -62,7 +104,7 @@ func (l *lens) loadAround(ctx context.Context, posts []*feed.Post, keep float64)
 		authors = append(authors, p.Author)
 		meet(p.Author)
 		if original := p.Original(); original != nil {
-			originals, authors = append(originals, *original), append(authors, original.Author)
+			authors = append(authors, original.Author)
 			meet(original.Author)
 		}
 		if p.ReplyTo != nil {
@@ -81,7 +123,6 @@ func (l *lens) loadAround(ctx context.Context, posts []*feed.Post, keep float64)
 	if l.viewer != "" {
 		authors = append(authors, l.viewer)
 	}
-	l.loadPosts(ctx, originals)
 	if err := l.service.facts.accounts.fill(ctx, l.accounts, authors, func(string) bool { return false }); err != nil {
 		l.failure = fmt.Errorf("read accounts: %w", err)
 	}

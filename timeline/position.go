@@ -32,13 +32,16 @@ type moment struct {
 
 const maxArrived = 256
 
-// had reports whether a post was there at the moment. A nil moment had nothing.
-func (m *moment) had(post *feed.Post) bool {
-	return m != nil && (post.Origin.Time <= m.Watermark || m.Arrived.has(printOf(post.PostKey)))
+// had reports whether a post was there at the moment.
+func (m *moment) had(key feed.PostKey, arrival feed.Micros) bool {
+	return arrival <= m.Watermark || m.Arrived.has(printOf(key))
 }
 
-func (m *moment) add(key feed.PostKey) {
-	if p := printOf(key); len(m.Arrived) < maxArrived*printBytes && !m.Arrived.has(p) {
+func (m *moment) full() bool { return len(m.Arrived) >= maxArrived*printBytes }
+
+func (m *moment) add(key feed.PostKey, arrival feed.Micros) {
+	if !m.full() && !m.had(key, arrival) {
+		p := printOf(key)
 		m.Arrived = append(m.Arrived, p[:]...)
 	}
 }

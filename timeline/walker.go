@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/fanline/fanline/internal/feed"
 )
@@ -74,39 +75,26 @@ func (w *walker) fill(ctx context.Context, size int) ([]Item, error) {
 
 // load returns the posts of entries that are stored and new to the reader, with the facts around them loaded.
 func (w *walker) load(ctx context.Context, entries []feed.Entry) ([]*feed.Post, error) {
-	keys := make([]feed.PostKey, len(entries))
-	for i, e := range entries {
-		keys[i] = e.PostKey
-	}
-	w.lens.loadPosts(ctx, keys)
-	posts := make([]*feed.Post, 0, len(keys))
-	var early []feed.PostKey
-	for _, key := range keys {
-		if post, loaded := w.lens.posts[key]; loaded && post == nil {
-			early = append(early, key)
-		}
-	}
-	if len(early) > 0 {
-		// A row is written after its post. So these were cached as unknown before they arrived, or have been erased.
-		for _, key := range early {
-			delete(w.lens.posts, key)
-			w.lens.service.facts.posts.forget(key)
-		}
-		w.lens.loadPosts(ctx, early)
-	}
-	for _, key := range keys {
-		post := w.lens.posts[key]
-		if post == nil {
-			continue
-		}
-		if w.newer != nil && post.Origin.Time > w.newer.Watermark {
-			w.newer.add(key)
-		}
-		if !post.Deleted && !w.since.had(post) {
-			posts = append(posts, post)
-		}
+	posts := w.lens.loadListed(ctx, entries)
+	w.noteArrivals(posts)
+	if w.since != nil {
+		posts = slices.DeleteFunc(posts, func(post *feed.Post) bool {
+			arrival, arrived := w.lens.arrival(post)
+			return arrived && w.since.had(post.PostKey, arrival)
+		})
 	}
 	return posts, w.lens.loadAround(ctx, posts, w.rules.keep)
+}
+
+func (w *walker) noteArrivals(posts []*feed.Post) {
+	if w.newer == nil {
+		return
+	}
+	for _, post := range posts {
+		if arrival, arrived := w.lens.arrival(post); arrived {
+			w.newer.add(post.PostKey, arrival)
+		}
+	}
 }
 
 func (w *walker) admit(post *feed.Post) (Item, bool) {
@@ -127,14 +115,12 @@ func (w *walker) admit(post *feed.Post) (Item, bool) {
 
 // finishNewer notes the arrivals that lie past what the page looked at, so that a refresh does not call them new.
 func (w *walker) finishNewer(ctx context.Context) {
-	for span := w.seenTo.Above(w.newer.Watermark); !span.Empty() && len(w.newer.Arrived) < maxArrived*printBytes; {
+	for span := w.seenTo.Above(w.newer.Watermark); !span.Empty() && !w.newer.full(); {
 		entries, rest, err := w.source.next(ctx, span, maxArrived)
 		if err != nil {
 			return // they will repeat, which is allowed
 		}
-		for _, e := range entries {
-			w.newer.add(e.PostKey)
-		}
+		w.noteArrivals(w.lens.loadListed(ctx, entries))
 		span = rest
 	}
 }

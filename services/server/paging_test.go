@@ -6,7 +6,25 @@ import (
 )
 
 func pagingStories() []story {
-	return []story{theBadgeCountsWhatARefreshWouldShow, aRefreshLeavesHistoryToPaging, aRefreshFindsSlightlyOldPostsByGathering, aTokenIsTiedToItsList}
+	return []story{
+		theBadgeCountsWhatARefreshWouldShow, aRefreshLeavesHistoryToPaging, aRefreshFindsSlightlyOldPostsByGathering,
+		aRefreshShowsWhatHasBecomeVisible, aTokenIsTiedToItsList,
+	}
+}
+
+func aRefreshShowsWhatHasBecomeVisible(s *scene) {
+	s.follow("u1", "a")
+	s.refer("a", "repost", "repostOf", "b/late")
+	s.apply(`{"eventType":"PostCreated","data":{"author":"~a","id":"held","hidden":true}}`)
+	s.drain()
+	first := s.page("u1", 50, "")
+	wantEqual(s, "the first page", shownIn(first), "")
+	s.post("b", "late")
+	s.ok("PATCH /v1/users/~a/posts/held", `{"hidden":false}`)
+	s.drain()
+	refresh := s.page("u1", 50, first.GetNewerPageToken())
+	wantEqual(s, "the refresh", shownIn(refresh), "held repost")
+	wantEqual(s, "the next refresh", shownIn(s.page("u1", 50, refresh.GetNewerPageToken())), "")
 }
 
 func theBadgeCountsWhatARefreshWouldShow(s *scene) {
