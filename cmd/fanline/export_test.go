@@ -75,6 +75,8 @@ func fillForExport(t *testing.T, c *client.Client) {
 		ok(c.UpdatePost(ctx, &fanlinev1.UpdatePostRequest{User: hidden.GetAuthor(), Id: hidden.GetId(), Hidden: new(true)}))
 		ok(c.DeletePost(ctx, &fanlinev1.DeletePostRequest{User: deleted.GetAuthor(), Id: deleted.GetId()}))
 	}
+	ok(c.CreatePost(ctx, &fanlinev1.CreatePostRequest{User: "0", Id: "retried", Text: "as first sent"}))
+	ok(c.UpdatePost(ctx, &fanlinev1.UpdatePostRequest{User: "0", Id: "retried", Text: new("edited")}))
 	ok(c.DeletePost(ctx, &fanlinev1.DeletePostRequest{User: "0", Id: "never arrived"}))
 	ok(c.UpdateUser(ctx, &fanlinev1.UpdateUserRequest{User: "private", Private: new(true)}))
 	ok(c.UpdateUser(ctx, &fanlinev1.UpdateUserRequest{User: "hidden", Hidden: new(true)}))
@@ -129,6 +131,10 @@ func TestExportThenImportReproducesEveryTimelineAndDeletion(t *testing.T) {
 		assertSameLines(t, "the exports", facts(t, target), facts(t, source))
 		runOnNode(t, target, "", "verify", "--all").prints(t, "timelines that differ 0")
 
+		retry := &fanlinev1.CreatePostRequest{User: "0", Id: "retried", Text: "as first sent"}
+		if post, err := to.CreatePost(t.Context(), retry); err != nil || post.GetText() != "edited" {
+			t.Errorf("a create that was retried after the move got %v, %v", post, err)
+		}
 		for _, late := range []*fanlinev1.CreatePostRequest{{User: "0", Id: "never arrived", Text: "t"}, {User: "erased", Text: "t"}} {
 			if _, err := to.CreatePost(t.Context(), late); client.Reason(err) == "" {
 				t.Errorf("%v was not refused: %v", late, err)

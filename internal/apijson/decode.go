@@ -27,21 +27,13 @@ import (
 // Unmarshal reads a message. A failure is a *feed.Error that names the field. An unknown field is a failure, except
 // inside an event.
 func Unmarshal(b []byte, m proto.Message) error {
-	return decodeObject(b, m.ProtoReflect(), "", true)
+	return decodeObject(b, m.ProtoReflect(), "", nil)
 }
 
-// UnmarshalEvent reads an event and ignores fields that it does not know. It marks an event that it cannot read as
-// Malformed, so that one bad event does not fail its neighbours.
-func UnmarshalEvent(b []byte) *fanlinev1.Event {
-	event := new(fanlinev1.Event)
-	if err := decodeObject(b, event.ProtoReflect(), "", false); err != nil {
-		return &fanlinev1.Event{Malformed: err.Error()}
-	}
-	event.Malformed = ""
-	return event
-}
+// needs says whether a field of the object at path must be readable. With none, all must be, and all must be known.
+type needs func(path string, field protoreflect.FieldDescriptor) bool
 
-func decodeObject(b []byte, m protoreflect.Message, path string, strict bool) error {
+func decodeObject(b []byte, m protoreflect.Message, path string, needs needs) error {
 	var object map[string]json.RawMessage
 	if err := json.Unmarshal(b, &object); err != nil {
 		return notJSON(path, "an object", err)
@@ -51,19 +43,24 @@ func decodeObject(b []byte, m protoreflect.Message, path string, strict bool) er
 		at := strings.TrimPrefix(path+"."+fmt.Sprintf("%.64s", name), ".")
 		field := cmp.Or(fields.ByJSONName(name), fields.ByTextName(name))
 		switch {
-		case field == nil && strict:
+		case field == nil && needs == nil:
 			return feed.InvalidField("UNKNOWN_FIELD", at, "is not a field of this call")
-		case field == nil, bytes.Equal(object[name], []byte("null")):
+		case field == nil:
+		case bytes.Equal(object[name], []byte("null")):
+			if field.Name() == attributes && field.HasPresence() { // a patch that removes them
+				m.Set(field, protoreflect.ValueOfString(""))
+			}
 		case field.IsList():
 			if err := decodeList(object[name], m.Mutable(field).List(), field, at); err != nil {
 				return err
 			}
 		default:
-			value, err := decodeValue(object[name], m.NewField(field), field, at, strict)
-			if err != nil {
+			value, err := decodeValue(object[name], m.NewField(field), field, at, needs)
+			if err == nil {
+				m.Set(field, value)
+			} else if needs == nil || needs(path, field) {
 				return err
 			}
-			m.Set(field, value)
 		}
 	}
 	return nil
@@ -86,7 +83,7 @@ func decodeList(b []byte, list protoreflect.List, field protoreflect.FieldDescri
 		if err := items.Decode(&item); err != nil {
 			return notJSON(path, "an array", err)
 		}
-		value, err := decodeValue(item, list.NewElement(), field, fmt.Sprintf("%s[%d]", path, list.Len()), true)
+		value, err := decodeValue(item, list.NewElement(), field, fmt.Sprintf("%s[%d]", path, list.Len()), nil)
 		if err != nil {
 			return err
 		}
@@ -96,12 +93,12 @@ func decodeList(b []byte, list protoreflect.List, field protoreflect.FieldDescri
 }
 
 // decodeValue reads one value. blank is an empty value of the field's type.
-func decodeValue(b []byte, blank protoreflect.Value, field protoreflect.FieldDescriptor, path string, strict bool) (protoreflect.Value, error) {
+func decodeValue(b []byte, blank protoreflect.Value, field protoreflect.FieldDescriptor, path string, needs needs) (protoreflect.Value, error) {
 	var scalar proto.Message
 	var want string
 	switch field.Kind() {
 	case protoreflect.MessageKind:
-		return decodeMessage(b, blank, path, strict)
+		return decodeMessage(b, blank, path, needs)
 	case protoreflect.EnumKind:
 		name, _ := strconv.Unquote(string(b))
 		if value := field.Enum().Values().ByName(protoreflect.Name(name)); value != nil {
@@ -132,7 +129,7 @@ func decodeValue(b []byte, blank protoreflect.Value, field protoreflect.FieldDes
 	return wrapper.Get(wrapper.Descriptor().Fields().Get(0)), nil
 }
 
-func decodeMessage(b []byte, blank protoreflect.Value, path string, strict bool) (protoreflect.Value, error) {
+func decodeMessage(b []byte, blank protoreflect.Value, path string, needs needs) (protoreflect.Value, error) {
 	switch m := blank.Message().Interface().(type) {
 	case *fanlinev1.Event:
 		return protoreflect.ValueOfMessage(UnmarshalEvent(b).ProtoReflect()), nil
@@ -151,7 +148,7 @@ func decodeMessage(b []byte, blank protoreflect.Value, path string, strict bool)
 		}
 		return blank, nil
 	}
-	return blank, decodeObject(b, blank.Message(), path, strict)
+	return blank, decodeObject(b, blank.Message(), path, needs)
 }
 
 func notJSON(path, want string, cause error) error {

@@ -35,7 +35,7 @@ func UnmarshalQuery(query string, m proto.Message) error {
 		case field.Kind() == protoreflect.BoolKind: // as each language prints one
 			text = cmp.Or(map[string]string{"1": "true", "0": "false"}[text], strings.ToLower(text))
 		}
-		value, err := decodeValue([]byte(text), message.NewField(field), field, name, true)
+		value, err := decodeValue([]byte(text), message.NewField(field), field, name, nil)
 		if err != nil {
 			return err
 		}

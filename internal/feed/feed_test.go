@@ -66,7 +66,7 @@ func TestStatesMergeAlikeInAnyOrder(t *testing.T) {
 				post, _ = MergePost(post, c, RecordID{Time: 5})
 				account, _ = MergeAccount(account, c)
 			}
-			post.Request = "" // it records which state came first
+			post.Restored = 0 // it records the order of arrival
 			return *post, account
 		}
 		post1, account1 := apply()

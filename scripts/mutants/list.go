@@ -48,7 +48,7 @@ func mutants() []mutant {
 			{"fanout/deliver.go", "return len(left) == 0", "OLD || MUTANT"},
 		}},
 		{"retry-compared-with-the-edit", together + "aCreateRetriedAfterAnEditIsARepeat", []edit{
-			{"services/posts/posts.go", "result.Post.Request != post.Fingerprint()", "OLD || MUTANT && result.Post.Text != post.Text"},
+			{"services/posts/posts.go", "!result.Post.RepeatedBy(post)", "OLD || MUTANT && result.Post.Text != post.Text"},
 		}},
 		{"random-id-for-a-key", together + "aCreateRetriedAfterAnEditIsARepeat", []edit{
 			{"services/posts/posts.go", `identity := "id"`, `OLD; if MUTANT { requestID = "" }`},

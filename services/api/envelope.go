@@ -17,7 +17,8 @@ func relationEvents() map[feed.Kind][2]string {
 	}
 }
 
-// changeOf checks an event and returns the state that it carries. Only history may say where a post sorts.
+// changeOf checks an event and returns the state that it carries. Only history may say where a post sorts, and
+// which call created it.
 func changeOf(e *fanlinev1.Event, history bool) (feed.Change, error) {
 	if e.GetMalformed() != "" {
 		return feed.Change{}, errors.New(e.GetMalformed())
@@ -66,15 +67,16 @@ func postIn(data *fanlinev1.EventData, stamp feed.Stamp, history bool) (*feed.Po
 	key, badKey := keyIn(data)
 	createdAt, badCreatedAt := microsOf("createdAt", data.GetCreatedAt())
 	sortTime, badSortTime := microsOf("sortTime", data.GetSortTime())
+	request, badRequest := data.GetRequestHash(), checkOptionalID("requestHash", data.GetRequestHash())
 	if !history {
-		sortTime, badSortTime = 0, nil
+		sortTime, badSortTime, request, badRequest = 0, nil, "", nil
 	}
 	post := &feed.Post{
 		PostKey: key, Stamp: stamp, Text: data.GetText(), Attributes: data.GetAttributes(), Hidden: data.GetHidden(),
-		CreatedAt: cmp.Or(createdAt, stamp.UpdatedAt), SortTime: sortTime,
+		CreatedAt: cmp.Or(createdAt, stamp.UpdatedAt), SortTime: sortTime, Request: request,
 		ReplyTo: keyOf(data.GetReplyTo()), RepostOf: keyOf(data.GetRepostOf()), QuoteOf: keyOf(data.GetQuoteOf()),
 	}
-	return post, cmp.Or(badKey, badCreatedAt, badSortTime, post.Check())
+	return post, cmp.Or(badKey, badCreatedAt, badSortTime, badRequest, post.Check())
 }
 
 // eventOf wraps an entity's state in the envelope that changeOf reads.
@@ -95,7 +97,7 @@ func eventOf(c feed.Change) *fanlinev1.Event {
 		}
 		return event(kind, p.Stamp, &fanlinev1.EventData{
 			Author: p.Author, Id: p.ID, Text: new(p.Text), Attributes: p.Attributes, Hidden: p.Hidden,
-			CreatedAt: timestamp(p.CreatedAt), SortTime: timestamp(p.SortTime),
+			CreatedAt: timestamp(p.CreatedAt), SortTime: timestamp(p.SortTime), RequestHash: p.Request,
 			ReplyTo: refOf(p.ReplyTo), RepostOf: refOf(p.RepostOf), QuoteOf: refOf(p.QuoteOf),
 		}, "post", p.Author, p.ID)
 	case r != nil:

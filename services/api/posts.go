@@ -32,7 +32,7 @@ func (s *service) GetPost(ctx context.Context, r *fanlinev1.GetPostRequest) (*fa
 		return nil, err
 	}
 	var post *feed.Post
-	if r.GetViewer() == "" {
+	if r.Viewer == nil {
 		post, err = s.posts.Get(ctx, key)
 	} else if post, err = s.timelines.Visible(ctx, key, r.GetViewer()); post == nil && err == nil {
 		err = feed.PostNotFound(key)

@@ -45,7 +45,7 @@ func (s Service) Create(ctx context.Context, post feed.Post, requestID string) (
 		return nil, err
 	case result.Post.Deleted:
 		return nil, &feed.Error{Kind: feed.Conflict, Reason: "POST_DELETED", Field: identity, Message: "names a deleted post, and deleting is final"}
-	case result.Post.Request != post.Fingerprint():
+	case !result.Post.RepeatedBy(post):
 		return nil, &feed.Error{Kind: feed.Conflict, Reason: "POST_EXISTS", Field: identity, Message: "already names a post with other content"}
 	}
 	return result.Post, nil

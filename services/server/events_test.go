@@ -8,7 +8,21 @@ import (
 )
 
 func eventStories() []story {
-	return []story{eachEventHasItsOwnOutcome, anInvalidEventSparesItsNeighbours, eventsInAnyOrderEndAlike}
+	return []story{eachEventHasItsOwnOutcome, anInvalidEventSparesItsNeighbours, unusedFieldsDoNotVoidAnEvent, eventsInAnyOrderEndAlike}
+}
+
+func unusedFieldsDoNotVoidAnEvent(s *scene) {
+	s.follow("u1", "a", "b")
+	s.refer("a", "p1", "quoteOf", "c/gone")
+	s.post("b", "p2")
+	s.drain()
+	wantEqual(s, "outcomes", s.apply(
+		`{"eventType":"PostUpdated","version":1,"entityId":7,"source":{"db":"app"},"data":{"author":"~a","id":"p1","hidden":true,"quoteOf":null,"user":{}}}`,
+		`{"eventType":"UserUpdated","version":1,"data":{"user":"~b","id":77,"createdAt":"May","hidden":true}}`,
+		`{"eventType":"UserUpdated","version":2,"data":{"user":"~b","hidden":"no"}}`,
+	), "APPLIED APPLIED INVALID")
+	s.sees("u1", "")
+	s.contains(s.ok("GET /v1/users/~a/posts/p1", ""), `"id":"gone"`)
 }
 
 func eachEventHasItsOwnOutcome(s *scene) {

@@ -25,6 +25,12 @@ func aCreateIsIdentifiedByItsID(s *scene) {
 		s.ok("DELETE /v1/users/~a/posts/p1", "")
 	}
 	s.refuses(create, body, "409 POST_DELETED id")
+	wantEqual(s, "a repeat with its keys in another order",
+		s.ok(create, `{"id":"p2","attributes":{"a":1,"b":{"c":2,"d":3}}}`), s.ok(create, `{"id":"p2","attributes":{"b":{"d":3,"c":2},"a":1}}`))
+	wantEqual(s, "attributes remain after null", strings.Contains(s.ok("PATCH /v1/users/~a/posts/p2", `{"attributes":null}`), `"c":2`), false)
+	s.postRange("a", 3, 3)
+	s.ok(create, `{"id":"p3","text":"hello"}`)
+	s.refuses(create, `{"id":"p3","text":"not the event's"}`, "409 POST_EXISTS id")
 }
 
 func aCreateIsIdentifiedByItsKey(s *scene) {

@@ -102,6 +102,7 @@ func aProfileIsShownAsItsViewerMaySeeIt(s *scene) {
 	s.ok("PATCH /v1/users/~a", `{"private":true}`)
 	profiles(map[string]string{"": "", "pageToken=" + next: "", "viewer=~stranger": "", "viewer=~fan": "p2 p1", "viewer=~a": "p2 p1"})
 	s.refuses("GET /v1/users/~a/posts/p1?viewer=~stranger", "", "404 POST_NOT_FOUND")
+	s.refuses("GET /v1/users/~a/posts/p1?viewer=", "", "404 POST_NOT_FOUND")
 }
 
 func listsPageThroughActiveRelations(s *scene) {

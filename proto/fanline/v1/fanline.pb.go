@@ -229,8 +229,8 @@ type GetPostRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	User  string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
 	Id    string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
-	// When set, a post that this account may not see is NOT_FOUND.
-	Viewer        string `protobuf:"bytes,3,opt,name=viewer,proto3" json:"viewer,omitempty"`
+	// When present, a post that this account may not see is NOT_FOUND. An empty viewer is a stranger.
+	Viewer        *string `protobuf:"bytes,3,opt,name=viewer,proto3,oneof" json:"viewer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -280,8 +280,8 @@ func (x *GetPostRequest) GetId() string {
 }
 
 func (x *GetPostRequest) GetViewer() string {
-	if x != nil {
-		return x.Viewer
+	if x != nil && x.Viewer != nil {
+		return *x.Viewer
 	}
 	return ""
 }
@@ -1529,11 +1529,12 @@ const file_fanline_v1_fanline_proto_rawDesc = "" +
 	"\aversion\x18\n" +
 	" \x01(\x03H\x00R\aversion\x88\x01\x01B\n" +
 	"\n" +
-	"\b_version\"L\n" +
+	"\b_version\"\\\n" +
 	"\x0eGetPostRequest\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x0e\n" +
-	"\x02id\x18\x02 \x01(\tR\x02id\x12\x16\n" +
-	"\x06viewer\x18\x03 \x01(\tR\x06viewer\"\xe0\x01\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\x12\x1b\n" +
+	"\x06viewer\x18\x03 \x01(\tH\x00R\x06viewer\x88\x01\x01B\t\n" +
+	"\a_viewer\"\xe0\x01\n" +
 	"\x11UpdatePostRequest\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x17\n" +
@@ -1817,6 +1818,7 @@ func file_fanline_v1_fanline_proto_init() {
 	}
 	file_fanline_v1_resources_proto_init()
 	file_fanline_v1_fanline_proto_msgTypes[0].OneofWrappers = []any{}
+	file_fanline_v1_fanline_proto_msgTypes[1].OneofWrappers = []any{}
 	file_fanline_v1_fanline_proto_msgTypes[2].OneofWrappers = []any{}
 	file_fanline_v1_fanline_proto_msgTypes[3].OneofWrappers = []any{}
 	file_fanline_v1_fanline_proto_msgTypes[5].OneofWrappers = []any{}

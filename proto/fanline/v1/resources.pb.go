@@ -889,16 +889,18 @@ type EventData struct {
 	Attributes string                 `protobuf:"bytes,4,opt,name=attributes,proto3" json:"attributes,omitempty"`
 	CreatedAt  *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// Written by export and honoured by import only.
-	SortTime      *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=sort_time,json=sortTime,proto3" json:"sort_time,omitempty"`
-	ReplyTo       *PostRef               `protobuf:"bytes,7,opt,name=reply_to,json=replyTo,proto3" json:"reply_to,omitempty"`
-	RepostOf      *PostRef               `protobuf:"bytes,8,opt,name=repost_of,json=repostOf,proto3" json:"repost_of,omitempty"`
-	QuoteOf       *PostRef               `protobuf:"bytes,9,opt,name=quote_of,json=quoteOf,proto3" json:"quote_of,omitempty"`
-	Hidden        bool                   `protobuf:"varint,10,opt,name=hidden,proto3" json:"hidden,omitempty"`
-	User          string                 `protobuf:"bytes,11,opt,name=user,proto3" json:"user,omitempty"`
-	Target        string                 `protobuf:"bytes,12,opt,name=target,proto3" json:"target,omitempty"`
-	Favorite      bool                   `protobuf:"varint,13,opt,name=favorite,proto3" json:"favorite,omitempty"`
-	HideReposts   bool                   `protobuf:"varint,14,opt,name=hide_reposts,json=hideReposts,proto3" json:"hide_reposts,omitempty"`
-	Private       bool                   `protobuf:"varint,15,opt,name=private,proto3" json:"private,omitempty"`
+	SortTime    *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=sort_time,json=sortTime,proto3" json:"sort_time,omitempty"`
+	ReplyTo     *PostRef               `protobuf:"bytes,7,opt,name=reply_to,json=replyTo,proto3" json:"reply_to,omitempty"`
+	RepostOf    *PostRef               `protobuf:"bytes,8,opt,name=repost_of,json=repostOf,proto3" json:"repost_of,omitempty"`
+	QuoteOf     *PostRef               `protobuf:"bytes,9,opt,name=quote_of,json=quoteOf,proto3" json:"quote_of,omitempty"`
+	Hidden      bool                   `protobuf:"varint,10,opt,name=hidden,proto3" json:"hidden,omitempty"`
+	User        string                 `protobuf:"bytes,11,opt,name=user,proto3" json:"user,omitempty"`
+	Target      string                 `protobuf:"bytes,12,opt,name=target,proto3" json:"target,omitempty"`
+	Favorite    bool                   `protobuf:"varint,13,opt,name=favorite,proto3" json:"favorite,omitempty"`
+	HideReposts bool                   `protobuf:"varint,14,opt,name=hide_reposts,json=hideReposts,proto3" json:"hide_reposts,omitempty"`
+	Private     bool                   `protobuf:"varint,15,opt,name=private,proto3" json:"private,omitempty"`
+	// Written by export and honoured by import only, so that a create call is still known as a repeat after a move.
+	RequestHash   string `protobuf:"bytes,16,opt,name=request_hash,json=requestHash,proto3" json:"request_hash,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1036,6 +1038,13 @@ func (x *EventData) GetPrivate() bool {
 		return x.Private
 	}
 	return false
+}
+
+func (x *EventData) GetRequestHash() string {
+	if x != nil {
+		return x.RequestHash
+	}
+	return ""
 }
 
 type EventResult struct {
@@ -1315,7 +1324,7 @@ const file_fanline_v1_resources_proto_rawDesc = "" +
 	"event_type\x18\x04 \x01(\tR\teventType\x12\x16\n" +
 	"\x06source\x18\x05 \x01(\tR\x06source\x12)\n" +
 	"\x04data\x18\x06 \x01(\v2\x15.fanline.v1.EventDataR\x04data\x12\x1c\n" +
-	"\tmalformed\x18\a \x01(\tR\tmalformed\"\x98\x04\n" +
+	"\tmalformed\x18\a \x01(\tR\tmalformed\"\xbb\x04\n" +
 	"\tEventData\x12\x16\n" +
 	"\x06author\x18\x01 \x01(\tR\x06author\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x17\n" +
@@ -1335,7 +1344,8 @@ const file_fanline_v1_resources_proto_rawDesc = "" +
 	"\x06target\x18\f \x01(\tR\x06target\x12\x1a\n" +
 	"\bfavorite\x18\r \x01(\bR\bfavorite\x12!\n" +
 	"\fhide_reposts\x18\x0e \x01(\bR\vhideReposts\x12\x18\n" +
-	"\aprivate\x18\x0f \x01(\bR\aprivateB\a\n" +
+	"\aprivate\x18\x0f \x01(\bR\aprivate\x12!\n" +
+	"\frequest_hash\x18\x10 \x01(\tR\vrequestHashB\a\n" +
 	"\x05_text\"\xb8\x01\n" +
 	"\vEventResult\x129\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x1f.fanline.v1.EventResult.OutcomeR\aoutcome\x12\x16\n" +
