@@ -14,16 +14,14 @@ const explainPages = 20
 
 // judgeOne loads the facts of one post and judges it. It fails rather than answer without them.
 func (l *lens) judgeOne(ctx context.Context, key feed.PostKey, r rules) (Item, Verdict, error) {
-	l.loadPosts(ctx, []feed.PostKey{key})
-	if post := l.posts[key]; post != nil {
-		if original := post.Original(); original != nil {
-			l.loadPosts(ctx, []feed.PostKey{*original})
-		}
-		if err := l.loadAround(ctx, []*feed.Post{post}, r.keep); err != nil {
+	one := l.loadPosts(ctx, []feed.PostKey{key})
+	if one[0].value != nil {
+		l.loadOriginals(ctx, one)
+		if err := l.loadAround(ctx, one, r.keep); err != nil {
 			return Item{}, Verdict{}, err
 		}
 	}
-	item, verdict := l.judge(key, r)
+	item, verdict := l.judge(&one[0], r)
 	return item, verdict, l.failure
 }
 
@@ -48,6 +46,8 @@ func (s *Service) Explain(ctx context.Context, reader string, key feed.PostKey) 
 	switch {
 	case verdict.Outcome == SampledOut:
 		verdict.Detail += fmt.Sprintf(" and keeps a post that draws under %.4g; this one drew %.4g", w.rules.keep, feed.Draw(reader, key))
+		return verdict, nil
+	case verdict.Outcome != Shown:
 		return verdict, nil
 	case repeated:
 		return Verdict{RepostHidden, fmt.Sprintf("the same original is among the %d items shown before it", repeatWindow)}, nil

@@ -51,8 +51,15 @@ type cache[K comparable, V any] struct {
 
 type cached[V any] struct {
 	value      V
+	counter    *atomic.Uint32 // of its key's generations
 	generation uint32
 	loaded     time.Time
+}
+
+// fact is a value, unless it could not be read.
+type fact[V any] struct {
+	value V
+	read  bool
 }
 
 func newCache[K comparable, V any](load func(context.Context, []K) ([]V, error), lifetime time.Duration, bytes uint64, size func(K, V) int) *cache[K, V] {
@@ -71,23 +78,22 @@ func (c *cache[K, V]) forget(key K) {
 	c.entries.Invalidate(key)
 }
 
-// fill adds the values of keys to into, but for those that it has. Keys for which own says so are read from the store
-// if other processes write to it. After an error, the keys that were not cached are missing from into.
-func (c *cache[K, V]) fill(ctx context.Context, into map[K]V, keys []K, own func(K) bool) error {
+// fill puts the value of each key where into says. Keys for which own says so are read from the store if other
+// processes write to it. After an error, the keys that were not cached are left unread.
+func (c *cache[K, V]) fill(ctx context.Context, keys []K, own func(K) bool, into func(i int) *fact[V]) error {
 	now := time.Now()
 	var missing []K
-	var generations []uint32
-	for _, key := range keys {
-		if _, have := into[key]; have {
+	var at []int
+	var entries []cached[V]
+	for i, key := range keys {
+		entry, found := c.entries.GetIfPresent(key)
+		if found && entry.generation == entry.counter.Load() && (c.lifetime == 0 || now.Sub(entry.loaded) < c.lifetime && !own(key)) {
+			*into(i) = fact[V]{entry.value, true}
 			continue
 		}
-		generation := c.generation(key).Load()
-		entry, found := c.entries.GetIfPresent(key)
-		if found && entry.generation == generation && (c.lifetime == 0 || now.Sub(entry.loaded) < c.lifetime && !own(key)) {
-			into[key] = entry.value
-		} else {
-			missing, generations = append(missing, key), append(generations, generation)
-		}
+		counter := c.generation(key)
+		missing, at = append(missing, key), append(at, i)
+		entries = append(entries, cached[V]{counter: counter, generation: counter.Load(), loaded: now})
 	}
 	if len(missing) == 0 {
 		return nil
@@ -97,8 +103,8 @@ func (c *cache[K, V]) fill(ctx context.Context, into map[K]V, keys []K, own func
 		return err
 	}
 	for i, key := range missing {
-		into[key] = values[i]
-		c.entries.Set(key, cached[V]{values[i], generations[i], now})
+		*into(at[i]), entries[i].value = fact[V]{values[i], true}, values[i]
+		c.entries.Set(key, entries[i])
 	}
 	return nil
 }

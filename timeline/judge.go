@@ -50,21 +50,20 @@ type rules struct {
 }
 
 // available says whether the viewer may see a post at all, wherever it appears.
-func (l *lens) available(key feed.PostKey) Verdict {
-	post, loaded := l.posts[key]
+func (l *lens) available(s *subject) Verdict {
+	post := s.value
 	switch {
-	case !loaded:
+	case !s.read:
 		return Verdict{}
 	case post == nil:
 		return Verdict{UnknownPost, "no such post is stored"}
 	case post.Deleted:
 		return Verdict{Deleted, "the post is deleted"}
 	}
-	author, loaded := l.accounts[key.Author]
-	switch tie := l.tie(key.Author); {
-	case !loaded:
+	switch author, tie := &s.author.account.value, &s.author.tie; {
+	case !s.author.account.read:
 		return Verdict{}
-	case l.accounts[l.viewer].Gone():
+	case l.self.account.value.Gone():
 		return Verdict{Hidden, "the reader's account is erased"}
 	case author.Gone():
 		return Verdict{Hidden, "the author's account is erased"}
@@ -78,20 +77,20 @@ func (l *lens) available(key feed.PostKey) Verdict {
 		return Verdict{Blocked, "the author blocks the reader"}
 	case tie.Mute.Active():
 		return Verdict{Muted, "the reader mutes the author"}
-	case author.Private && key.Author != l.viewer && !tie.Follow.Active():
+	case author.Private && s.author != &l.self && !tie.Follow.Active():
 		return Verdict{Private, "the author is private and the reader does not follow them"}
 	}
 	return Verdict{Shown, "the post is in the timeline"}
 }
 
 // judge decides whether a post belongs in a list. Only a repeat of an earlier item is decided elsewhere, by the walker.
-func (l *lens) judge(key feed.PostKey, r rules) (Item, Verdict) {
-	verdict := l.available(key)
+func (l *lens) judge(s *subject, r rules) (Item, Verdict) {
+	verdict := l.available(s)
 	if verdict.Outcome != Shown {
 		return Item{}, verdict
 	}
-	item := Item{Post: l.posts[key]}
-	post, follow, others := item.Post, l.tie(key.Author).Follow, r.home && key.Author != l.viewer
+	item := Item{Post: s.value}
+	post, follow, others := s.value, s.author.tie.Follow, r.home && s.author != &l.self
 	switch {
 	case others && !follow.Active():
 		return Item{}, Verdict{NotFollowing, "the reader does not follow the author"}
@@ -101,31 +100,30 @@ func (l *lens) judge(key feed.PostKey, r rules) (Item, Verdict) {
 		return Item{}, Verdict{RepostHidden, "the reader hides this account's reposts"}
 	case post.ReplyTo != nil && r.excludeReplies:
 		return Item{}, Verdict{ReplyHidden, "the request excludes replies"}
-	case post.ReplyTo != nil && others && !l.caresForReply(post):
+	case post.ReplyTo != nil && others && !l.caresForReply(s):
 		return Item{}, Verdict{ReplyHidden, "it answers an account that the reader does not follow, or mutes or blocks"}
 	}
-	if ref := post.Original(); ref != nil {
-		switch original := l.available(*ref); {
+	if s.original != nil {
+		switch original := l.available(s.original); {
 		case original.Outcome == unchecked:
 			return Item{}, original
-		case original.Outcome == Shown && l.posts[*ref].RepostOf == nil:
-			item.Original = l.posts[*ref]
+		case original.Outcome == Shown && s.original.value.RepostOf == nil:
+			item.Original = s.original.value
 		case post.RepostOf != nil && original.Outcome == Shown:
 			return Item{}, Verdict{RepostHidden, "it reposts a repost"}
 		case post.RepostOf != nil:
 			return Item{}, Verdict{RepostHidden, "its original is unavailable: " + original.Detail}
 		}
 	}
-	if others && !feed.Keeps(l.viewer, key, r.keep) {
-		if _, exempt := slices.BinarySearch(l.favorites, key.Author); !exempt {
+	if others && !feed.Keeps(l.viewer, post.PostKey, r.keep) {
+		if _, exempt := slices.BinarySearch(l.favorites, post.Author); !exempt {
 			return Item{}, Verdict{SampledOut, "the reader follows more accounts than the follow limit"}
 		}
 	}
 	return item, verdict
 }
 
-func (l *lens) caresForReply(post *feed.Post) bool {
-	answered := post.ReplyTo.Author
-	tie := l.tie(answered)
-	return answered == l.viewer || answered == post.Author || tie.Follow.Active() && !tie.Mute.Active() && !tie.Block.Active()
+func (l *lens) caresForReply(s *subject) bool {
+	tie := s.answered.tie
+	return s.answered == &l.self || s.answered == s.author || tie.Follow.Active() && !tie.Mute.Active() && !tie.Block.Active()
 }

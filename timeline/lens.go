@@ -9,78 +9,90 @@ import (
 	"github.com/fanline/fanline/internal/store"
 )
 
-// lens holds the facts that one request has loaded, as they bear on one viewer. A key that is missing from a map could
-// not be read.
+// lens holds the facts that one request has loaded, as they bear on one viewer.
 type lens struct {
 	service *Service
 	viewer  string // empty for a stranger
 
-	posts     map[feed.PostKey]*feed.Post // nil for an unknown post
-	accounts  map[string]feed.Account
-	ties      map[string]*feed.Tie // nil for no tie
-	favorites []string             // sorted; nil until needed
-	failure   error                // why some facts are missing
+	self      party
+	parties   map[string]*party
+	favorites []string // sorted; nil until needed
+	failure   error    // why some facts are missing
+}
+
+// party is an account as it stands to the viewer.
+type party struct {
+	account fact[feed.Account]
+	tie     feed.Tie
+}
+
+// subject is a post, or nil if none is stored, with the facts around it.
+type subject struct {
+	fact[*feed.Post]
+	original         *subject // of a repost or quote
+	author, answered *party   // set by loadAround
 }
 
 func (s *Service) newLens(viewer string, size int) *lens {
-	return &lens{
-		service: s, viewer: viewer,
-		posts:    make(map[feed.PostKey]*feed.Post, size),
-		accounts: make(map[string]feed.Account, size),
-		ties:     make(map[string]*feed.Tie, size),
-	}
+	l := &lens{service: s, viewer: viewer, parties: make(map[string]*party, size)}
+	l.parties[viewer] = &l.self
+	return l
 }
 
-func (l *lens) tie(other string) feed.Tie {
-	if tie := l.ties[other]; tie != nil {
-		return *tie
-	}
-	return feed.Tie{}
-}
-
-func (l *lens) loadPosts(ctx context.Context, keys []feed.PostKey) {
+func (l *lens) loadPosts(ctx context.Context, keys []feed.PostKey) []subject {
 	own := func(key feed.PostKey) bool { return key.Author == l.viewer }
-	if err := l.service.facts.posts.fill(ctx, l.posts, keys, own); err != nil {
+	subjects := make([]subject, len(keys))
+	if err := l.service.facts.posts.fill(ctx, keys, own, func(i int) *fact[*feed.Post] { return &subjects[i].fact }); err != nil {
 		l.failure = fmt.Errorf("read posts: %w", err)
 	}
+	return subjects
 }
 
-// loadListed returns the posts of entries that are stored and not deleted, and loads their originals.
-func (l *lens) loadListed(ctx context.Context, entries []feed.Entry) []*feed.Post {
+// loadListed returns the posts of entries that are stored and not deleted, with their originals.
+func (l *lens) loadListed(ctx context.Context, entries []feed.Entry) []subject {
 	keys := make([]feed.PostKey, len(entries))
 	for i, e := range entries {
 		keys[i] = e.PostKey
 	}
-	l.loadPosts(ctx, keys)
+	subjects := l.loadPosts(ctx, keys)
 	var early []feed.PostKey
-	for _, key := range keys {
+	var at []int
+	for i, s := range subjects {
 		// A row is written after its post. So this was cached as unknown before it arrived, or has been erased.
-		if post, loaded := l.posts[key]; loaded && post == nil {
-			early = append(early, key)
-			delete(l.posts, key)
-			l.service.facts.posts.forget(key)
+		if s.read && s.value == nil {
+			early, at = append(early, keys[i]), append(at, i)
+			l.service.facts.posts.forget(keys[i])
 		}
 	}
-	l.loadPosts(ctx, early)
-	posts := make([]*feed.Post, 0, len(keys))
-	var originals []feed.PostKey
-	for _, key := range keys {
-		if post := l.posts[key]; post != nil && !post.Deleted {
-			if posts = append(posts, post); post.Original() != nil {
-				originals = append(originals, *post.Original())
-			}
-		}
+	for i, s := range l.loadPosts(ctx, early) {
+		subjects[at[i]] = s
 	}
-	l.loadPosts(ctx, originals)
-	return posts
+	subjects = slices.DeleteFunc(subjects, func(s subject) bool { return s.value == nil || s.value.Deleted })
+	l.loadOriginals(ctx, subjects)
+	return subjects
 }
 
-// arrival says whether a loaded post has arrived, as a refresh counts it, and when. A hidden post has not, and a repost
+// loadOriginals loads what stored posts repost or quote.
+func (l *lens) loadOriginals(ctx context.Context, subjects []subject) {
+	var keys []feed.PostKey
+	var at []int
+	for i, s := range subjects {
+		if key := s.value.Original(); key != nil {
+			keys, at = append(keys, *key), append(at, i)
+		}
+	}
+	originals := l.loadPosts(ctx, keys)
+	for i := range originals {
+		subjects[at[i]].original = &originals[i]
+	}
+}
+
+// arrival says whether a listed post has arrived, as a refresh counts it, and when. A hidden post has not, and a repost
 // arrives with its original if that comes later.
-func (l *lens) arrival(post *feed.Post) (feed.Micros, bool) {
-	original := post
+func (s *subject) arrival() (feed.Micros, bool) {
+	post, original := s.value, s.value
 	if post.RepostOf != nil {
-		original = l.posts[*post.RepostOf]
+		original = s.original.value
 	}
 	if original == nil || original.Hidden || post.Hidden {
 		return 0, false
@@ -88,27 +100,33 @@ func (l *lens) arrival(post *feed.Post) (feed.Micros, bool) {
 	return max(post.Arrival(), original.Arrival()), true
 }
 
-// loadAround loads all else that judging these listed posts needs, in a number of store calls that does not depend on
+// loadAround loads all else that judging these stored posts needs, in a number of store calls that does not depend on
 // them. It fails only if the viewer's relations cannot be read.
-func (l *lens) loadAround(ctx context.Context, posts []*feed.Post, keep float64) error {
-	if len(posts) == 0 {
+func (l *lens) loadAround(ctx context.Context, subjects []subject, keep float64) error {
+	if len(subjects) == 0 {
 		return nil
 	}
-	authors, others := make([]string, 0, len(posts)+8), make([]string, 0, len(posts)+8)
-	meet := func(id string) {
-		if _, known := l.ties[id]; !known && id != l.viewer {
-			l.ties[id], others = nil, append(others, id)
+	others, met := make([]string, 0, len(subjects)+8), make([]*party, 0, len(subjects)+8)
+	var spare []party
+	meet := func(id string) *party {
+		p := l.parties[id]
+		if p == nil {
+			if len(spare) == 0 {
+				spare = make([]party, len(subjects))
+			}
+			p, spare = &spare[0], spare[1:]
+			l.parties[id], others, met = p, append(others, id), append(met, p)
 		}
+		return p
 	}
-	for _, p := range posts {
-		authors = append(authors, p.Author)
-		meet(p.Author)
-		if original := p.Original(); original != nil {
-			authors = append(authors, original.Author)
-			meet(original.Author)
+	for i := range subjects {
+		s := &subjects[i]
+		s.author = meet(s.value.Author)
+		if s.original != nil && s.original.value != nil {
+			s.original.author = meet(s.original.value.Author)
 		}
-		if p.ReplyTo != nil {
-			meet(p.ReplyTo.Author)
+		if s.value.ReplyTo != nil {
+			s.answered = meet(s.value.ReplyTo.Author)
 		}
 	}
 	if l.viewer != "" && len(others) > 0 {
@@ -116,18 +134,19 @@ func (l *lens) loadAround(ctx context.Context, posts []*feed.Post, keep float64)
 		if err != nil {
 			return fmt.Errorf("read the viewer's relations: %w", err)
 		}
-		for i, other := range others {
-			l.ties[other] = &ties[i]
+		for i, p := range met {
+			p.tie = ties[i]
 		}
 	}
-	if l.viewer != "" {
-		authors = append(authors, l.viewer)
+	if l.viewer != "" && !l.self.account.read {
+		others, met = append(others, l.viewer), append(met, &l.self)
 	}
-	if err := l.service.facts.accounts.fill(ctx, l.accounts, authors, func(string) bool { return false }); err != nil {
+	err := l.service.facts.accounts.fill(ctx, others, func(string) bool { return false }, func(i int) *fact[feed.Account] { return &met[i].account })
+	if err != nil {
 		l.failure = fmt.Errorf("read accounts: %w", err)
 	}
-	if keep < 1 && l.favorites == nil && slices.ContainsFunc(posts, func(p *feed.Post) bool {
-		return l.tie(p.Author).Follow.Favorite() && !feed.Keeps(l.viewer, p.PostKey, keep)
+	if keep < 1 && l.favorites == nil && slices.ContainsFunc(subjects, func(s subject) bool {
+		return s.author.tie.Follow.Favorite() && !feed.Keeps(l.viewer, s.value.PostKey, keep)
 	}) {
 		favorites, err := l.service.favorites(ctx, l.viewer)
 		l.favorites = favorites

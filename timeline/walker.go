@@ -58,13 +58,13 @@ func (w *walker) fill(ctx context.Context, size int) ([]Item, error) {
 		if err != nil {
 			return nil, err
 		}
-		for i, post := range candidates {
-			item, ok := w.admit(post)
+		for i := range candidates {
+			item, ok := w.admit(&candidates[i])
 			if !ok {
 				continue
 			}
 			if items = append(items, item); len(items) == size && i < len(candidates)-1 {
-				rest = w.rest.Below(post.Entry())
+				rest = w.rest.Below(item.Post.Entry())
 				break
 			}
 		}
@@ -74,34 +74,35 @@ func (w *walker) fill(ctx context.Context, size int) ([]Item, error) {
 }
 
 // load returns the posts of entries that are stored and new to the reader, with the facts around them loaded.
-func (w *walker) load(ctx context.Context, entries []feed.Entry) ([]*feed.Post, error) {
-	posts := w.lens.loadListed(ctx, entries)
-	w.noteArrivals(posts)
+func (w *walker) load(ctx context.Context, entries []feed.Entry) ([]subject, error) {
+	listed := w.lens.loadListed(ctx, entries)
+	w.noteArrivals(listed)
 	if w.since != nil {
-		posts = slices.DeleteFunc(posts, func(post *feed.Post) bool {
-			arrival, arrived := w.lens.arrival(post)
-			return arrived && w.since.had(post.PostKey, arrival)
+		listed = slices.DeleteFunc(listed, func(s subject) bool {
+			arrival, arrived := s.arrival()
+			return arrived && w.since.had(s.value.PostKey, arrival)
 		})
 	}
-	return posts, w.lens.loadAround(ctx, posts, w.rules.keep)
+	return listed, w.lens.loadAround(ctx, listed, w.rules.keep)
 }
 
-func (w *walker) noteArrivals(posts []*feed.Post) {
+func (w *walker) noteArrivals(listed []subject) {
 	if w.newer == nil {
 		return
 	}
-	for _, post := range posts {
-		if arrival, arrived := w.lens.arrival(post); arrived {
-			w.newer.add(post.PostKey, arrival)
+	for _, s := range listed {
+		if arrival, arrived := s.arrival(); arrived {
+			w.newer.add(s.value.PostKey, arrival)
 		}
 	}
 }
 
-func (w *walker) admit(post *feed.Post) (Item, bool) {
-	item, verdict := w.lens.judge(post.PostKey, w.rules)
+func (w *walker) admit(s *subject) (Item, bool) {
+	item, verdict := w.lens.judge(s, w.rules)
 	if verdict.Outcome != Shown {
 		return Item{}, false
 	}
+	post := item.Post
 	original := printOf(*cmp.Or(post.RepostOf, &post.PostKey))
 	if w.shown.has(original) {
 		if w.repeated != nil {
