@@ -14,6 +14,7 @@ func outageStories() []story {
 	return []story{
 		ownWritesAndBlocksNeedNoWorker, postsWaitForAWorkerToStart, losingTheCacheLosesNoPost, aTokenIsGoodOnAnotherNodeAndAfterARestart,
 		anErasureResumesAfterARestart, shutdownLetsRunningCallsFinish, eventsRacingOnTwoNodesEndAlike, verifyFindsPlantedFaults,
+		uncheckedItemsAreLeftOutAndSaySo,
 	}
 }
 

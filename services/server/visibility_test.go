@@ -12,7 +12,6 @@ func visibilityStories() []story {
 	return []story{
 		mutesBlocksAndHidingAreUndone, repliesShowOnlyInTheReadersCircle, aQuoteOutlivesItsOriginal, hideRepostsIsPerFollow,
 		aProfileIsShownAsItsViewerMaySeeIt, listsPageThroughActiveRelations, unreadableRelationsFailThePage,
-		uncheckedItemsAreLeftOutAndSaySo,
 	}
 }
 
@@ -141,7 +140,9 @@ func unreadableRelationsFailThePage(s *scene) {
 	s.sees("u1", "p1")
 }
 
+// This story runs alone, because what it breaks would fail another story's export.
 func uncheckedItemsAreLeftOutAndSaySo(s *scene) {
+	s.start()
 	for i, at := range []point{atPosts, atAccounts} {
 		reader, author := fmt.Sprint("u", i), fmt.Sprint("a", i)
 		s.follow(reader, author)
