@@ -5,12 +5,10 @@ import (
 	"log/slog"
 	"net"
 	"net/http/httptest"
-	"runtime"
 	"sync"
 
 	"google.golang.org/grpc"
 
-	"github.com/fanline/fanline/internal/feed"
 	"github.com/fanline/fanline/internal/stats"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/api"
@@ -45,9 +43,7 @@ func (b *bench) startCanned(ctx context.Context, n *node, reader string) (c cann
 	if err != nil {
 		return c, err
 	}
-	// These options must stay the same as those in services/server.
-	rpc := grpc.NewServer(grpc.UnaryInterceptor(interceptor), grpc.MaxRecvMsgSize(feed.MaxRequestBytes), grpc.WaitForHandlers(true),
-		grpc.NumStreamWorkers(uint32(8*runtime.GOMAXPROCS(0))))
+	rpc := grpc.NewServer(api.ServerOptions(interceptor)...)
 	fanlinev1.RegisterFanlineServiceServer(rpc, cannedService{page: page})
 	fanlinev1.RegisterFanlineServiceServer(rest, cannedService{page: page})
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

@@ -82,7 +82,7 @@ func (b *bench) onCluster(n *node) string {
 }
 
 func (b *bench) clusterSustained(ctx context.Context) (string, []table.Figure, error) {
-	g, err := newNetwork(b.size(400, 20))
+	g, err := newNetwork(b.size(2000, 20))
 	if err != nil {
 		return "", nil, err
 	}
@@ -101,11 +101,11 @@ func (b *bench) clusterSustained(ctx context.Context) (string, []table.Figure, e
 	if err != nil {
 		return "", nil, err
 	}
-	data := fmt.Sprintf("A small %v, every timeline full at %d; %s", g, config.TimelineLength, b.onCluster(n))
+	data := fmt.Sprintf("%v, every timeline full at %d; %s", g, config.TimelineLength, b.onCluster(n))
 	if err := past.fill(ctx, n.store, g.ids, 4); err != nil {
 		return "", nil, err
 	}
-	deliveries := map[string]int{"even": b.size(10_000, 200), "popular": b.size(30_000, 200)}
+	deliveries := map[string]int{"even": b.size(40_000, 200), "popular": b.size(120_000, 200)}
 	// An untimed burst lets the database's JVM compile its hot paths.
 	_, err = mixes()[0].burst(g, b.Runs, deliveries["even"]).sendTo(ctx, n.remote)
 	if err = errors.Join(err, n.close()); err != nil {
@@ -148,7 +148,9 @@ func (b *bench) clusterSustained(ctx context.Context) (string, []table.Figure, e
 		}
 		both := gain("Deliveries when "+m.label, "batched", "classic")
 		both.AtLeast, both.Chart = new(3.0), "Cluster deliveries when "+m.label
-		figures = append(figures, both, gain("Of that, coalescing alone", "coalesced", "classic"), gain("Of that, multi-partition batches", "batched", "coalesced"))
+		coalescing := gain("Of that, coalescing alone", "coalesced", "classic")
+		coalescing.AtLeast = both.AtLeast
+		figures = append(figures, both, coalescing, gain("Of that, multi-partition batches", "batched", "coalesced"))
 		first := m.burst(g, 0, deliveries[m.name])
 		data += fmt.Sprintf("; when %s, %s posts make %s deliveries", m.label, count(len(first.authors)), count(first.deliveries))
 	}

@@ -5,12 +5,9 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base32"
-	"fmt"
 	"io"
 	"iter"
 	"strconv"
-
-	"github.com/fanline/fanline/loadtest/graph"
 )
 
 // postText is the body of every post.
@@ -50,38 +47,4 @@ func followersOf(author, kind string, n int) iter.Seq2[string, string] {
 		for i := 0; i < n && yield(id(kind, i), author); i++ {
 		}
 	}
-}
-
-// network is a generated graph with its ids at hand.
-type network struct {
-	*graph.Graph
-	ids []string
-	// followersUpTo is the running total of the accounts' followers.
-	followersUpTo []int
-}
-
-func newNetwork(accounts int) (network, error) {
-	g, err := graph.Generate(graph.Spec{Accounts: accounts}, 1)
-	if err != nil {
-		return network{}, err
-	}
-	n := network{g, make([]string, g.Accounts()), make([]int, g.Accounts())}
-	total := 0
-	for a := range n.ids {
-		total += len(g.Followers(graph.Account(a)))
-		n.ids[a], n.followersUpTo[a] = g.ID(graph.Account(a)), total
-	}
-	return n, nil
-}
-
-func (n network) edges(yield func(string, string) bool) {
-	for follower, followee := range n.All() {
-		if !yield(n.ids[follower], n.ids[followee]) {
-			return
-		}
-	}
-}
-
-func (n network) String() string {
-	return fmt.Sprintf("Bluesky-shaped graph of %s accounts and %s follows", count(n.Accounts()), count(n.Edges()))
 }

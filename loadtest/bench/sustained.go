@@ -123,20 +123,28 @@ func (b *bench) burstEmbedded(ctx context.Context, n *node, m mix, posts burst, 
 	return bytes, posts.check(ctx, sent, n.newest)
 }
 
+// burstRedis sends the burst from few callers and from many, and records the better rate.
 func burstRedis(ctx context.Context, redis *redisfeed.Server, posts burst, s series) error {
-	var sent []string
-	seconds, err := timed(func() (err error) {
-		sent, err = posts.send(ctx, redisfeed.Connections, func(author string) (string, error) {
-			p := redisfeed.Post{Author: author, ID: newPostID(), Text: postText, Time: time.Now().UnixMicro()}
-			return p.ID, redis.Publish(ctx, p)
+	var best float64
+	for _, callers := range []int{redisfeed.Connections, redisfeed.MaxCallers} {
+		var sent []string
+		seconds, err := timed(func() (err error) {
+			sent, err = posts.send(ctx, callers, func(author string) (string, error) {
+				p := redisfeed.Post{Author: author, ID: newPostID(), Text: postText, Time: time.Now().UnixMicro()}
+				return p.ID, redis.Publish(ctx, p)
+			})
+			return err
 		})
-		return err
-	})
-	if err != nil {
-		return err
+		if err != nil {
+			return err
+		}
+		if err := posts.check(ctx, sent, redis.Newest); err != nil {
+			return err
+		}
+		best = max(best, float64(posts.deliveries)/seconds)
 	}
-	s.add("redis", float64(posts.deliveries)/seconds)
-	return posts.check(ctx, sent, redis.Newest)
+	s.add("redis", best)
+	return nil
 }
 
 // storedEntries estimates the readable entries of all timelines from up to 200, each of which must be about full.

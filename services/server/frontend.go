@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -20,7 +19,6 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection"
 
-	"github.com/fanline/fanline/internal/feed"
 	"github.com/fanline/fanline/services/api"
 	"github.com/fanline/fanline/services/console"
 	"github.com/fanline/fanline/services/gateway"
@@ -59,10 +57,7 @@ func (f *frontend) serve(c Config, keys api.Keys, backend api.Backend) error {
 	if err != nil {
 		return err
 	}
-	options := []grpc.ServerOption{
-		grpc.UnaryInterceptor(interceptor), grpc.MaxRecvMsgSize(feed.MaxRequestBytes), grpc.WaitForHandlers(true),
-		grpc.NumStreamWorkers(uint32(8 * runtime.GOMAXPROCS(0))), // their stacks stay grown
-	}
+	options := api.ServerOptions(interceptor)
 	if c.TLS != nil {
 		options = append(options, grpc.Creds(credentials.NewTLS(c.TLS.Clone())))
 	}

@@ -25,7 +25,9 @@ import (
 const (
 	// Connections is how many pipelines keep the server's one thread busy.
 	Connections = 8
-	pipelined   = 1000
+	// MaxCallers is how many posts can be published at once, each on its own connection.
+	MaxCallers = 64
+	pipelined  = 1000
 )
 
 // Server is a private Redis.
@@ -48,7 +50,7 @@ func Start(ctx context.Context, length int) (*Server, error) {
 	if s.dir, err = os.MkdirTemp("", "fanline-bench-redis-"); err != nil {
 		return nil, err
 	}
-	s.client = redis.NewClient(&redis.Options{Addr: "127.0.0.1:" + port, PoolSize: 2 * Connections, ReadTimeout: time.Minute})
+	s.client = redis.NewClient(&redis.Options{Addr: "127.0.0.1:" + port, PoolSize: MaxCallers + Connections, ReadTimeout: time.Minute})
 	cmd := exec.Command("redis-server", "--bind", "127.0.0.1", "--port", port, "--dir", s.dir, "--save", "", "--appendonly", "no")
 	stop, err := daemon.Start(ctx, cmd, func() error { return s.client.Ping(ctx).Err() })
 	if err != nil {
