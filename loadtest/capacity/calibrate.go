@@ -11,6 +11,9 @@ import (
 
 const pebble = "pebble"
 
+// Under minCalibrationSeconds of processor time, a server's idle work is much of what was measured.
+const minCalibrationSeconds = 2
+
 // Evidence is load tests, and what they cannot say of themselves.
 type Evidence struct {
 	Results []*result.Result
@@ -39,6 +42,14 @@ func (c *Costs) Calibrate(e Evidence) {
 			c.note("%s on %s was not used: it has no pipeline run that drained with correct timelines and under 1%% errors.", r.Scenario.Name, r.Target.Store)
 		} else if r.Verdict == result.Invalid {
 			c.note("%s on %s is marked invalid. Its processor time and disk were used, but no invalid step's latency.", r.Scenario.Name, r.Target.Store)
+		}
+		var busy float64
+		for _, o := range usable {
+			busy += o.Server.CPUSeconds
+		}
+		if len(usable) > 0 && busy < minCalibrationSeconds {
+			c.note("%s on %s used under %d s of processor time, so costs fitted to it are rough and likely too high. Run it longer or harder.",
+				r.Scenario.Name, r.Target.Store, minCalibrationSeconds)
 		}
 		byStore[r.Target.Store] = append(byStore[r.Target.Store], usable...)
 	}

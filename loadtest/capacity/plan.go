@@ -21,8 +21,10 @@ const (
 // Plan is a recommendation, and all that it was chosen from.
 type Plan struct {
 	Choice Choice `json:"recommendation"`
+	// Settings are those to run with.
+	Settings Settings `json:"settings"`
 	// Recommended is the best cluster. Where embedded is enough, it is the cluster to run if one machine may not fail.
-	Recommended Candidate `json:"recommended"`
+	Recommended Candidate `json:"cluster"`
 	// Lossless is the best candidate with no follow limit, and the best for an embedded server if that is enough.
 	Lossless   Candidate   `json:"lossless"`
 	Candidates []Candidate `json:"candidates"`
@@ -87,9 +89,10 @@ func (p *Plan) recommend() {
 			p.Lossless = lossless[i]
 		}
 	}
+	p.Settings = p.Recommended.Settings
 	switch {
 	case len(p.Lossless.Embedded.Problems) == 0:
-		p.Choice = EmbeddedIsEnough
+		p.Choice, p.Settings = EmbeddedIsEnough, p.Lossless.Settings
 	case len(p.Recommended.Problems) > 0:
 		p.Choice = NoneMeetsTargets
 	case p.Recommended.FollowLimit == 0:

@@ -77,6 +77,12 @@ func (p *Plan) answer() page.Section {
 		card("Timeline writes/s", r.TimelineWrites, number), card("Disk, all replicas", r.Disk, size), card("Readers sampled", r.Sampled, number),
 	}}
 	say := func(format string, args ...any) { s.Text = append(s.Text, fmt.Sprintf(format, args...)) }
+	sayLoss := func() {
+		if r.FollowLimit > 0 {
+			say("That samples %s readers, %s of all (%s), who lose %s of their posts (%s).",
+				number(r.Sampled.Value), percent(r.SampledShare.Value), r.Sampled.Basis, percent(r.Lost.Value), r.Lost.Basis)
+		}
+	}
 	switch p.Choice {
 	case EmbeddedIsEnough:
 		e := l.Embedded
@@ -84,6 +90,7 @@ func (p *Plan) answer() page.Section {
 		say("At peak it keeps %s vCPUs busy (%s), and it holds the target up to %s times that load (%s). It stores %s (%s).",
 			number(e.VCPUs.Value), e.VCPUs.Basis, number(e.Saturation.Value), e.Saturation.Basis, size(e.Disk.Value), e.Disk.Basis)
 		say("It has no replica. If the service must outlive a machine, run %s.", cluster)
+		sayLoss()
 		s.Cards = []page.Card{
 			card("vCPUs busy at peak", e.VCPUs, number), card("Disk", e.Disk, size), card("Timeline writes/s", l.TimelineWrites, number),
 			card("Holds to, times the peak", e.Saturation, number),
@@ -91,20 +98,20 @@ func (p *Plan) answer() page.Section {
 		return s
 	case NoneMeetsTargets:
 		say("No candidate meets the targets. The nearest has the problem: %s. It is %s.", strings.Join(r.Problems, ", "), cluster)
+		sayLoss()
 		say("Try lower --follow-limits or --pull-thresholds, or loosen --push-target or --max-sampled.")
 	case StayLossless:
 		say("Stay lossless: run %s.", cluster)
 		say("No follow limit that samples at most %s of readers saves %s of its %s vCPUs (%s).", percent(w.MaxSampled), percent(w.MinSaving), whole(r.VCPUs.Value), r.VCPUs.Basis)
 	case SetLimit:
 		say("Set a follow limit of %s: run %s.", setting(r.FollowLimit, ""), cluster)
-		say("That samples %s readers, %s of all (%s), who lose %s of their posts (%s). It takes %s vCPUs in all, and lossless %s (%s).",
-			number(r.Sampled.Value), percent(r.SampledShare.Value), r.Sampled.Basis, percent(r.Lost.Value), r.Lost.Basis,
-			whole(r.VCPUs.Value), whole(l.VCPUs.Value), r.VCPUs.Basis)
+		sayLoss()
+		say("It takes %s vCPUs in all, and lossless %s (%s).", whole(r.VCPUs.Value), whole(l.VCPUs.Value), r.VCPUs.Basis)
 		if len(l.Problems) > 0 {
 			say("Lossless has the problem: %s.", strings.Join(l.Problems, ", "))
 		}
 	}
-	say("The number of nodes is set by %s, and timeline reads are %s of their load (%s). Each count allows for one machine down.",
+	say("The number of nodes is set by %s, and timeline reads are %s of their load (%s). Each count has the capacity for one machine down.",
 		r.NodesSetBy, percent(r.ReadShare.Value), r.ReadShare.Basis)
 	say("Embedded is not enough: %s.", strings.Join(l.Embedded.Problems, "; "))
 	return s

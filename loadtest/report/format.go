@@ -96,7 +96,7 @@ func change(from, to float64) string {
 	case from <= 0:
 		return "-"
 	case to >= 2*from:
-		return number(to/from) + "×"
+		return number(to/from) + "× as high"
 	default:
 		return fmt.Sprintf("%+.1f%%", 100*(to/from-1))
 	}

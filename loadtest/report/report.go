@@ -93,6 +93,11 @@ func caveats(r *result.Result, arms []arm) []string {
 		n := a.timings[scenario.PostVisible].Count
 		return n > 0 && n < 100
 	})
+	if len(arms) > 1 {
+		note("No reader follows more accounts than the follow limit, so nothing was dropped", func(a arm, _ result.Run) bool {
+			return a.Settings.FollowLimit > 0 && r.Graph.Follows.Max <= int(a.Settings.FollowLimit)
+		})
+	}
 	note("Derived rows are over 3% from the server's count, so do not rely on the derived figures", func(_ arm, run result.Run) bool {
 		return run.Derived.Deviation > maxDeviation
 	})

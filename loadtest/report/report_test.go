@@ -66,7 +66,7 @@ func TestCompareCallsAChangeOnlyBeyondTheSpread(t *testing.T) {
 	for want, b := range map[string]result.Arm{
 		"P99 100 ms (90.0 ms to 120 ms) 60.0 ms (50.0 ms to 70.0 ms) -40.0% better": armWith("a", 50, 70, 60),
 		"-20.0% within spread": armWith("a", 80, 95, 70),
-		"3× worse":             armWith("a", 300, 300, 300),
+		"3× as high worse":     armWith("a", 300, 300, 300),
 		"too few runs":         armWith("a", 10),
 	} {
 		p, err := Compare(resultOf(armWith("a", 100, 120, 90)), resultOf(b), "x", "y")
