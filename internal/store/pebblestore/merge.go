@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"sort"
+	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -18,12 +19,17 @@ import (
 // the newest length and raises the horizon past the rest. That is a function of the set of operands, so it is
 // associative, and it trims during compaction at no cost and with no tombstone, for readers who never read too.
 func merger(length int) *pebble.Merger {
+	// A full window is some kilobytes, and is merged at every read.
+	spare := new(sync.Pool)
+	spare.New = func() any {
+		return &windowMerger{length: length, spare: spare, rows: make([]byte, windowRoom, windowRoom+12*handleBytes)}
+	}
 	return &pebble.Merger{Name: "fanline", Merge: func(key, value []byte) (pebble.ValueMerger, error) {
 		if key[0] == countSpace {
 			return &countMerger{decodeCounts(value)}, nil
 		}
-		m := &windowMerger{length: length}
-		m.rows = m.room[:windowRoom]
+		m := spare.Get().(*windowMerger)
+		m.header, m.rows = feed.Header{}, m.rows[:windowRoom]
 		return m, m.MergeOlder(value)
 	}}
 }
@@ -88,7 +94,7 @@ type windowMerger struct {
 	length int
 	header feed.Header
 	rows   []byte // windowRoom spare bytes for the header, then handles
-	room   [windowRoom + 12*handleBytes]byte
+	spare  *sync.Pool
 }
 
 func (m *windowMerger) MergeNewer(value []byte) error { return m.MergeOlder(value) }
@@ -136,5 +142,11 @@ func (m *windowMerger) Finish(bool) ([]byte, io.Closer, error) {
 	header := appendHeader(spare[:0], m.header)
 	value := m.rows[windowRoom-len(header) : windowRoom+len(handles(m.rows[windowRoom:]).above(m.header.Horizon))]
 	copy(value, header)
-	return value, nil, nil
+	return value, m, nil
+}
+
+// Close is called by Pebble once it has done with the value.
+func (m *windowMerger) Close() error {
+	m.spare.Put(m)
+	return nil
 }
