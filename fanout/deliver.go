@@ -18,6 +18,8 @@ const (
 	pageSize = SharedFrom
 	// pagesInFlight bounds the pages of one range that are fetched but not yet stored.
 	pagesInFlight = 8
+	// Past hugeFrom pages, a post is large enough to fill an embedded store's memtables and stall everyone's writes.
+	hugeFrom = 10
 )
 
 func followersOf(e feed.Entry) store.List { return store.List{User: e.Author, Kind: feed.Followers} }
@@ -77,7 +79,7 @@ func (w *Worker) pushSmall(ctx context.Context, entry feed.Entry) (bool, error) 
 		if err != nil || len(members) == pageSize {
 			return nil, err
 		}
-		return w.send(ctx, feed.SmallLane, entry, members, began)
+		return w.send(ctx, feed.SmallLane, entry, members, &page{began: began})
 	}()
 	if sent == nil || err != nil {
 		return false, err
@@ -86,12 +88,12 @@ func (w *Worker) pushSmall(ctx context.Context, entry feed.Entry) (bool, error) 
 }
 
 // send samples a page of followers and hands it to a lane's pipeline.
-func (w *Worker) send(ctx context.Context, lane feed.Lane, entry feed.Entry, members []store.Member, began time.Time) (*page, error) {
+func (w *Worker) send(ctx context.Context, lane feed.Lane, entry feed.Entry, members []store.Member, p *page) (*page, error) {
 	readers, dropped, err := w.sampler.sample(ctx, entry, members)
 	if err != nil {
 		return nil, err
 	}
-	p := &page{began: began, dropped: dropped}
+	p.dropped = dropped
 	return p, w.pipeline[lane].submit(ctx, p, entry, readers)
 }
 
@@ -160,12 +162,13 @@ func (w *Worker) pushPages(ctx context.Context, id feed.RecordID, entry feed.Ent
 	})
 	group.Go(func() error {
 		defer close(sent)
-		began := time.Now()
+		began, pages := time.Now(), 0
 		for members, err := range store.Pages(ctx, w.store, followersOf(entry), part, after, pageSize) {
 			if err != nil {
 				return err
 			}
-			p, err := w.send(ctx, feed.LargeLane, entry, members, began)
+			pages++
+			p, err := w.send(ctx, feed.LargeLane, entry, members, &page{began: began, huge: pages > hugeFrom})
 			if err != nil {
 				return err
 			}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -19,7 +20,7 @@ import (
 // A free writer takes whatever is waiting, so on an idle server a post is written at once and alone, and under load
 // batches grow by themselves while the writers are busy. That is when they pay: a reader of many active accounts gets
 // one write in place of many. A writer may also rest after a batch, but only one that coalesced several posts and left
-// more waiting.
+// more waiting, or one of a huge post while the lane that it gives way to is in use.
 type pipeline struct {
 	timelines store.Timelines
 	stats     *stats.Stats
@@ -28,6 +29,9 @@ type pipeline struct {
 	rest      int                 // see store.Info
 	room      *semaphore.Weighted // rows that may wait for a writer
 	wake      chan struct{}
+	// givesWayTo, if set, is the pipeline of the small posts. written is when this one last wrote.
+	givesWayTo *pipeline
+	written    atomic.Pointer[time.Time]
 
 	mu      sync.Mutex
 	waiting []share
@@ -46,6 +50,7 @@ type share struct {
 type page struct {
 	began         time.Time
 	rows, dropped int
+	huge          bool // it lies past the first hugeFrom pages of its range
 
 	mu     sync.Mutex
 	shares int // not yet written
@@ -122,7 +127,7 @@ func (p *pipeline) run(ctx context.Context) {
 					return
 				case <-p.wake:
 					began := time.Now()
-					if p.flush(ctx) > 1 && p.rest > 0 && len(p.wake) > 0 {
+					if shares := p.flush(ctx); p.rest > 0 && p.shouldRest(shares) {
 						sleep(ctx, min(time.Duration(p.rest)*time.Since(began), maxRest))
 					}
 				}
@@ -132,8 +137,16 @@ func (p *pipeline) run(ctx context.Context) {
 	writers.Wait()
 }
 
-// flush writes all that is waiting, and returns how many shares that was.
-func (p *pipeline) flush(ctx context.Context) int {
+func (p *pipeline) shouldRest(written []share) bool {
+	if p.givesWayTo == nil {
+		return len(written) > 1 && len(p.wake) > 0
+	}
+	last := p.givesWayTo.written.Load()
+	return last != nil && time.Since(*last) < maxRest && slices.ContainsFunc(written, func(s share) bool { return s.page.huge })
+}
+
+// flush writes all that is waiting, and returns that.
+func (p *pipeline) flush(ctx context.Context) []share {
 	p.mu.Lock()
 	shares := p.waiting
 	p.waiting = nil
@@ -143,12 +156,13 @@ func (p *pipeline) flush(ctx context.Context) int {
 		rows += len(s.readers)
 	}
 	if rows == 0 {
-		return 0
+		return nil
 	}
 	p.room.Release(int64(rows))
 	err := p.timelines.Append(ctx, coalesce(shares, rows))
 	for _, s := range shares {
 		p.settle(s.page, err)
 	}
-	return len(shares)
+	p.written.Store(new(time.Now()))
+	return shares
 }

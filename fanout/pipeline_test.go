@@ -111,3 +111,18 @@ func TestTheFollowerCountPicksTheStrategy(t *testing.T) {
 		}
 	}
 }
+
+func TestAHugePostRestsOnlyWhileSmallPostsAreBeingWritten(t *testing.T) {
+	small, large := newPipeline(nil, 1, 1, nil), newPipeline(nil, 1, 1, nil)
+	large.givesWayTo = small
+	huge, ordinary := []share{{page: &page{huge: true}}}, []share{{page: &page{}}}
+	synctest.Test(t, func(t *testing.T) {
+		idle := large.shouldRest(huge)
+		small.written.Store(new(time.Now()))
+		busy, notHuge := large.shouldRest(huge), large.shouldRest(ordinary)
+		time.Sleep(maxRest)
+		if later := large.shouldRest(huge); idle || !busy || notHuge || later {
+			t.Errorf("it rests when idle: %v, busy: %v, not huge: %v, idle again: %v", idle, busy, notHuge, later)
+		}
+	})
+}
