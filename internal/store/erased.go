@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/fanline/fanline/internal/feed"
 )
@@ -17,8 +16,7 @@ func ErasedAmong(ctx context.Context, s Accounts, changes []feed.Change) (Erasur
 	for _, c := range changes {
 		ids = append(ids, c.Accounts()...)
 	}
-	slices.Sort(ids)
-	accounts, err := s.Accounts(ctx, slices.Compact(ids))
+	accounts, err := s.Accounts(ctx, ids)
 	if err != nil {
 		return nil, fmt.Errorf("read accounts: %w", err)
 	}

@@ -80,7 +80,7 @@ type Posts interface {
 
 // Accounts holds account flags.
 type Accounts interface {
-	// Accounts returns an account for every id, stored or not.
+	// Accounts returns an account for every id, stored or not. Ids may repeat.
 	Accounts(ctx context.Context, ids []string) ([]feed.Account, error)
 	// UpdateAccount atomically replaces an account with what update returns. update may run more than once.
 	UpdateAccount(ctx context.Context, id string, update func(stored feed.Account) feed.Account) error

@@ -6,8 +6,11 @@ import (
 	"time"
 )
 
-// maxLinger bounds how long a batcher waits for a pause.
-const maxLinger = 15 * time.Second
+const (
+	// maxLinger bounds how long a batcher waits for a pause, and maxRest how long it waits between two passes.
+	maxLinger = 15 * time.Second
+	maxRest   = 250 * time.Millisecond
+)
 
 // batcher lets many jobs share one pass over their keys. Passes run one after another, so the slower they are, the more
 // each covers. The jobs that can wait at once bound its memory.
@@ -62,7 +65,15 @@ func (b *batcher[K]) run(ctx context.Context) {
 		requests := b.next
 		b.next = nil
 		b.mu.Unlock()
+		began := time.Now()
 		b.serve(ctx, requests)
+		// While jobs keep coming, as in an import, passes take a third of the time and each covers more of them.
+		if len(b.wake) > 0 {
+			select {
+			case <-ctx.Done():
+			case <-time.After(min(2*time.Since(began), maxRest)):
+			}
+		}
 	}
 }
 
