@@ -133,6 +133,7 @@ func (s *serveCmd) serve(ctx context.Context, config server.Config) (err error) 
 		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP) // a closed terminal must not leave the store behind
 		defer stop()
 	}
+	server.LimitMemory(config)
 	running, err := server.Start(ctx, config)
 	if err != nil {
 		return err

@@ -12,6 +12,8 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+
+	"github.com/fanline/fanline/services/server"
 )
 
 // childVar makes this program an embedded server for its parent. It holds childSettings as JSON.
@@ -48,6 +50,7 @@ func serveParent(ctx context.Context, settings string) error {
 	}
 	c := pushOnly(s.Dir)
 	c.AdminKeys = []string{s.Key}
+	server.LimitMemory(c)
 	n, err := startNode(ctx, c)
 	if err != nil {
 		return err

@@ -62,7 +62,7 @@ func (b *bench) isolation(ctx context.Context) (string, []table.Figure, error) {
 		return "", nil, err
 	}
 	// A sleeping sender holds on to one of the scheduler's processors.
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2))
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.NumCPU() + 2))
 	span := b.span(3 * time.Second)
 	phases := map[string]func() error{
 		"alone": func() error { time.Sleep(span); return ctx.Err() },

@@ -51,6 +51,7 @@ func openAdapters(ctx context.Context, c Config, clock *feed.Clock) (a adapters,
 }
 
 func openEmbedded(c Config, clock *feed.Clock) (adapters, error) {
+	addProcessors()
 	dir := filepath.Join(c.DataDir, "store")
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return adapters{}, fmt.Errorf("--data-dir: %w", err)
