@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -63,7 +64,7 @@ type meta struct {
 func Open(dir string, o Options) (*Store, error) {
 	options := &pebble.Options{
 		FS:                          o.FS,
-		FormatMajorVersion:          pebble.FormatVirtualSSTables,
+		FormatMajorVersion:          pebble.FormatTableFormatV6,
 		Logger:                      logger{o.Log},
 		EventListener:               &pebble.EventListener{BackgroundError: logger{o.Log}.backgroundError},
 		Merger:                      merger(o.TimelineLength),
@@ -72,9 +73,12 @@ func Open(dir string, o Options) (*Store, error) {
 		MemTableStopWritesThreshold: 3,
 		L0CompactionThreshold:       4,
 		L0StopWritesThreshold:       24,
+		CompactionConcurrencyRange:  func() (int, int) { return 1, max(2, runtime.NumCPU()/2) },
 		LBaseMaxBytes:               256 << 20,
 	}
 	options.TargetFileSizes[0] = 8 << 20
+	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
+	options.Levels[0].BlockSize = 16 << 10
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	db, err := pebble.Open(dir, options)
 	if err != nil {
