@@ -59,7 +59,7 @@ func NewWorker(config WorkerConfig, outbox *Outbox, s store.Store, counts *follo
 	info := s.Info()
 	w.pipeline[feed.SmallLane] = newPipeline(s, info.Writers, info.BatchRows, outbox.Stats)
 	// The large lane has fewer writers and smaller batches, so that it leaves the store room for everyone else.
-	w.pipeline[feed.LargeLane] = newPipeline(s, (info.Writers+1)/2, min(info.BatchRows, 4*pageSize), outbox.Stats)
+	w.pipeline[feed.LargeLane] = newPipeline(s, (info.Writers+1)/2, min(info.BatchRows/4, 4*pageSize), outbox.Stats)
 	w.pipeline[feed.LargeLane].givesWayTo = w.pipeline[feed.SmallLane]
 	for _, p := range w.pipeline {
 		p.rest = info.Rest

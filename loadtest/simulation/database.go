@@ -43,8 +43,8 @@ type Store struct {
 	InFlight  int `json:"inFlight"`
 }
 
-func cqlStore() Store    { return Store{Ranges: 16, Writers: 4, BatchRows: 4096, InFlight: 256} }
-func pebbleStore() Store { return Store{Ranges: 1, Writers: 2, BatchRows: 1 << 20, InFlight: 256} }
+func cqlStore() Store    { return Store{Ranges: 16, Writers: 4, BatchRows: 16384, InFlight: 256} }
+func pebbleStore() Store { return Store{Ranges: 1, Writers: 1, BatchRows: 1 << 20, InFlight: 256} }
 
 // shard serves its queue in order, so the time at which it will next be free is all of its state.
 type shard struct{ freeAt, work float64 }

@@ -25,7 +25,7 @@ func newWorker(r *run) *worker {
 	s := r.database.Store
 	return &worker{
 		fetching: slots{free: fetchingAtOnce}, ranges: slots{free: rangesAtOnce},
-		small: newLane(r, s.Writers, s.BatchRows), large: newLane(r, (s.Writers+1)/2, min(s.BatchRows, 4*pageSize)),
+		small: newLane(r, s.Writers, s.BatchRows), large: newLane(r, (s.Writers+1)/2, min(s.BatchRows/4, 4*pageSize)),
 	}
 }
 

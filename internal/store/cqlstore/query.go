@@ -126,7 +126,7 @@ func (s *Store) write(ctx context.Context, all ...partition) error {
 	}
 	inFlight := 256
 	if s.mixed {
-		inFlight = 8
+		inFlight = 16
 	}
 	return parallel.Each(ctx, inFlight, batches, func(ctx context.Context, _ int, statements []gocql.BatchEntry) error {
 		if len(statements) == 1 {

@@ -98,7 +98,7 @@ func (s *Store) Info() store.Info {
 	}
 	return store.Info{
 		Name: name, Secret: s.meta.secret, Created: s.meta.created, Shared: true,
-		Ranges: ranges, Jobs: 512, Writers: 4, BatchRows: 4096,
+		Ranges: ranges, Jobs: 512, Writers: 4, BatchRows: 16384,
 		Queries: s.queries.Load,
 	}
 }
