@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/fanline/fanline/internal/feed"
 )
 
-// explainPages is how many pages Explain walks from the top before it jumps to the post. Only a repeat of an item
-// above it depends on that walk.
+// explainPages is the most pages that Explain walks in one go.
 const explainPages = 20
 
 // judgeOne loads the facts of one post and judges it. It fails rather than answer without them.
@@ -36,8 +37,8 @@ func (s *Service) Explain(ctx context.Context, reader string, key feed.PostKey) 
 	if err != nil || verdict.Outcome != Shown {
 		return verdict, err
 	}
-	shown, repeated, err := w.seek(ctx, item.Post.Entry())
-	if err != nil || shown {
+	found, err := w.seek(ctx, item.Post.Entry())
+	if err != nil || found.shown {
 		return verdict, err
 	}
 	if _, verdict, err = w.lens.judgeOne(ctx, key, w.rules); err != nil {
@@ -49,7 +50,7 @@ func (s *Service) Explain(ctx context.Context, reader string, key feed.PostKey) 
 		return verdict, nil
 	case verdict.Outcome != Shown:
 		return verdict, nil
-	case repeated:
+	case found.repeated:
 		return Verdict{RepostHidden, fmt.Sprintf("the same original is among the %d items shown before it", repeatWindow)}, nil
 	case h.degraded:
 		return Verdict{}, errors.New("the timeline could not be read at quorum")
@@ -59,23 +60,48 @@ func (s *Service) Explain(ctx context.Context, reader string, key feed.PostKey) 
 	return Verdict{Pending, "the post is stored, but its fan-out has not reached this reader; if that lasts, look for a failed job"}, nil
 }
 
-// seek walks down to an entry and says whether it was shown, or skipped as a repeat.
-func (w *walker) seek(ctx context.Context, target feed.Entry) (shown, repeated bool, err error) {
-	w.repeated = func(key feed.PostKey) { repeated = repeated || key == target.PostKey }
+// sighting is what a walk down to one entry found.
+type sighting struct {
+	reached, shown, repeated bool
+	above                    int // items
+}
+
+// seek says whether an entry is shown, or skipped as a repeat. That depends only on the items shortly above it, so for a
+// deep entry it starts again just above, further each time, until it has passed enough of them.
+func (w *walker) seek(ctx context.Context, target feed.Entry) (sighting, error) {
 	w.rest = w.rest.Above(target.Time - 1)
-	for pages := 0; w.rest.Holds(target) && w.lens.failure == nil; pages++ {
-		if pages == explainPages {
-			w.rest = w.rest.Below(feed.Entry{Time: target.Time, PostKey: feed.PostKey{Author: target.Author, ID: target.ID + "\x01"}})
+	best, err := w.walkTo(ctx, target)
+	if err != nil || best.reached {
+		return best, err
+	}
+	top, shownAtTop := w.rest, w.shown
+	from := top.Below(feed.Entry{Time: target.Time, PostKey: feed.PostKey{Author: target.Author, ID: target.ID + "\x01"}})
+	for reach := time.Second; ; reach *= 8 {
+		if w.rest, w.shown = from, nil; from == top {
+			w.shown = shownAtTop
 		}
+		next, err := w.walkTo(ctx, target)
+		if err != nil || !next.reached {
+			return best, err
+		}
+		if best = next; from == top || best.above >= 2*repeatWindow {
+			return best, nil
+		}
+		from = top.Through(target.Time.Add(reach))
+	}
+}
+
+// walkTo gives up after explainPages.
+func (w *walker) walkTo(ctx context.Context, target feed.Entry) (found sighting, err error) {
+	w.repeated = func(key feed.PostKey) { found.repeated = found.repeated || key == target.PostKey }
+	for pages := 0; pages < explainPages && w.rest.Holds(target) && w.lens.failure == nil; pages++ {
 		items, err := w.fill(ctx, MaxPageSize)
 		if err != nil {
-			return false, false, err
+			return found, err
 		}
-		for _, item := range items {
-			if item.Post.PostKey == target.PostKey {
-				return true, false, nil
-			}
-		}
+		found.shown = slices.ContainsFunc(items, func(item Item) bool { return item.Post.PostKey == target.PostKey })
+		found.above += len(items)
 	}
-	return false, repeated, w.lens.failure
+	found.reached = !w.rest.Holds(target)
+	return found, w.lens.failure
 }

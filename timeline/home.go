@@ -27,12 +27,12 @@ type home struct {
 	authors     []store.Member // those that a gather covers, once listed
 	partial     bool           // they are only the reader and their favorites
 
-	truncated, degraded bool
+	shortfalls
 }
 
 func (s *Service) newHome(ctx context.Context, reader string, unsampled bool) *home {
 	view := s.pulled.view(ctx)
-	return &home{Service: s, reader: reader, unsampled: unsampled, view: view, degraded: view.stale}
+	return &home{Service: s, reader: reader, unsampled: unsampled, view: view, shortfalls: shortfalls{degraded: view.stale}}
 }
 
 func (h *home) keep() float64 { return h.probability }

@@ -61,7 +61,7 @@ func (l *lens) available(s *subject) Verdict {
 		return Verdict{Deleted, "the post is deleted"}
 	}
 	switch author, tie := &s.author.account.value, &s.author.tie; {
-	case !s.author.account.read:
+	case !s.author.account.read, l.viewer != "" && !l.self.account.read:
 		return Verdict{}
 	case l.self.account.value.Gone():
 		return Verdict{Hidden, "the reader's account is erased"}

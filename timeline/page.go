@@ -46,9 +46,7 @@ func (s *Service) Home(ctx context.Context, reader string, q Query) (Page, error
 	}
 	w := s.newWalker(h, reader, at, q)
 	w.rules.home = true
-	page, err := s.page(ctx, w, at, q.Size, h.view.watermark, &h.degraded, reader)
-	page.Truncated = h.truncated
-	return page, err
+	return s.page(ctx, w, at, q.Size, h.view.watermark, &h.shortfalls, reader)
 }
 
 // Count returns up to MaxPageSize items that have arrived since the newerPageToken in q.
@@ -71,7 +69,7 @@ func (s *Service) Profile(ctx context.Context, author, viewer string, q Query) (
 		return Page{}, err
 	}
 	view := s.pulled.view(ctx)
-	return s.page(ctx, s.newWalker(profile{s.store, author}, viewer, at, q), at, q.Size, view.watermark, new(bool), author, viewer)
+	return s.page(ctx, s.newWalker(profile{s.store, author}, viewer, at, q), at, q.Size, view.watermark, new(shortfalls), author, viewer)
 }
 
 // Visible returns a post if viewer may see it, and nil if not.
@@ -97,9 +95,11 @@ func (s *Service) newWalker(from source, viewer string, at position, q Query) *w
 	return w
 }
 
-// page fills a page and seals its tokens. watermark must have been read before any of the source's candidates, and
-// degraded is the source's own word on them.
-func (s *Service) page(ctx context.Context, w *walker, at position, size int, watermark feed.Micros, degraded *bool, scope ...string) (Page, error) {
+// shortfalls is a source's own word on the candidates that it has given.
+type shortfalls struct{ truncated, degraded bool }
+
+// page fills a page and seals its tokens. watermark must have been read before any of the source's candidates.
+func (s *Service) page(ctx context.Context, w *walker, at position, size int, watermark feed.Micros, source *shortfalls, scope ...string) (Page, error) {
 	if at.Rest == nil {
 		at.Newer = &moment{Watermark: watermark}
 		if at.Since != nil {
@@ -111,11 +111,11 @@ func (s *Service) page(ctx context.Context, w *walker, at position, size int, wa
 	if err != nil {
 		return Page{}, err
 	}
+	page := Page{Items: items, Keep: w.rules.keep, Truncated: source.truncated}
 	if w.newer != nil {
-		w.finishNewer(ctx)
+		w.finishNewer(ctx) // looks past the page's end
 	}
-	page := Page{Items: items, Keep: w.rules.keep, Degraded: *degraded || w.lens.failure != nil}
-	if page.Degraded {
+	if page.Degraded = source.degraded || w.lens.failure != nil; page.Degraded {
 		s.config.Stats.DegradedReads.Add(1)
 		s.config.Log.DebugContext(ctx, "a page is degraded", "error", w.lens.failure)
 		// What this page missed must still come up in the next refresh.

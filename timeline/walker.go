@@ -76,23 +76,34 @@ func (w *walker) fill(ctx context.Context, size int) ([]Item, error) {
 // load returns the posts of entries that are stored and new to the reader, with the facts around them loaded.
 func (w *walker) load(ctx context.Context, entries []feed.Entry) ([]subject, error) {
 	listed := w.lens.loadListed(ctx, entries)
-	w.noteArrivals(listed)
 	if w.since != nil {
 		listed = slices.DeleteFunc(listed, func(s subject) bool {
 			arrival, arrived := s.arrival()
-			return arrived && w.since.had(s.value.PostKey, arrival)
+			had := arrived && w.since.had(s.value.PostKey, arrival)
+			if had && w.newer != nil {
+				w.newer.add(s.value.PostKey, arrival)
+			}
+			return had
 		})
 	}
-	return listed, w.lens.loadAround(ctx, listed, w.rules.keep)
+	if err := w.lens.loadAround(ctx, listed, w.rules.keep); err != nil {
+		return nil, err
+	}
+	w.noteArrivals(listed)
+	return listed, nil
 }
 
+// noteArrivals leaves out what the reader may not see: a cached flag that hides it may be older than the post.
 func (w *walker) noteArrivals(listed []subject) {
 	if w.newer == nil {
 		return
 	}
-	for _, s := range listed {
-		if arrival, arrived := s.arrival(); arrived {
-			w.newer.add(s.value.PostKey, arrival)
+	for i := range listed {
+		s := &listed[i]
+		if arrival, arrived := s.arrival(); arrived && arrival > w.newer.Watermark {
+			if _, verdict := w.lens.judge(s, w.rules); verdict.Outcome == Shown {
+				w.newer.add(s.value.PostKey, arrival)
+			}
 		}
 	}
 }
@@ -118,10 +129,12 @@ func (w *walker) admit(s *subject) (Item, bool) {
 func (w *walker) finishNewer(ctx context.Context) {
 	for span := w.seenTo.Above(w.newer.Watermark); !span.Empty() && !w.newer.full(); {
 		entries, rest, err := w.source.next(ctx, span, maxArrived)
+		if err == nil {
+			_, err = w.load(ctx, entries)
+		}
 		if err != nil {
 			return // they will repeat, which is allowed
 		}
-		w.noteArrivals(w.lens.loadListed(ctx, entries))
 		span = rest
 	}
 }

@@ -3,6 +3,7 @@ package server_test
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/redis/go-redis/v9"
 
@@ -14,7 +15,7 @@ func outageStories() []story {
 	return []story{
 		ownWritesAndBlocksNeedNoWorker, postsWaitForAWorkerToStart, losingTheCacheLosesNoPost, aTokenIsGoodOnAnotherNodeAndAfterARestart,
 		anErasureResumesAfterARestart, shutdownLetsRunningCallsFinish, eventsRacingOnTwoNodesEndAlike, verifyFindsPlantedFaults,
-		uncheckedItemsAreLeftOutAndSaySo,
+		uncheckedItemsAreLeftOutAndSaySo, aCachedFlagCostsARefreshNoPost,
 	}
 }
 
@@ -117,4 +118,21 @@ func aTokenIsGoodOnAnotherNodeAndAfterARestart(s *scene) {
 	wantEqual(s, "after a restart", shownIn(s.page("u1", 50, first.GetNextPageToken())), "p2 p1")
 	wantEqual(s, "a refresh after a restart", shownIn(s.page("u1", 50, first.GetNewerPageToken())), "p4")
 	s.drain()
+}
+
+func aCachedFlagCostsARefreshNoPost(s *scene) {
+	s.start()
+	other := s.other()
+	s.follow("u1", "a")
+	s.post("a", "old")
+	s.ok("PATCH /v1/users/~a", `{"hidden":true}`)
+	s.drain()
+	token := other.page("u1", 50, "").GetNewerPageToken()
+	s.ok("PATCH /v1/users/~a", `{"hidden":false}`)
+	s.post("a", "new")
+	s.eventually("a refresh shows the post", func() bool {
+		page := other.page("u1", 50, token)
+		token = page.GetNewerPageToken()
+		return strings.Contains(shownIn(page), "new")
+	})
 }

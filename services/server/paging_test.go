@@ -2,13 +2,14 @@ package server_test
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
 func pagingStories() []story {
 	return []story{
 		theBadgeCountsWhatARefreshWouldShow, aRefreshLeavesHistoryToPaging, aRefreshFindsSlightlyOldPostsByGathering,
-		aRefreshShowsWhatHasBecomeVisible, aTokenIsTiedToItsList,
+		aRefreshShowsWhatHasBecomeVisible, aTokenIsTiedToItsList, explainFindsRepeatsFarDownATimeline,
 	}
 }
 
@@ -84,4 +85,27 @@ func aTokenIsTiedToItsList(s *scene) {
 		s.refuses("GET /v1/"+list+"?pageToken="+token, "", "400 INVALID_PAGE_TOKEN pageToken")
 	}
 	wantEqual(s, "its own list", shownIn(s.page("u1", 50, token)), "p2 p1")
+}
+
+func explainFindsRepeatsFarDownATimeline(s *scene) {
+	if s.clustered() {
+		s.Skip("the walk does not depend on the store, and 2,300 posts take long on Cassandra")
+	}
+	s.follow("u1", "a")
+	reposts := map[int]int{1990: 2250, 2195: 2200} // by depth
+	var events []string
+	for depth := range 2300 {
+		fields := `"text":"hello"`
+		if original, found := reposts[depth]; found {
+			fields = fmt.Sprintf(`"repostOf":{"author":"~a","id":"p%d"}`, original)
+		}
+		events = append(events, fmt.Sprintf(`{"eventType":"PostCreated","data":{"author":"~a","id":"p%d","createdAt":%q,%s}}`,
+			depth, time.Unix(int64(1e9-60*depth), 0).UTC().Format(time.RFC3339), fields))
+	}
+	for some := range slices.Chunk(events, 500) {
+		s.apply(some...)
+	}
+	s.drain()
+	s.explains("a/p2250", "SHOWN")
+	s.explains("a/p2200", "REPOST_HIDDEN")
 }
