@@ -84,3 +84,14 @@ func TestADirectCallWinsWhateverItsClockSays(t *testing.T) {
 		}
 	}
 }
+
+func TestATakedownAppliesWhateverItsReferences(t *testing.T) {
+	stored, quoted := &Post{Text: "first"}, &PostKey{"a", "p"}
+	if _, outcome := MergePost(stored, Change{Post: &Post{Stamp: Stamp{Version: 1}, QuoteOf: quoted}}, RecordID{}); outcome != RefsChanged {
+		t.Errorf("an edit that adds a reference has the outcome %v", outcome)
+	}
+	takedown := Change{Post: &Post{Stamp: Stamp{Version: 1}, QuoteOf: quoted, Hidden: true}}
+	if got, outcome := MergePost(stored, takedown, RecordID{}); outcome != Applied || !got.Hidden || got.QuoteOf != nil || got.Version != 1 {
+		t.Errorf("got %+v, %v", got, outcome)
+	}
+}

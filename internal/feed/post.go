@@ -105,7 +105,13 @@ func MergePost(stored *Post, change Change, origin RecordID) (*Post, Outcome) {
 		next.ReplyTo, next.RepostOf = cmp.Or(next.ReplyTo, stored.ReplyTo), cmp.Or(next.RepostOf, stored.RepostOf)
 		next.QuoteOf = cmp.Or(next.QuoteOf, stored.QuoteOf)
 		if next.references() != stored.references() || next.RepostOf != nil && next.Text != "" {
-			return stored, RefsChanged
+			if !next.Hidden {
+				return stored, RefsChanged
+			}
+			// Nor may a wrong one.
+			stamp := next.Stamp
+			next = *stored
+			next.Stamp, next.Hidden = stamp, true
 		}
 		next.CreatedAt, next.Request, next.Restored = stored.CreatedAt, stored.Request, stored.Restored
 		if stored.Hidden && !next.Hidden {
