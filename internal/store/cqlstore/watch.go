@@ -64,8 +64,9 @@ func (r *router) Pick(q gocql.ExecutableQuery) gocql.NextHost {
 	}
 }
 
-// probe asks every node of a data centre for a word, and reports whether the session has a connection to any.
-func (l *link) probe(ctx context.Context, datacenter string) (connected bool) {
+// probe asks every node of a data centre for a word. It reports whether the session has a connection to any, and how
+// many were silent.
+func (l *link) probe(ctx context.Context, datacenter string) (connected bool, quiet int) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	var mu sync.Mutex
@@ -83,12 +84,13 @@ func (l *link) probe(ctx context.Context, datacenter string) (connected bool) {
 					silent = &map[string]bool{}
 				}
 				(*silent)[id] = true
+				quiet++
 			}
 		})
 	}
 	probes.Wait()
 	l.router.silent.Store(silent)
-	return connected
+	return connected, quiet
 }
 
 // watch probes the nodes, and replaces a session that has had no connection for a while: gocql can fail to find nodes
@@ -96,21 +98,28 @@ func (l *link) probe(ctx context.Context, datacenter string) (connected bool) {
 func (s *Store) watch(ctx context.Context) {
 	tick := time.NewTicker(watchEvery)
 	defer tick.Stop()
-	for lost := 0; ; {
+	for lost, wereSilent := 0, 0; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick.C:
 		}
-		if lost++; s.session.Load().probe(ctx, s.server.datacenter) {
+		connected, silent := s.session.Load().probe(ctx, s.server.datacenter)
+		if silent != wereSilent {
+			s.options.Log.Warn("the number of database nodes that do not answer has changed", "silent", silent)
+		}
+		if lost, wereSilent = lost+1, silent; connected {
 			lost = 0
 		}
 		if lost < reconnectAfter {
 			continue
 		}
 		if fresh, err := s.dial(); err == nil {
+			lost = 0
 			s.session.Swap(fresh).Close()
 			s.options.Log.Info("reconnected to the database")
+		} else if lost%60 == reconnectAfter {
+			s.options.Log.Warn("no database node can be reached", "error", err)
 		}
 	}
 }
