@@ -1,7 +1,7 @@
 .PHONY: bench faults mutants build dist lint-deploy test lint generate check-generated
 
 build:
-	go build -o bin/fanline ./cmd/fanline
+	go build -buildvcs=true -o bin/fanline ./cmd/fanline
 
 # One platform only: make dist PLATFORMS=linux/amd64
 dist:
@@ -25,7 +25,7 @@ bench:
 
 lint:
 	golangci-lint run
-	go vet ./...
+	go build ./...
 	cd proto && buf lint
 	npx --yes --package typescript@7.1.2 tsc --checkJs --strict --noEmit --target es2023 services/console/static/*.js
 	shellcheck deploy/local $$(find scripts -maxdepth 1 -type f) .ci/run

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"os"
 	"reflect"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -80,8 +78,8 @@ func TestRealGraphsGiveTheirKnownCountsAndASecondRunAddsNothing(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if g.rows > 200_000 && (testing.Short() || raceDetector()) {
-				testenv.Skip(t, "too slow with -short or -race: run go test ./services/importer")
+			if g.rows > 200_000 && testing.Short() {
+				testenv.Skip(t, "too slow with -short")
 			}
 			c := connect(t, servertest.Embedded(t))
 			assertFollows(t, c, string(file), importer.FollowCounts{Read: g.rows, Added: g.rows - g.selfLoops, SelfLoops: g.selfLoops})
@@ -94,11 +92,6 @@ func TestRealGraphsGiveTheirKnownCountsAndASecondRunAddsNothing(t *testing.T) {
 			}
 		})
 	}
-}
-
-func raceDetector() bool {
-	info, ok := debug.ReadBuildInfo()
-	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 func TestCountsAreExactWhenRowsRepeatAcrossBatches(t *testing.T) {
