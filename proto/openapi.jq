@@ -7,6 +7,7 @@ walk(
   elif .type == "string" and .format == "int64" then .type = "integer"
   else . end)
 | (.definitions[].properties.version | select(.type == "integer")).minimum = 0
+| .definitions[(.definitions | keys[] | select(endswith("RebuildRequest")))].properties.users.items += {minLength: 1, maxLength: 256}
 | reduce (.definitions | keys[] | select(test("(Body|Request|EventBatch|Edge)$"))) as $name (.;
     .definitions[$name].additionalProperties = false)
 | (.paths[][] | select(.parameters)) |= (
