@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/fanline/fanline/loadtest/chart"
 	"github.com/fanline/fanline/loadtest/page"
@@ -146,5 +147,6 @@ func Chart(r *result.Result) ([]byte, error) {
 		charts = timeSection(arms).Charts
 	}
 	verdict, _ := r.Judge()
-	return chart.SVG(2, charts, setting(r), fmt.Sprintf("Scenario %s, %s. %s.", r.Scenario.Name, verdict, loadOf(r.Scenario)))
+	where, graph, _ := strings.Cut(setting(r), ". ")
+	return chart.SVG(2, charts, where+".", graph, fmt.Sprintf("Scenario %s, %s. %s.", r.Scenario.Name, verdict, loadOf(r.Scenario)))
 }
