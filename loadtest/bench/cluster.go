@@ -106,14 +106,17 @@ func (b *bench) clusterSustained(ctx context.Context) (string, []table.Figure, e
 		return "", nil, err
 	}
 	deliveries := map[string]int{"even": b.size(40_000, 200), "popular": b.size(120_000, 200)}
-	// An untimed burst lets the database's JVM compile its hot paths.
-	_, err = mixes()[0].burst(g, b.Runs, deliveries["even"]).sendTo(ctx, n.remote)
-	if err = errors.Join(err, n.close()); err != nil {
+	if err := n.close(); err != nil {
 		return "", nil, err
 	}
-	rates := series{}
-	for run := range b.Runs {
-		for _, way := range []string{"classic", "coalesced", "batched"} {
+	// Rounds that are not counted let the database's JVM compile every way's hot paths. Each round starts one way later.
+	warmUps, ways, rates := b.size(3, 1), []string{"classic", "coalesced", "batched"}, series{}
+	for run := range warmUps + b.Runs {
+		if run == warmUps {
+			clear(rates)
+		}
+		for i := range ways {
+			way := ways[(run+i)%len(ways)]
 			config.Classic, config.Cluster.Batching = way == "classic", cqlstore.BatchOff
 			if way == "batched" {
 				config.Cluster.Batching = cqlstore.BatchOn
@@ -151,7 +154,7 @@ func (b *bench) clusterSustained(ctx context.Context) (string, []table.Figure, e
 		coalescing := gain("Of that, coalescing alone", "coalesced", "classic")
 		coalescing.AtLeast = both.AtLeast
 		figures = append(figures, both, coalescing, gain("Of that, multi-partition batches", "batched", "coalesced"))
-		first := m.burst(g, 0, deliveries[m.name])
+		first := m.burst(g, warmUps, deliveries[m.name])
 		data += fmt.Sprintf("; when %s, %s posts make %s deliveries", m.label, count(len(first.authors)), count(first.deliveries))
 	}
 	return data, figures, nil
