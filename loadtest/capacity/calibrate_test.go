@@ -67,7 +67,7 @@ func TestTheTargetChoosesTheStepThatCounts(t *testing.T) {
 
 func TestPebbleNeverPricesACluster(t *testing.T) {
 	c, want := calibrated(ScyllaDB, 100*time.Millisecond, search("embedded", pebble)), assumed()
-	if c.Embedded.Item.Basis != Measured {
+	if c.Embedded.Item.Basis != Extrapolated { // a search has one mix
 		t.Error("the embedded server was not calibrated")
 	}
 	want.Embedded, want.Generator, want.EmbeddedHoldsTo, want.Notes = c.Embedded, c.Generator, c.EmbeddedHoldsTo, c.Notes
@@ -87,7 +87,7 @@ func TestCassandraPricesCassandraButNotScyllaDB(t *testing.T) {
 	}
 	c = calibrated(Cassandra, 100*time.Millisecond, r)
 	// The step that held wrote 20,000 rows a second on 4 vCPUs, and did more besides.
-	if c.Operations.Basis != Measured || c.Operations.Value < 5000 || c.Worker.Row.Basis != Measured {
+	if c.Operations.Basis != Measured || c.Operations.Value < 5000 || c.Worker.Row.Basis != Extrapolated {
 		t.Errorf("Cassandra got %+v and %+v", c.Operations, c.Worker.Row)
 	}
 }

@@ -1,5 +1,10 @@
 package capacity
 
+import (
+	"math"
+	"slices"
+)
+
 // sample is the processor time that some work took, over a stretch of seconds.
 type sample struct {
 	work         Work
@@ -10,7 +15,7 @@ type sample struct {
 //
 // Runs of one mix cannot tell a post's cost from a page's, so each cost is also pulled weakly towards the old ones at a
 // common scale. That settles what the samples leave open. A cost that is a small part of every sample stays Assumed.
-func (c *CPU) fit(samples []sample, source string) {
+func (c *CPU) fit(samples []sample, measuredWith string) {
 	const pull, smallPart = 0.003, 0.1
 	type row struct {
 		parts  [cpuTerms]float64 // of the measured time, at the old costs
@@ -49,12 +54,28 @@ func (c *CPU) fit(samples []sample, source string) {
 			factors[k] = max(above/below, scale/10)
 		}
 	}
+	basis, source := Extrapolated, "split by assumption from the total of one mix, measured "+measuredWith
+	if slices.ContainsFunc(rows, func(r row) bool { return mixesDiffer(r.parts, rows[0].parts) }) {
+		basis, source = Measured, "fitted to runs "+measuredWith
+	}
 	for k, cost := range c.terms() {
 		*cost = Cost{Figure{cost.Value * factors[k], Assumed}, "scaled with the measured costs"}
 		for _, r := range rows {
 			if factors[k]*r.parts[k] >= smallPart {
-				cost.Basis, cost.Source = Measured, "fitted to runs "+source
+				cost.Basis, cost.Source = basis, source
 			}
 		}
 	}
+}
+
+// mixesDiffer reports whether some cost's share of one sample is a fifth away from its share of another.
+func mixesDiffer(a, b [cpuTerms]float64) bool {
+	var sumA, sumB, widest float64
+	for k := range a {
+		sumA, sumB = sumA+a[k], sumB+b[k]
+	}
+	for k := range a {
+		widest = max(widest, math.Abs(a[k]/sumA-b[k]/sumB))
+	}
+	return widest > 0.2
 }

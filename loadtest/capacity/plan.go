@@ -103,14 +103,19 @@ func (p *Plan) recommend() {
 }
 
 // best returns, of the candidates that miss the fewest targets, the least lossy that the cheapest does not undercut by
-// MinSaving. Of equals, it takes the one whose largest push is quickest.
+// MinSaving. A limit must itself save that much against staying lossless. Of equals, it takes the one whose largest push
+// is quickest.
 func (p *Plan) best(all []Candidate) Candidate {
 	byCost := func(a, b Candidate) int {
 		return cmp.Or(cmp.Compare(len(a.Problems), len(b.Problems)), cmp.Compare(a.VCPUs.Value, b.VCPUs.Value))
 	}
+	saves := func(c, against Candidate) bool {
+		return len(c.Problems) < len(against.Problems) || against.VCPUs.Value*(1-p.Workload.MinSaving) > c.VCPUs.Value
+	}
 	cheapest := slices.MinFunc(all, byCost)
+	lossless := slices.MinFunc(all, func(a, b Candidate) int { return cmp.Or(looser(a.FollowLimit, b.FollowLimit), byCost(a, b)) })
 	near := slices.DeleteFunc(slices.Clone(all), func(c Candidate) bool {
-		return len(c.Problems) > len(cheapest.Problems) || c.VCPUs.Value*(1-p.Workload.MinSaving) > cheapest.VCPUs.Value
+		return saves(cheapest, c) || c.FollowLimit != 0 && !saves(c, lossless)
 	})
 	return slices.MinFunc(near, func(a, b Candidate) int {
 		return cmp.Or(looser(a.FollowLimit, b.FollowLimit), byCost(a, b), cmp.Compare(a.LargestPush.Value, b.LargestPush.Value))

@@ -105,3 +105,13 @@ func TestAVeryLargeAccountMustBePulled(t *testing.T) {
 		t.Errorf("recommended %+v; always pushing has the problems %q", p.Recommended.Settings, pushed.Problems)
 	}
 }
+
+func TestALimitIsRecommendedOnlyIfItSavesEnoughAgainstLossless(t *testing.T) {
+	population := must(OfUsers(32e6, 0, 0.25))
+	for reads := 2000.0; reads <= 30_000; reads += 2000 {
+		p := must(New(population, workloadOf(9e7, reads), assumed()))
+		if saved := 1 - p.Recommended.VCPUs.Value/p.Lossless.VCPUs.Value; p.Choice == SetLimit && len(p.Lossless.Problems) == 0 && saved < p.Workload.MinSaving {
+			t.Errorf("at %v reads a second, a limit of %d saves only %.3f", reads, p.Settings.FollowLimit, saved)
+		}
+	}
+}

@@ -89,6 +89,7 @@ func (p *Plan) answer() page.Section {
 		say("Embedded is enough: run one server of %d vCPUs and %s, with %s.", w.NodeVCPUs, size(w.NodeDisk), l.flags())
 		say("At peak it keeps %s vCPUs busy (%s), and it holds the target up to %s times that load (%s). It stores %s (%s).",
 			number(e.VCPUs.Value), e.VCPUs.Basis, number(e.Saturation.Value), e.Saturation.Basis, size(e.Disk.Value), e.Disk.Basis)
+		say("Those costs are for reads that find their data in memory, so give it room for the active readers' timelines and recent posts.")
 		say("It has no replica. If the service must outlive a machine, run %s.", cluster)
 		sayLoss()
 		s.Cards = []page.Card{

@@ -38,8 +38,9 @@ func (b Bars) draw(c draw.Canvas) error {
 	reading.XAlign = text.XRight
 	for i, bar := range b.Bars {
 		top := c.Max.Y - barPitch*vg.Length(i)
-		write(c, reading, c.Max.X, top, c.Size().X/2, bar.Text)
-		write(c, style(), c.Min.X, top, c.Size().X-reading.Width(bar.Text)-margin, bar.Label)
+		slack := reading.Width(bar.Text) / 10 // a browser's font may be wider
+		write(c, reading, c.Max.X-slack, top, c.Size().X/2, bar.Text)
+		write(c, style(), c.Min.X, top, c.Size().X-reading.Width(bar.Text)-slack-margin, bar.Label)
 		if bar.Value > 0 {
 			length := max(1, c.Size().X*vg.Length(bar.Value/longest))
 			fill(c, hue(i), vg.Rectangle{
