@@ -1,7 +1,7 @@
 package pebblestore
 
 import (
-	"cmp"
+	"bytes"
 	"errors"
 	"slices"
 	"strings"
@@ -38,18 +38,20 @@ func (s *Store) getAll(space byte, ids []string, use func(i int, value []byte) e
 	if len(ids) == 1 {
 		return s.get(idKey(nil, space, ids[0]), func(value []byte) error { return use(0, value) })
 	}
-	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: []byte{space}, UpperBound: []byte{space + 1}, UseL6Filters: true})
+	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: []byte{space}, UpperBound: []byte{space + 1}})
 	if err != nil {
 		return err
 	}
 	var key []byte
 	for _, i := range order(ids, strings.Compare) {
 		key = idKey(key[:0], space, ids[i])
-		if it.SeekPrefixGE(key) { // a prefix is a whole key, so this asks the bloom filters
-			err = use(i, it.Value())
-		}
-		if err = cmp.Or(err, it.Error()); err != nil {
+		if !it.SeekGE(key) {
 			break
+		}
+		if bytes.Equal(it.Key(), key) {
+			if err = use(i, it.Value()); err != nil {
+				break
+			}
 		}
 	}
 	return errors.Join(err, it.Close())

@@ -2,7 +2,6 @@ package pebblestore
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -64,7 +63,7 @@ func (s *Store) replaceRelations(relations []feed.Relation, wins func(next, stor
 }
 
 func (s *Store) storedLinks(relations []feed.Relation, byUser []int) ([]feed.Link, error) {
-	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: []byte{tieSpace}, UpperBound: []byte{tieSpace + 1}, UseL6Filters: true})
+	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: []byte{tieSpace}, UpperBound: []byte{tieSpace + 1}})
 	if err != nil {
 		return nil, err
 	}
@@ -72,11 +71,13 @@ func (s *Store) storedLinks(relations []feed.Relation, byUser []int) ([]feed.Lin
 	var key []byte
 	for _, i := range byUser {
 		key = tieKey(key[:0], relations[i].User, relations[i].Target, relations[i].Kind)
-		if it.SeekPrefixGE(key) {
-			stored[i], err = feed.DecodeLink(it.Value())
-		}
-		if err = cmp.Or(err, it.Error()); err != nil {
+		if !it.SeekGE(key) {
 			break
+		}
+		if bytes.Equal(it.Key(), key) {
+			if stored[i], err = feed.DecodeLink(it.Value()); err != nil {
+				break
+			}
 		}
 	}
 	return stored, errors.Join(err, it.Close())
