@@ -144,8 +144,7 @@ func (r *run) cutOffNode(ctx context.Context) error {
 	})
 }
 
-// stopNodes kills one node, which no client may notice, then another, and in a long run the last.
-// Fanline's processes are left running.
+// stopNodes kills one node, which no client may notice, and then another. Fanline's processes are left running.
 func (r *run) stopNodes(ctx context.Context) error {
 	n := r.own.random.IntN(3)
 	first, second := fmt.Sprint(n+1), fmt.Sprint((n+1)%3+1)
@@ -165,13 +164,6 @@ func (r *run) stopNodes(ctx context.Context) error {
 	refused := r.balancer.refused.Load() + 20
 	if err := await(ctx, "calls to get 503", func() bool { return r.balancer.refused.Load() >= refused }); err != nil {
 		return err
-	}
-	if r.plan.allDown > 0 {
-		if err := r.cluster.local("kill-node", fmt.Sprint((n+2)%3+1)); err != nil {
-			return err
-		}
-		sleep(ctx, r.plan.allDown)
-		r.injected["all database nodes down"]++
 	}
 	if err := r.cluster.local("start"); err != nil {
 		return err

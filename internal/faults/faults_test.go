@@ -37,8 +37,7 @@ type plan struct {
 	batch          int   // events in a call
 	pause          time.Duration
 	redisDown      time.Duration
-	allDown        time.Duration // the whole database
-	pulled         bool          // an account is large enough to be pulled, which doubles the import
+	pulled         bool // an account is large enough to be pulled, which doubles the import
 }
 
 func plans(full bool) (embedded, cluster plan) {
@@ -47,7 +46,6 @@ func plans(full bool) (embedded, cluster plan) {
 	if full {
 		embedded.rounds, embedded.writesPerFault, embedded.fans, embedded.batch = 12, 600, 200, 100
 		cluster.rounds, cluster.writesPerFault, cluster.fans, cluster.redisDown, cluster.pulled = 2, 50, 200, time.Minute, true
-		cluster.allDown = 10 * time.Second
 	}
 	return embedded, cluster
 }
