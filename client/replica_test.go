@@ -33,7 +33,7 @@ func contendingEvents(random *rand.Rand, n int) []*fanlinev1.Event {
 			e.EventType = pick(client.PostCreated, client.PostUpdated)
 			e.Data = &fanlinev1.EventData{
 				Author: id, Id: pick("1", "2"), Text: new(pick("a", "b")), Attributes: pick("", `{"k":1}`),
-				Hidden: flip(), CreatedAt: timestamppb.New(day),
+				Hidden: new(flip()), CreatedAt: timestamppb.New(day),
 			}
 		case roll < 60:
 			e.EventType, e.Data = client.Followed, &fanlinev1.EventData{User: id, Target: target, Favorite: flip(), HideReposts: flip()}
@@ -41,7 +41,7 @@ func contendingEvents(random *rand.Rand, n int) []*fanlinev1.Event {
 			e.EventType = pick(client.Unfollowed, client.Muted, client.Unmuted, client.Blocked, client.Unblocked)
 			e.Data = &fanlinev1.EventData{User: id, Target: target}
 		default:
-			e.EventType, e.Data = client.UserUpdated, &fanlinev1.EventData{User: id, Private: flip(), Hidden: flip()}
+			e.EventType, e.Data = client.UserUpdated, &fanlinev1.EventData{User: id, Private: new(flip()), Hidden: new(flip())}
 		}
 		events = append(events, e)
 	}

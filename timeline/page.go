@@ -72,11 +72,11 @@ func (s *Service) Profile(ctx context.Context, author, viewer string, q Query) (
 	return s.page(ctx, s.newWalker(profile{s.store, author}, viewer, at, q), at, q.Size, view.watermark, new(shortfalls), author, viewer)
 }
 
-// Visible returns a post if viewer may see it, and nil if not.
+// Visible returns a post if viewer may see it, and is NotFound if not.
 func (s *Service) Visible(ctx context.Context, key feed.PostKey, viewer string) (*feed.Post, error) {
 	item, verdict, err := s.newLens(viewer, 2).judgeOne(ctx, key, rules{keep: 1})
-	if verdict.Outcome != Shown {
-		return nil, err
+	if err == nil && verdict.Outcome != Shown {
+		err = feed.PostNotFound(key)
 	}
 	return item.Post, err
 }

@@ -97,7 +97,7 @@ func (w *writer) invent() *fanlinev1.Event {
 	case dice < 23:
 		return relate(oneIn(4), client.Blocked, client.Unblocked)
 	case dice < 27:
-		return w.event(client.UserUpdated, &fanlinev1.EventData{User: user, Private: oneIn(4), Hidden: oneIn(6)})
+		return w.event(client.UserUpdated, &fanlinev1.EventData{User: user, Private: new(oneIn(4)), Hidden: new(oneIn(6))})
 	case dice < 45:
 		old := w.ledger.recentPost(user, w.random.IntN(5))
 		if old == nil || old.GetEventType() == client.PostDeleted {
@@ -107,7 +107,7 @@ func (w *writer) invent() *fanlinev1.Event {
 			return w.event(client.PostDeleted, &fanlinev1.EventData{Author: user, Id: old.GetData().GetId()})
 		}
 		data := proto.CloneOf(old.GetData())
-		data.Text, data.Hidden = new(fmt.Sprint("edit ", w.version)), oneIn(3)
+		data.Text, data.Hidden = new(fmt.Sprint("edit ", w.version)), new(oneIn(3))
 		return w.event(client.PostUpdated, data)
 	case dice < 57:
 		old := w.ledger.recentPost(other, w.random.IntN(5))

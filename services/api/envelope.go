@@ -96,7 +96,7 @@ func eventOf(c feed.Change) *fanlinev1.Event {
 			kind = "PostCreated"
 		}
 		return event(kind, p.Stamp, &fanlinev1.EventData{
-			Author: p.Author, Id: p.ID, Text: new(p.Text), Attributes: p.Attributes, Hidden: p.Hidden,
+			Author: p.Author, Id: p.ID, Text: new(p.Text), Attributes: p.Attributes, Hidden: new(p.Hidden),
 			CreatedAt: timestamp(p.CreatedAt), SortTime: timestamp(p.SortTime), RequestHash: p.Request,
 			ReplyTo: refOf(p.ReplyTo), RepostOf: refOf(p.RepostOf), QuoteOf: refOf(p.QuoteOf),
 		}, "post", p.Author, p.ID)
@@ -110,6 +110,6 @@ func eventOf(c feed.Change) *fanlinev1.Event {
 	case a.Gone():
 		return event("UserErased", a.Stamp, &fanlinev1.EventData{User: a.ID}, "user", a.ID)
 	default:
-		return event("UserUpdated", a.Stamp, &fanlinev1.EventData{User: a.ID, Private: a.Private, Hidden: a.Hidden}, "user", a.ID)
+		return event("UserUpdated", a.Stamp, &fanlinev1.EventData{User: a.ID, Private: new(a.Private), Hidden: new(a.Hidden)}, "user", a.ID)
 	}
 }

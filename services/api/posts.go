@@ -32,10 +32,13 @@ func (s *service) GetPost(ctx context.Context, r *fanlinev1.GetPostRequest) (*fa
 		return nil, err
 	}
 	var post *feed.Post
-	if r.Viewer == nil {
+	switch {
+	case !r.GetUnfiltered():
+		post, err = s.timelines.Visible(ctx, key, r.GetViewer())
+	case r.GetViewer() != "":
+		err = feed.InvalidField("CONFLICTING_FIELD", "unfiltered", "returns what is stored, so it takes no viewer")
+	default:
 		post, err = s.posts.Get(ctx, key)
-	} else if post, err = s.timelines.Visible(ctx, key, r.GetViewer()); post == nil && err == nil {
-		err = feed.PostNotFound(key)
 	}
 	return postOf(post), err
 }

@@ -22,7 +22,7 @@ func unusedFieldsDoNotVoidAnEvent(s *scene) {
 		`{"eventType":"UserUpdated","version":2,"data":{"user":"~b","hidden":"no"}}`,
 	), "APPLIED APPLIED INVALID")
 	s.sees("u1", "")
-	s.contains(s.ok("GET /v1/users/~a/posts/p1", ""), `"id":"gone"`)
+	s.contains(s.ok("GET /v1/users/~a/posts/p1?unfiltered=true", ""), `"id":"gone"`)
 }
 
 func eachEventHasItsOwnOutcome(s *scene) {

@@ -69,7 +69,7 @@ func editsTakedownsAndDeletesReachTimelines(s *scene) {
 
 	s.ok("PATCH"+post, `{"hidden":true}`)
 	s.sees("u1", "p2")
-	s.contains(s.ok("GET"+post, ""), `"hidden":true`)
+	s.contains(s.ok("GET"+post+"?unfiltered=true", ""), `"hidden":true`)
 	s.refuses("GET"+post+"?viewer=~u1", "", "404 POST_NOT_FOUND")
 	s.contains(s.ok("PATCH"+post, `{"hidden":false}`), `"text":"edited"`)
 	s.sees("u1", "p2 p1")

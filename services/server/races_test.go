@@ -135,7 +135,7 @@ func anEditCannotUndoATakedownThatItMissed(s *scene) {
 	s.ok("PATCH /v1/users/~a/posts/p1", `{"hidden":true}`)
 	storing.open()
 	edited()
-	post := decoded(s, s.ok("GET /v1/users/~a/posts/p1", ""), new(fanlinev1.Post))
+	post := decoded(s, s.ok("GET /v1/users/~a/posts/p1?unfiltered=true", ""), new(fanlinev1.Post))
 	wantEqual(s, "edited and still hidden", post.GetText() == "edited" && post.GetHidden(), true)
 }
 

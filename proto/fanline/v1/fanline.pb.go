@@ -229,8 +229,10 @@ type GetPostRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	User  string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
 	Id    string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
-	// When present, a post that this account may not see is NOT_FOUND. An empty viewer is a stranger.
-	Viewer        *string `protobuf:"bytes,3,opt,name=viewer,proto3,oneof" json:"viewer,omitempty"`
+	// A post that this account may not see is NOT_FOUND. No viewer is a stranger.
+	Viewer *string `protobuf:"bytes,3,opt,name=viewer,proto3,oneof" json:"viewer,omitempty"`
+	// Returns what is stored, even if it is private or taken down, for moderation tools. It takes no viewer.
+	Unfiltered    bool `protobuf:"varint,4,opt,name=unfiltered,proto3" json:"unfiltered,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -284,6 +286,13 @@ func (x *GetPostRequest) GetViewer() string {
 		return *x.Viewer
 	}
 	return ""
+}
+
+func (x *GetPostRequest) GetUnfiltered() bool {
+	if x != nil {
+		return x.Unfiltered
+	}
+	return false
 }
 
 type UpdatePostRequest struct {
@@ -1101,6 +1110,7 @@ type CountTimelineResponse struct {
 	More          bool `protobuf:"varint,2,opt,name=more,proto3" json:"more,omitempty"`
 	Truncated     bool `protobuf:"varint,3,opt,name=truncated,proto3" json:"truncated,omitempty"`
 	Degraded      bool `protobuf:"varint,4,opt,name=degraded,proto3" json:"degraded,omitempty"`
+	Building      bool `protobuf:"varint,5,opt,name=building,proto3" json:"building,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1159,6 +1169,13 @@ func (x *CountTimelineResponse) GetTruncated() bool {
 func (x *CountTimelineResponse) GetDegraded() bool {
 	if x != nil {
 		return x.Degraded
+	}
+	return false
+}
+
+func (x *CountTimelineResponse) GetBuilding() bool {
+	if x != nil {
+		return x.Building
 	}
 	return false
 }
@@ -1342,7 +1359,7 @@ type ListEventsResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Events        []*Event               `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
 	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
-	// Nothing more is ready yet: wait before asking again.
+	// Every change acknowledged before this run of polls began has been sent: wait before asking again.
 	CaughtUp      bool `protobuf:"varint,3,opt,name=caught_up,json=caughtUp,proto3" json:"caught_up,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1529,11 +1546,14 @@ const file_fanline_v1_fanline_proto_rawDesc = "" +
 	"\aversion\x18\n" +
 	" \x01(\x03H\x00R\aversion\x88\x01\x01B\n" +
 	"\n" +
-	"\b_version\"\\\n" +
+	"\b_version\"|\n" +
 	"\x0eGetPostRequest\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x1b\n" +
-	"\x06viewer\x18\x03 \x01(\tH\x00R\x06viewer\x88\x01\x01B\t\n" +
+	"\x06viewer\x18\x03 \x01(\tH\x00R\x06viewer\x88\x01\x01\x12\x1e\n" +
+	"\n" +
+	"unfiltered\x18\x04 \x01(\bR\n" +
+	"unfilteredB\t\n" +
 	"\a_viewer\"\xe0\x01\n" +
 	"\x11UpdatePostRequest\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x0e\n" +
@@ -1616,12 +1636,13 @@ const file_fanline_v1_fanline_proto_rawDesc = "" +
 	"page_token\x18\x02 \x01(\tR\tpageToken\x12'\n" +
 	"\x0fexclude_replies\x18\x03 \x01(\bR\x0eexcludeReplies\x12'\n" +
 	"\x0fexclude_reposts\x18\x04 \x01(\bR\x0eexcludeReposts\x12\x1c\n" +
-	"\tunsampled\x18\x05 \x01(\bR\tunsampled\"{\n" +
+	"\tunsampled\x18\x05 \x01(\bR\tunsampled\"\x97\x01\n" +
 	"\x15CountTimelineResponse\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x05R\x05count\x12\x12\n" +
 	"\x04more\x18\x02 \x01(\bR\x04more\x12\x1c\n" +
 	"\ttruncated\x18\x03 \x01(\bR\ttruncated\x12\x1a\n" +
-	"\bdegraded\x18\x04 \x01(\bR\bdegraded\"T\n" +
+	"\bdegraded\x18\x04 \x01(\bR\bdegraded\x12\x1a\n" +
+	"\bbuilding\x18\x05 \x01(\bR\bbuilding\"T\n" +
 	"\x16ExplainTimelineRequest\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x16\n" +
 	"\x06author\x18\x02 \x01(\tR\x06author\x12\x0e\n" +

@@ -56,7 +56,7 @@ type FanlineServiceClient interface {
 	// Stores a post and fans it out. A repeat returns the stored post; other content under the same identity is
 	// ALREADY_EXISTS.
 	CreatePost(ctx context.Context, in *CreatePostRequest, opts ...grpc.CallOption) (*Post, error)
-	// Returns a post. Without a viewer, a hidden post is returned too, marked hidden.
+	// Returns a post as the viewer may see it, or as it is stored.
 	GetPost(ctx context.Context, in *GetPostRequest, opts ...grpc.CallOption) (*Post, error)
 	// Edits a post, takes it down or restores it.
 	UpdatePost(ctx context.Context, in *UpdatePostRequest, opts ...grpc.CallOption) (*Post, error)
@@ -362,7 +362,7 @@ type FanlineServiceServer interface {
 	// Stores a post and fans it out. A repeat returns the stored post; other content under the same identity is
 	// ALREADY_EXISTS.
 	CreatePost(context.Context, *CreatePostRequest) (*Post, error)
-	// Returns a post. Without a viewer, a hidden post is returned too, marked hidden.
+	// Returns a post as the viewer may see it, or as it is stored.
 	GetPost(context.Context, *GetPostRequest) (*Post, error)
 	// Edits a post, takes it down or restores it.
 	UpdatePost(context.Context, *UpdatePostRequest) (*Post, error)

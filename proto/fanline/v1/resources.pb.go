@@ -126,7 +126,7 @@ func (x EventResult_Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use EventResult_Outcome.Descriptor instead.
 func (EventResult_Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{10, 0}
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{11, 0}
 }
 
 // Names a post. Ids are case-sensitive strings of 1 to 256 bytes.
@@ -383,7 +383,9 @@ type Page struct {
 	// The page reaches past the stored window of a reader who follows too many accounts to gather from all.
 	Truncated bool `protobuf:"varint,5,opt,name=truncated,proto3" json:"truncated,omitempty"`
 	// Part of the database was out of reach, so items may be missing.
-	Degraded      bool `protobuf:"varint,6,opt,name=degraded,proto3" json:"degraded,omitempty"`
+	Degraded bool `protobuf:"varint,6,opt,name=degraded,proto3" json:"degraded,omitempty"`
+	// The timeline is being rebuilt, so items may be missing. Read again in a moment.
+	Building      bool `protobuf:"varint,7,opt,name=building,proto3" json:"building,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -456,6 +458,13 @@ func (x *Page) GetTruncated() bool {
 func (x *Page) GetDegraded() bool {
 	if x != nil {
 		return x.Degraded
+	}
+	return false
+}
+
+func (x *Page) GetBuilding() bool {
+	if x != nil {
+		return x.Building
 	}
 	return false
 }
@@ -781,7 +790,8 @@ func (x *UserList) GetNextPageToken() string {
 	return ""
 }
 
-// An entity's whole new state. The greater (version, updatedAt) wins, so order and repeats do not matter.
+// An entity's new state. The greater (version, updatedAt) wins, so order and repeats do not matter. A live event with
+// neither is ordered by its arrival.
 type Event struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The sender's own label.
@@ -791,7 +801,7 @@ type Event struct {
 	// PostCreated, PostUpdated, PostDeleted, Followed, Unfollowed, Muted, Unmuted, Blocked, Unblocked,
 	// UserUpdated or UserErased.
 	EventType string `protobuf:"bytes,4,opt,name=event_type,json=eventType,proto3" json:"event_type,omitempty"`
-	// The sender's own label.
+	// The sender's own label. The change feed says "import" for imported history and "fanline" for a live change.
 	Source string     `protobuf:"bytes,5,opt,name=source,proto3" json:"source,omitempty"`
 	Data   *EventData `protobuf:"bytes,6,opt,name=data,proto3" json:"data,omitempty"`
 	// Set by Fanline's JSON decoder on an event that it could not read, which is then reported INVALID.
@@ -889,18 +899,24 @@ type EventData struct {
 	Attributes string                 `protobuf:"bytes,4,opt,name=attributes,proto3" json:"attributes,omitempty"`
 	CreatedAt  *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// Written by export and honoured by import only.
-	SortTime    *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=sort_time,json=sortTime,proto3" json:"sort_time,omitempty"`
-	ReplyTo     *PostRef               `protobuf:"bytes,7,opt,name=reply_to,json=replyTo,proto3" json:"reply_to,omitempty"`
-	RepostOf    *PostRef               `protobuf:"bytes,8,opt,name=repost_of,json=repostOf,proto3" json:"repost_of,omitempty"`
-	QuoteOf     *PostRef               `protobuf:"bytes,9,opt,name=quote_of,json=quoteOf,proto3" json:"quote_of,omitempty"`
-	Hidden      bool                   `protobuf:"varint,10,opt,name=hidden,proto3" json:"hidden,omitempty"`
-	User        string                 `protobuf:"bytes,11,opt,name=user,proto3" json:"user,omitempty"`
-	Target      string                 `protobuf:"bytes,12,opt,name=target,proto3" json:"target,omitempty"`
-	Favorite    bool                   `protobuf:"varint,13,opt,name=favorite,proto3" json:"favorite,omitempty"`
-	HideReposts bool                   `protobuf:"varint,14,opt,name=hide_reposts,json=hideReposts,proto3" json:"hide_reposts,omitempty"`
-	Private     bool                   `protobuf:"varint,15,opt,name=private,proto3" json:"private,omitempty"`
+	SortTime *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=sort_time,json=sortTime,proto3" json:"sort_time,omitempty"`
+	ReplyTo  *PostRef               `protobuf:"bytes,7,opt,name=reply_to,json=replyTo,proto3" json:"reply_to,omitempty"`
+	RepostOf *PostRef               `protobuf:"bytes,8,opt,name=repost_of,json=repostOf,proto3" json:"repost_of,omitempty"`
+	QuoteOf  *PostRef               `protobuf:"bytes,9,opt,name=quote_of,json=quoteOf,proto3" json:"quote_of,omitempty"`
+	// An event changes only the flags that it names.
+	Hidden      *bool  `protobuf:"varint,10,opt,name=hidden,proto3,oneof" json:"hidden,omitempty"`
+	User        string `protobuf:"bytes,11,opt,name=user,proto3" json:"user,omitempty"`
+	Target      string `protobuf:"bytes,12,opt,name=target,proto3" json:"target,omitempty"`
+	Favorite    bool   `protobuf:"varint,13,opt,name=favorite,proto3" json:"favorite,omitempty"`
+	HideReposts bool   `protobuf:"varint,14,opt,name=hide_reposts,json=hideReposts,proto3" json:"hide_reposts,omitempty"`
+	Private     *bool  `protobuf:"varint,15,opt,name=private,proto3,oneof" json:"private,omitempty"`
 	// Written by export and honoured by import only, so that a create call is still known as a repeat after a move.
-	RequestHash   string `protobuf:"bytes,16,opt,name=request_hash,json=requestHash,proto3" json:"request_hash,omitempty"`
+	RequestHash string `protobuf:"bytes,16,opt,name=request_hash,json=requestHash,proto3" json:"request_hash,omitempty"`
+	// When each flag was last named, if not by the event's own version. Fanline writes these, and reads them back.
+	HiddenAsOf  *Stamp `protobuf:"bytes,17,opt,name=hidden_as_of,json=hiddenAsOf,proto3" json:"hidden_as_of,omitempty"`
+	PrivateAsOf *Stamp `protobuf:"bytes,18,opt,name=private_as_of,json=privateAsOf,proto3" json:"private_as_of,omitempty"`
+	// Set by the change feed: the follow, mute or block held before this change, so it is not a new one.
+	Existed       bool `protobuf:"varint,19,opt,name=existed,proto3" json:"existed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -999,8 +1015,8 @@ func (x *EventData) GetQuoteOf() *PostRef {
 }
 
 func (x *EventData) GetHidden() bool {
-	if x != nil {
-		return x.Hidden
+	if x != nil && x.Hidden != nil {
+		return *x.Hidden
 	}
 	return false
 }
@@ -1034,8 +1050,8 @@ func (x *EventData) GetHideReposts() bool {
 }
 
 func (x *EventData) GetPrivate() bool {
-	if x != nil {
-		return x.Private
+	if x != nil && x.Private != nil {
+		return *x.Private
 	}
 	return false
 }
@@ -1045,6 +1061,80 @@ func (x *EventData) GetRequestHash() string {
 		return x.RequestHash
 	}
 	return ""
+}
+
+func (x *EventData) GetHiddenAsOf() *Stamp {
+	if x != nil {
+		return x.HiddenAsOf
+	}
+	return nil
+}
+
+func (x *EventData) GetPrivateAsOf() *Stamp {
+	if x != nil {
+		return x.PrivateAsOf
+	}
+	return nil
+}
+
+func (x *EventData) GetExisted() bool {
+	if x != nil {
+		return x.Existed
+	}
+	return false
+}
+
+// Orders the states of one flag.
+type Stamp struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Version       int64                  `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
+	UpdatedAt     *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Stamp) Reset() {
+	*x = Stamp{}
+	mi := &file_fanline_v1_resources_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Stamp) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Stamp) ProtoMessage() {}
+
+func (x *Stamp) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_resources_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Stamp.ProtoReflect.Descriptor instead.
+func (*Stamp) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Stamp) GetVersion() int64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *Stamp) GetUpdatedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.UpdatedAt
+	}
+	return nil
 }
 
 type EventResult struct {
@@ -1057,7 +1147,7 @@ type EventResult struct {
 
 func (x *EventResult) Reset() {
 	*x = EventResult{}
-	mi := &file_fanline_v1_resources_proto_msgTypes[10]
+	mi := &file_fanline_v1_resources_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1069,7 +1159,7 @@ func (x *EventResult) String() string {
 func (*EventResult) ProtoMessage() {}
 
 func (x *EventResult) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_resources_proto_msgTypes[10]
+	mi := &file_fanline_v1_resources_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1082,7 +1172,7 @@ func (x *EventResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventResult.ProtoReflect.Descriptor instead.
 func (*EventResult) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{10}
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *EventResult) GetOutcome() EventResult_Outcome {
@@ -1109,7 +1199,7 @@ type EventBatch struct {
 
 func (x *EventBatch) Reset() {
 	*x = EventBatch{}
-	mi := &file_fanline_v1_resources_proto_msgTypes[11]
+	mi := &file_fanline_v1_resources_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1121,7 +1211,7 @@ func (x *EventBatch) String() string {
 func (*EventBatch) ProtoMessage() {}
 
 func (x *EventBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_resources_proto_msgTypes[11]
+	mi := &file_fanline_v1_resources_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1134,7 +1224,7 @@ func (x *EventBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventBatch.ProtoReflect.Descriptor instead.
 func (*EventBatch) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{11}
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *EventBatch) GetEvents() []*Event {
@@ -1154,7 +1244,7 @@ type EventResults struct {
 
 func (x *EventResults) Reset() {
 	*x = EventResults{}
-	mi := &file_fanline_v1_resources_proto_msgTypes[12]
+	mi := &file_fanline_v1_resources_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1166,7 +1256,7 @@ func (x *EventResults) String() string {
 func (*EventResults) ProtoMessage() {}
 
 func (x *EventResults) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_resources_proto_msgTypes[12]
+	mi := &file_fanline_v1_resources_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1179,7 +1269,7 @@ func (x *EventResults) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventResults.ProtoReflect.Descriptor instead.
 func (*EventResults) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{12}
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *EventResults) GetResults() []*EventResult {
@@ -1199,7 +1289,7 @@ type EventPage struct {
 
 func (x *EventPage) Reset() {
 	*x = EventPage{}
-	mi := &file_fanline_v1_resources_proto_msgTypes[13]
+	mi := &file_fanline_v1_resources_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1211,7 +1301,7 @@ func (x *EventPage) String() string {
 func (*EventPage) ProtoMessage() {}
 
 func (x *EventPage) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_resources_proto_msgTypes[13]
+	mi := &file_fanline_v1_resources_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1224,7 +1314,7 @@ func (x *EventPage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventPage.ProtoReflect.Descriptor instead.
 func (*EventPage) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{13}
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *EventPage) GetEvents() []*Event {
@@ -1270,14 +1360,15 @@ const file_fanline_v1_resources_proto_rawDesc = "" +
 	"updated_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\"Z\n" +
 	"\x04Item\x12$\n" +
 	"\x04post\x18\x01 \x01(\v2\x10.fanline.v1.PostR\x04post\x12,\n" +
-	"\boriginal\x18\x02 \x01(\v2\x10.fanline.v1.PostR\boriginal\"\xe5\x01\n" +
+	"\boriginal\x18\x02 \x01(\v2\x10.fanline.v1.PostR\boriginal\"\x81\x02\n" +
 	"\x04Page\x12&\n" +
 	"\x05items\x18\x01 \x03(\v2\x10.fanline.v1.ItemR\x05items\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12(\n" +
 	"\x10newer_page_token\x18\x03 \x01(\tR\x0enewerPageToken\x12)\n" +
 	"\x10keep_probability\x18\x04 \x01(\x01R\x0fkeepProbability\x12\x1c\n" +
 	"\ttruncated\x18\x05 \x01(\bR\ttruncated\x12\x1a\n" +
-	"\bdegraded\x18\x06 \x01(\bR\bdegraded\"\x89\x03\n" +
+	"\bdegraded\x18\x06 \x01(\bR\bdegraded\x12\x1a\n" +
+	"\bbuilding\x18\a \x01(\bR\bbuilding\"\x89\x03\n" +
 	"\x04User\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12#\n" +
 	"\rfollows_count\x18\x02 \x01(\x03R\ffollowsCount\x12'\n" +
@@ -1324,7 +1415,7 @@ const file_fanline_v1_resources_proto_rawDesc = "" +
 	"event_type\x18\x04 \x01(\tR\teventType\x12\x16\n" +
 	"\x06source\x18\x05 \x01(\tR\x06source\x12)\n" +
 	"\x04data\x18\x06 \x01(\v2\x15.fanline.v1.EventDataR\x04data\x12\x1c\n" +
-	"\tmalformed\x18\a \x01(\tR\tmalformed\"\xbb\x04\n" +
+	"\tmalformed\x18\a \x01(\tR\tmalformed\"\xe2\x05\n" +
 	"\tEventData\x12\x16\n" +
 	"\x06author\x18\x01 \x01(\tR\x06author\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x17\n" +
@@ -1337,16 +1428,27 @@ const file_fanline_v1_resources_proto_rawDesc = "" +
 	"\tsort_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\bsortTime\x12.\n" +
 	"\breply_to\x18\a \x01(\v2\x13.fanline.v1.PostRefR\areplyTo\x120\n" +
 	"\trepost_of\x18\b \x01(\v2\x13.fanline.v1.PostRefR\brepostOf\x12.\n" +
-	"\bquote_of\x18\t \x01(\v2\x13.fanline.v1.PostRefR\aquoteOf\x12\x16\n" +
+	"\bquote_of\x18\t \x01(\v2\x13.fanline.v1.PostRefR\aquoteOf\x12\x1b\n" +
 	"\x06hidden\x18\n" +
-	" \x01(\bR\x06hidden\x12\x12\n" +
+	" \x01(\bH\x01R\x06hidden\x88\x01\x01\x12\x12\n" +
 	"\x04user\x18\v \x01(\tR\x04user\x12\x16\n" +
 	"\x06target\x18\f \x01(\tR\x06target\x12\x1a\n" +
 	"\bfavorite\x18\r \x01(\bR\bfavorite\x12!\n" +
-	"\fhide_reposts\x18\x0e \x01(\bR\vhideReposts\x12\x18\n" +
-	"\aprivate\x18\x0f \x01(\bR\aprivate\x12!\n" +
-	"\frequest_hash\x18\x10 \x01(\tR\vrequestHashB\a\n" +
-	"\x05_text\"\xb8\x01\n" +
+	"\fhide_reposts\x18\x0e \x01(\bR\vhideReposts\x12\x1d\n" +
+	"\aprivate\x18\x0f \x01(\bH\x02R\aprivate\x88\x01\x01\x12!\n" +
+	"\frequest_hash\x18\x10 \x01(\tR\vrequestHash\x123\n" +
+	"\fhidden_as_of\x18\x11 \x01(\v2\x11.fanline.v1.StampR\n" +
+	"hiddenAsOf\x125\n" +
+	"\rprivate_as_of\x18\x12 \x01(\v2\x11.fanline.v1.StampR\vprivateAsOf\x12\x18\n" +
+	"\aexisted\x18\x13 \x01(\bR\aexistedB\a\n" +
+	"\x05_textB\t\n" +
+	"\a_hiddenB\n" +
+	"\n" +
+	"\b_private\"\\\n" +
+	"\x05Stamp\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\x03R\aversion\x129\n" +
+	"\n" +
+	"updated_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\"\xb8\x01\n" +
 	"\vEventResult\x129\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x1f.fanline.v1.EventResult.OutcomeR\aoutcome\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\"V\n" +
@@ -1378,7 +1480,7 @@ func file_fanline_v1_resources_proto_rawDescGZIP() []byte {
 }
 
 var file_fanline_v1_resources_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_fanline_v1_resources_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_fanline_v1_resources_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_fanline_v1_resources_proto_goTypes = []any{
 	(User_State)(0),               // 0: fanline.v1.User.State
 	(EventResult_Outcome)(0),      // 1: fanline.v1.EventResult.Outcome
@@ -1392,41 +1494,45 @@ var file_fanline_v1_resources_proto_goTypes = []any{
 	(*UserList)(nil),              // 9: fanline.v1.UserList
 	(*Event)(nil),                 // 10: fanline.v1.Event
 	(*EventData)(nil),             // 11: fanline.v1.EventData
-	(*EventResult)(nil),           // 12: fanline.v1.EventResult
-	(*EventBatch)(nil),            // 13: fanline.v1.EventBatch
-	(*EventResults)(nil),          // 14: fanline.v1.EventResults
-	(*EventPage)(nil),             // 15: fanline.v1.EventPage
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(*Stamp)(nil),                 // 12: fanline.v1.Stamp
+	(*EventResult)(nil),           // 13: fanline.v1.EventResult
+	(*EventBatch)(nil),            // 14: fanline.v1.EventBatch
+	(*EventResults)(nil),          // 15: fanline.v1.EventResults
+	(*EventPage)(nil),             // 16: fanline.v1.EventPage
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
 }
 var file_fanline_v1_resources_proto_depIdxs = []int32{
-	16, // 0: fanline.v1.Post.created_at:type_name -> google.protobuf.Timestamp
-	16, // 1: fanline.v1.Post.sort_time:type_name -> google.protobuf.Timestamp
+	17, // 0: fanline.v1.Post.created_at:type_name -> google.protobuf.Timestamp
+	17, // 1: fanline.v1.Post.sort_time:type_name -> google.protobuf.Timestamp
 	2,  // 2: fanline.v1.Post.reply_to:type_name -> fanline.v1.PostRef
 	2,  // 3: fanline.v1.Post.repost_of:type_name -> fanline.v1.PostRef
 	2,  // 4: fanline.v1.Post.quote_of:type_name -> fanline.v1.PostRef
-	16, // 5: fanline.v1.Post.updated_at:type_name -> google.protobuf.Timestamp
+	17, // 5: fanline.v1.Post.updated_at:type_name -> google.protobuf.Timestamp
 	3,  // 6: fanline.v1.Item.post:type_name -> fanline.v1.Post
 	3,  // 7: fanline.v1.Item.original:type_name -> fanline.v1.Post
 	4,  // 8: fanline.v1.Page.items:type_name -> fanline.v1.Item
 	0,  // 9: fanline.v1.User.state:type_name -> fanline.v1.User.State
-	16, // 10: fanline.v1.User.updated_at:type_name -> google.protobuf.Timestamp
+	17, // 10: fanline.v1.User.updated_at:type_name -> google.protobuf.Timestamp
 	8,  // 11: fanline.v1.UserList.users:type_name -> fanline.v1.UserRef
-	16, // 12: fanline.v1.Event.updated_at:type_name -> google.protobuf.Timestamp
+	17, // 12: fanline.v1.Event.updated_at:type_name -> google.protobuf.Timestamp
 	11, // 13: fanline.v1.Event.data:type_name -> fanline.v1.EventData
-	16, // 14: fanline.v1.EventData.created_at:type_name -> google.protobuf.Timestamp
-	16, // 15: fanline.v1.EventData.sort_time:type_name -> google.protobuf.Timestamp
+	17, // 14: fanline.v1.EventData.created_at:type_name -> google.protobuf.Timestamp
+	17, // 15: fanline.v1.EventData.sort_time:type_name -> google.protobuf.Timestamp
 	2,  // 16: fanline.v1.EventData.reply_to:type_name -> fanline.v1.PostRef
 	2,  // 17: fanline.v1.EventData.repost_of:type_name -> fanline.v1.PostRef
 	2,  // 18: fanline.v1.EventData.quote_of:type_name -> fanline.v1.PostRef
-	1,  // 19: fanline.v1.EventResult.outcome:type_name -> fanline.v1.EventResult.Outcome
-	10, // 20: fanline.v1.EventBatch.events:type_name -> fanline.v1.Event
-	12, // 21: fanline.v1.EventResults.results:type_name -> fanline.v1.EventResult
-	10, // 22: fanline.v1.EventPage.events:type_name -> fanline.v1.Event
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	12, // 19: fanline.v1.EventData.hidden_as_of:type_name -> fanline.v1.Stamp
+	12, // 20: fanline.v1.EventData.private_as_of:type_name -> fanline.v1.Stamp
+	17, // 21: fanline.v1.Stamp.updated_at:type_name -> google.protobuf.Timestamp
+	1,  // 22: fanline.v1.EventResult.outcome:type_name -> fanline.v1.EventResult.Outcome
+	10, // 23: fanline.v1.EventBatch.events:type_name -> fanline.v1.Event
+	13, // 24: fanline.v1.EventResults.results:type_name -> fanline.v1.EventResult
+	10, // 25: fanline.v1.EventPage.events:type_name -> fanline.v1.Event
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_fanline_v1_resources_proto_init() }
@@ -1441,7 +1547,7 @@ func file_fanline_v1_resources_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fanline_v1_resources_proto_rawDesc), len(file_fanline_v1_resources_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -84,7 +84,7 @@ export class Api {
    * @returns {Promise<Post>}
    */
   async post({ author, id }) {
-    return this.#get(`users/${segment(author)}/posts/${segment(id)}`);
+    return this.#get(`users/${segment(author)}/posts/${segment(id)}`, { unfiltered: "true" });
   }
 
   /**
