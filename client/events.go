@@ -61,12 +61,15 @@ func KeyOf(e *fanlinev1.Event) (Key, bool) {
 	return Key{}, false
 }
 
-// Supersedes reports whether next replaces held, which is an event with the same [Key], or nil. It is the server's
-// own rule, so a consumer that keeps the winners ends in the server's state whatever the order and the repeats:
+// Supersedes reports whether next replaces held, which is an event with the same [Key], or nil. A consumer that keeps the winners ends in the server's state whatever the order and the repeats:
 //
 //  1. PostDeleted and UserErased beat every other type.
 //  2. The greater version wins, and then the later updatedAt.
-//  3. The more hidden state wins, and then the greater text and attributes.
+//  3. The state whose flags were named later wins.
+//  4. The more hidden state wins, and then the greater text and attributes.
+//
+// It is for the events that Fanline sends, each of which holds a whole state. Your own events may leave a flag out, and
+// the server merges those flag by flag.
 //
 // The caller must also treat UserErased as the end of that account's posts, and of its relations in both
 // directions, since they get no events of their own. [Replica] does so.
@@ -79,6 +82,8 @@ func Supersedes(next, held *fanlinev1.Event) bool {
 		compareBool(isFinal(next), isFinal(held)),
 		cmp.Compare(next.GetVersion(), held.GetVersion()),
 		next.GetUpdatedAt().AsTime().Compare(held.GetUpdatedAt().AsTime()),
+		compareFlags(a.GetHiddenAsOf(), b.GetHiddenAsOf(), a != nil && a.Hidden != nil, b != nil && b.Hidden != nil, next),
+		compareFlags(a.GetPrivateAsOf(), b.GetPrivateAsOf(), a != nil && a.Private != nil, b != nil && b.Private != nil, next),
 		compareBool(hides(next), hides(held)),
 		compareBool(a.GetPrivate(), b.GetPrivate()),
 		compareBool(a.GetHideReposts(), b.GetHideReposts()),
@@ -86,6 +91,13 @@ func Supersedes(next, held *fanlinev1.Event) bool {
 		strings.Compare(a.GetText(), b.GetText()),
 		strings.Compare(a.GetAttributes(), b.GetAttributes()),
 	) > 0
+}
+
+// compareFlags orders one flag of two events that have the stamp of e.
+func compareFlags(a, b *fanlinev1.Stamp, aNamed, bNamed bool, e *fanlinev1.Event) int {
+	own := &fanlinev1.Stamp{Version: e.GetVersion(), UpdatedAt: e.GetUpdatedAt()}
+	a, b = cmp.Or(a, own), cmp.Or(b, own)
+	return cmp.Or(compareBool(aNamed, bNamed), cmp.Compare(a.GetVersion(), b.GetVersion()), a.GetUpdatedAt().AsTime().Compare(b.GetUpdatedAt().AsTime()))
 }
 
 func isFinal(e *fanlinev1.Event) bool {

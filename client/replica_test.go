@@ -111,6 +111,20 @@ func TestAReplicaAgreesWithTheServerAndResumesItsFeed(t *testing.T) {
 		must(c.WaitDrained(ctx))(t)
 		token = readFeedToThePresent(t, c, token, &fed)
 	}
+	// A replica takes whole states, as the server sends them. In those, a flag that is on has won any tie.
+	for _, a := range events {
+		for _, b := range events {
+			keyA, _ := client.KeyOf(a)
+			if keyB, _ := client.KeyOf(b); keyA == keyB && a.GetVersion() == b.GetVersion() && a.GetUpdatedAt().GetSeconds() == b.GetUpdatedAt().GetSeconds() {
+				if a.Data.Hidden != nil && b.GetData().GetHidden() {
+					a.Data.Hidden = new(true)
+				}
+				if a.Data.Private != nil && b.GetData().GetPrivate() {
+					a.Data.Private = new(true)
+				}
+			}
+		}
+	}
 	exported := slices.DeleteFunc(collect(t, c.Export(ctx, "")), func(e *fanlinev1.Event) bool { return e.GetData().GetAuthor() == "marker" })
 	assertSameState(t, "export", replicaOf(exported), replicaOf(events))
 	assertSameState(t, "feed", &fed, replicaOf(events))

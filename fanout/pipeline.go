@@ -44,6 +44,7 @@ type share struct {
 	page    *page
 	entry   feed.Entry
 	readers []string
+	arrival feed.Micros // of a late post, which gets a second row; otherwise zero
 }
 
 // page is a page of followers on its way to the store.
@@ -75,7 +76,11 @@ func newPipeline(timelines store.Timelines, writers, batchRows int, s *stats.Sta
 }
 
 // submit queues a page's rows. It waits only while a whole batch is already waiting.
-func (p *pipeline) submit(ctx context.Context, pg *page, entry feed.Entry, readers []string) error {
+func (p *pipeline) submit(ctx context.Context, pg *page, post *feed.Post, readers []string) error {
+	var arrival feed.Micros
+	if entry, late := post.Late(); late {
+		arrival = entry.Time
+	}
 	pg.rows, pg.done = len(readers), make(chan struct{})
 	pg.shares = 1 + (len(readers)+p.batchRows-1)/p.batchRows
 	for part := range slices.Chunk(readers, p.batchRows) {
@@ -83,7 +88,7 @@ func (p *pipeline) submit(ctx context.Context, pg *page, entry feed.Entry, reade
 			return err
 		}
 		p.mu.Lock()
-		p.waiting = append(p.waiting, share{pg, entry, part})
+		p.waiting = append(p.waiting, share{pg, post.Entry(), part, arrival})
 		p.mu.Unlock()
 		select {
 		case p.wake <- struct{}{}:
@@ -151,15 +156,24 @@ func (p *pipeline) flush(ctx context.Context) []share {
 	shares := p.waiting
 	p.waiting = nil
 	p.mu.Unlock()
-	rows := 0
+	rows, lateRows := 0, 0
+	var late []share
 	for _, s := range shares {
-		rows += len(s.readers)
+		if rows += len(s.readers); s.arrival != 0 {
+			s.entry.Time = s.arrival
+			late, lateRows = append(late, s), lateRows+len(s.readers)
+		}
 	}
 	if rows == 0 {
 		return nil
 	}
 	p.room.Release(int64(rows))
 	err := p.timelines.Append(ctx, coalesce(shares, rows))
+	if err == nil && len(late) > 0 {
+		batch := coalesce(late, lateRows)
+		batch.ByArrival = true
+		err = p.timelines.Append(ctx, batch)
+	}
 	for _, s := range shares {
 		p.settle(s.page, err)
 	}

@@ -47,7 +47,7 @@ func withPipeline(t *testing.T, writers, batchRows int, test func(writes chan wr
 		go p.run(t.Context())
 		test(s.writes, func(post int, readers ...string) *page {
 			pg := &page{began: time.Now()}
-			if err := p.submit(t.Context(), pg, feed.Entry{Time: feed.Micros(post), PostKey: feed.PostKey{ID: fmt.Sprint(post)}}, readers); err != nil {
+			if err := p.submit(t.Context(), pg, &feed.Post{SortTime: feed.Micros(post), PostKey: feed.PostKey{ID: fmt.Sprint(post)}}, readers); err != nil {
 				t.Error(err)
 			}
 			synctest.Wait()

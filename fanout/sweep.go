@@ -105,7 +105,8 @@ func (o *Outbox) Recover(ctx context.Context, handler Handler) error {
 		record, err := o.store.Record(ctx, store.Changes, p.ID)
 		// Whatever fails here is left to the workers, who count failures and park what keeps failing.
 		if err == nil && record != nil && record.Failures == 0 && handler.Apply(ctx, record) == nil {
-			o.Dispatch(record)
+			// Not as applied, so that the worker looks for the checkpoints of a large post.
+			o.offer(queue.Job{Key: queue.Key{Record: record.ID, Lane: record.Lane()}, Applied: record.Lane() != feed.SmallLane})
 		}
 	}
 	return ctx.Err()
@@ -130,7 +131,7 @@ func (o *Outbox) Parked(ctx context.Context, limit int) ([]*feed.Record, error) 
 	return records, nil
 }
 
-// Retry puts a parked job back to work, with its failures forgotten.
+// Retry puts a parked job back to work from where it stopped, with its failures forgotten.
 func (o *Outbox) Retry(ctx context.Context, id feed.RecordID) error {
 	parked, err := o.store.Record(ctx, store.Parked, id)
 	if err != nil {
@@ -140,7 +141,7 @@ func (o *Outbox) Retry(ctx context.Context, id feed.RecordID) error {
 		return &feed.Error{Kind: feed.NotFound, Reason: "JOB_NOT_FOUND", Field: "id", Message: "names no failed job"}
 	}
 	again := *parked
-	again.Failures, again.Reason, again.NotBefore = 0, "", 0
+	again.Failures, again.Reason, again.NotBefore, again.Progress = 0, "", 0, nil
 	if err := o.move(ctx, parked, store.Parked, &again, store.ShelfOf(again.Lane())); err != nil {
 		return err
 	}
@@ -153,6 +154,11 @@ func (o *Outbox) move(ctx context.Context, record *feed.Record, from store.Shelf
 	next.First = record.Origin()
 	if err := o.store.Begin(ctx, to, []*feed.Record{next}); err != nil {
 		return fmt.Errorf("move a job: %w", err)
+	}
+	for part, at := range record.Progress {
+		if err := o.store.SaveCheckpoint(ctx, next.ID, part, at); err != nil {
+			return fmt.Errorf("move a job: %w", err)
+		}
 	}
 	if err := o.store.Finish(ctx, from, record); err != nil {
 		return fmt.Errorf("move a job: %w", err)

@@ -11,6 +11,7 @@ import (
 	"github.com/fanline/fanline/internal/failpoint"
 	"github.com/fanline/fanline/internal/feed"
 	"github.com/fanline/fanline/internal/queue"
+	"github.com/fanline/fanline/internal/sampling"
 	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/internal/tracing"
 )
@@ -21,7 +22,9 @@ type Handler interface {
 	Apply(ctx context.Context, record *feed.Record) error
 	// Settle does what follows from applied changes, or runs a task. It returns the post that the record owes to
 	// followers, if any.
-	Settle(ctx context.Context, record *feed.Record) (*feed.Entry, error)
+	Settle(ctx context.Context, record *feed.Record) (*feed.Post, error)
+	// Redact returns a record without the text of any erased account, for keeping while it is parked.
+	Redact(ctx context.Context, record *feed.Record) (*feed.Record, error)
 }
 
 // WorkerConfig configures a Worker.
@@ -33,8 +36,6 @@ type WorkerConfig struct {
 	// starts at FirstBackoff and doubles up to 64 times that.
 	MaxFailures  int
 	FirstBackoff time.Duration
-	// CacheRefresh is how often the counts are reloaded.
-	CacheRefresh time.Duration
 	Tracer       *tracing.Tracer
 }
 
@@ -45,7 +46,7 @@ type Worker struct {
 	store    store.Store
 	counts   *followcache.Cache
 	handler  Handler
-	sampler  *sampler
+	sampler  *sampling.Sampler
 	pipeline [feed.LargeLane + 1]*pipeline
 	fetching chan struct{} // bounds the small posts that hold followers which no pipeline has taken yet
 }
@@ -54,7 +55,7 @@ type Worker struct {
 func NewWorker(config WorkerConfig, outbox *Outbox, s store.Store, counts *followcache.Cache, handler Handler) *Worker {
 	w := &Worker{
 		config: config, outbox: outbox, store: s, counts: counts, handler: handler,
-		sampler: newSampler(s, counts, config.CacheRefresh), fetching: make(chan struct{}, 64),
+		sampler: sampling.New(s, counts), fetching: make(chan struct{}, 64),
 	}
 	info := s.Info()
 	w.pipeline[feed.SmallLane] = newPipeline(s, info.Writers, info.BatchRows, outbox.Stats)
@@ -73,7 +74,10 @@ func (w *Worker) Run(ctx context.Context) {
 	for _, p := range w.pipeline {
 		group.Go(func() { p.run(ctx) })
 	}
-	slots := [feed.Lanes]int{feed.SmallLane: w.store.Info().Jobs, feed.LargeLane: 4, feed.UpkeepLane: 1024, feed.TaskLane: 16}
+	slots := [feed.Lanes]int{
+		feed.SmallLane: w.store.Info().Jobs, feed.LargeLane: 4, feed.UpkeepLane: 1024, feed.TaskLane: 16, feed.RebuildLane: 16,
+		feed.ErasureLane: 1024, // most of them only wait for the watermark
+	}
 	for lane := range feed.Lanes {
 		group.Go(func() { w.runLane(ctx, lane, slots[lane]) })
 	}
@@ -177,30 +181,43 @@ func (w *Worker) start(ctx context.Context, job queue.Job, record *feed.Record) 
 			return false, err
 		}
 	}
-	entry, err := w.handler.Settle(ctx, record)
-	if entry == nil || err != nil {
+	post, err := w.handler.Settle(ctx, record)
+	if post == nil || err != nil {
 		return true, err
 	}
-	return w.deliver(ctx, record, *entry)
+	return w.deliver(ctx, record, post)
 }
 
 // fail postpones a record, or parks it. While the store is out of reach neither can be written, so an outage uses up
-// no attempts.
+// no attempts. A statement that the database refuses is tried only a few times, as waiting is unlikely to mend it.
 func (w *Worker) fail(ctx context.Context, shelf store.Shelf, record *feed.Record, cause error) error {
 	w.outbox.Stats.JobFailures.Add(1)
-	next := *record
+	next, refused := *record, w.store.Info().Refused
 	next.Failures++
 	next.Reason = fmt.Sprintf("%.500s", cause)
 	log := w.outbox.Log.With("job", record.ID.String(), "failures", next.Failures, "error", cause)
-	if next.Failures < w.config.MaxFailures {
+	if next.Failures < w.config.MaxFailures && (next.Failures < maxRefusals || !refused(cause)) {
 		log.Warn("a job failed and will be retried")
 		next.NotBefore = w.outbox.Clock.Now().Add(w.config.FirstBackoff << min(record.Failures, 6))
-		return w.store.Postpone(ctx, shelf, &next)
+		if err := w.store.Postpone(ctx, shelf, &next); !refused(err) {
+			return err
+		}
 	}
-	if err := w.outbox.move(ctx, record, shelf, &next, store.Parked); err != nil {
+	if err := w.park(ctx, shelf, record, &next); err != nil {
 		return err
 	}
 	w.outbox.Stats.JobsParked.Add(1)
 	log.Error("a job was parked; see fanline jobs")
 	return nil
+}
+
+const maxRefusals = 3
+
+// park goes ahead if the record's checkpoints or accounts cannot be read, since that may be what the job failed on.
+func (w *Worker) park(ctx context.Context, shelf store.Shelf, record, next *feed.Record) error {
+	if redacted, err := w.handler.Redact(ctx, next); err == nil {
+		next = redacted
+	}
+	next.Progress, _ = w.store.Checkpoints(ctx, record.ID)
+	return w.outbox.move(ctx, record, shelf, next, store.Parked)
 }

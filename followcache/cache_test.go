@@ -24,7 +24,7 @@ type world struct {
 }
 
 func newWorld(t testing.TB) *world {
-	s, err := pebblestore.Open(t.TempDir(), pebblestore.Options{TimelineLength: 1, CacheBytes: 1 << 20, Clock: feed.NewClock(0), Log: slog.Default()})
+	s, err := pebblestore.Open(t.TempDir(), pebblestore.Options{TimelineLength: 1, CacheBytes: 1 << 20, Clock: feed.NewClock(time.Now), Log: slog.Default()})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -22,6 +22,9 @@ func (s *Snapshot) Keep(reader string) float64 {
 	return feed.KeepProbability(s.limit, s.follows[reader])
 }
 
+// KeepAt returns the probability of a reader with this many follows.
+func (s *Snapshot) KeepAt(follows int64) float64 { return feed.KeepProbability(s.limit, follows) }
+
 // SettledKeep returns the lowest probability that any healthy process may still be using for a reader. It is 0 until
 // this process has run long enough to know.
 func (s *Snapshot) SettledKeep(reader string) float64 {

@@ -18,7 +18,7 @@ func (l *lens) judgeOne(ctx context.Context, key feed.PostKey, r rules) (Item, V
 	one := l.loadPosts(ctx, []feed.PostKey{key})
 	if one[0].value != nil {
 		l.loadOriginals(ctx, one)
-		if err := l.loadAround(ctx, one, r.keep); err != nil {
+		if err := l.loadAround(ctx, one, r); err != nil {
 			return Item{}, Verdict{}, err
 		}
 	}
@@ -30,9 +30,7 @@ func (l *lens) judgeOne(ctx context.Context, key feed.PostKey, r rules) (Item, V
 // as the reader would.
 func (s *Service) Explain(ctx context.Context, reader string, key feed.PostKey) (Verdict, error) {
 	s.facts.posts.forget(key)
-	h := s.newHome(ctx, reader, false)
-	w := s.newWalker(h, reader, position{}, Query{Size: MaxPageSize})
-	w.rules.home = true
+	w, h := s.walkHome(ctx, reader, position{}, Query{Size: MaxPageSize})
 	item, verdict, err := w.lens.judgeOne(ctx, key, w.rules)
 	if err != nil || verdict.Outcome != Shown {
 		return verdict, err
@@ -54,6 +52,8 @@ func (s *Service) Explain(ctx context.Context, reader string, key feed.PostKey) 
 		return Verdict{RepostHidden, fmt.Sprintf("the same original is among the %d items shown before it", repeatWindow)}, nil
 	case h.degraded:
 		return Verdict{}, errors.New("the timeline could not be read at quorum")
+	case h.building:
+		return Verdict{Pending, "the reader's timeline is being rebuilt"}, nil
 	case h.truncated:
 		return Verdict{Truncated, fmt.Sprintf("it is not in the stored timeline, and a read gathers from at most %d follows", s.config.GatherFollows)}, nil
 	}

@@ -20,6 +20,7 @@ const SharedLifetime = 1500 * time.Millisecond
 type facts struct {
 	posts    *cache[feed.PostKey, *feed.Post]
 	accounts *cache[string, feed.Account]
+	chains   memo[feed.PostKey, feed.PostKey] // see furthest
 }
 
 func newFacts(s store.Store, bytes uint64) *facts {
@@ -34,6 +35,7 @@ func newFacts(s store.Store, bytes uint64) *facts {
 			}
 			return 400 + 2*(len(key.Author)+len(key.ID)) + len(p.Text) + len(p.Attributes)
 		}),
+		chains:   otter.Must(&otter.Options[feed.PostKey, feed.PostKey]{MaximumSize: 100_000}),
 		accounts: newCache(s.Accounts, lifetime, bytes/4, func(id string, _ feed.Account) int { return 200 + len(id) }),
 	}
 }
@@ -81,6 +83,9 @@ func (c *cache[K, V]) forget(key K) {
 // fill puts the value of each key where into says. Keys for which own says so are read from the store if other
 // processes write to it. After an error, the keys that were not cached are left unread.
 func (c *cache[K, V]) fill(ctx context.Context, keys []K, own func(K) bool, into func(i int) *fact[V]) error {
+	if len(keys) == 0 {
+		return nil
+	}
 	now := time.Now()
 	var missing []K
 	var at []int

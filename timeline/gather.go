@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"time"
 
 	"github.com/fanline/fanline/internal/feed"
-	"github.com/fanline/fanline/internal/stats"
 	"github.com/fanline/fanline/internal/store"
 )
 
@@ -43,8 +41,8 @@ func (g *gatherer) add(ctx context.Context, authors []store.Member) error {
 		}
 		g.cut()
 		for i, entries := range feeds {
-			for asked := each; len(entries) == asked && g.span.Holds(entries[asked-1]); g.cut() {
-				rest := g.span.Below(entries[asked-1])
+			for asked := each; len(entries) == asked && g.span.Holds(entries[asked-1].Entry); g.cut() {
+				rest := g.span.Below(entries[asked-1].Entry)
 				asked = min(4*asked, 2000)
 				more, err := g.posts.Feeds(ctx, []string{group[i].ID}, rest, asked)
 				if err != nil {
@@ -58,10 +56,10 @@ func (g *gatherer) add(ctx context.Context, authors []store.Member) error {
 	return nil
 }
 
-func (g *gatherer) take(author store.Member, entries []feed.Entry) {
+func (g *gatherer) take(author store.Member, entries []feed.FeedEntry) {
 	for _, e := range entries {
-		if author.Favorite() || feed.Keeps(g.reader, e.PostKey, g.keep) {
-			g.top = append(g.top, e)
+		if author.Favorite() || e.KeptBy(g.reader, g.keep) {
+			g.top = append(g.top, e.Entry)
 		} else {
 			g.dropped = true
 		}
@@ -74,47 +72,28 @@ func (g *gatherer) cut() {
 	}
 }
 
-// follows yields the accounts that a reader follows, a page at a time.
+// follows yields, a page at a time, the accounts that a reader follows and no mute or block silences.
 func (s *Service) follows(ctx context.Context, reader string) iter.Seq2[[]store.Member, error] {
 	return func(yield func([]store.Member, error) bool) {
 		for page, err := range store.Pages(ctx, s.store, store.List{User: reader, Kind: feed.Follows}, store.AllRanges, "", 2000) {
-			if err != nil {
-				err = fmt.Errorf("list follows: %w", err)
+			var ties []feed.Tie
+			ids := store.ActiveIDs(page)
+			if err == nil {
+				ties, err = s.store.Ties(ctx, reader, ids)
 			}
-			if !yield(slices.DeleteFunc(slices.Clone(page), func(m store.Member) bool { return !m.Active() }), err) {
+			if err != nil {
+				yield(nil, fmt.Errorf("list follows: %w", err))
+				return
+			}
+			heard := make([]store.Member, 0, len(ids))
+			for i, tie := range ties {
+				if tie.Follow.Active() && !tie.Silenced() {
+					heard = append(heard, store.Member{ID: ids[i], Link: tie.Follow})
+				}
+			}
+			if !yield(heard, nil) {
 				return
 			}
 		}
 	}
-}
-
-// admissionWait is how long a read waits for its turn to gather, so that a short burst is not refused.
-const admissionWait = 500 * time.Millisecond
-
-// admission bounds the reads that gather at once, and those that wait to.
-type admission struct {
-	running, waiting chan struct{}
-	stats            *stats.Stats
-}
-
-func newAdmission(limit int, s *stats.Stats) *admission {
-	return &admission{running: make(chan struct{}, limit), waiting: make(chan struct{}, 16*limit), stats: s}
-}
-
-func (a *admission) enter(ctx context.Context) (leave func(), err error) {
-	select {
-	case a.waiting <- struct{}{}:
-		defer func() { <-a.waiting }()
-		select {
-		case a.running <- struct{}{}:
-			a.stats.Gathers.Add(1)
-			return func() { <-a.running }, nil
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(admissionWait):
-		}
-	default:
-	}
-	a.stats.GathersRefused.Add(1)
-	return nil, feed.Overload("GATHER_LIMIT", "too many reads are reaching past their stored timelines; retry later")
 }

@@ -43,14 +43,14 @@ type Item struct {
 
 // rules is what a list asks of its posts beyond being available.
 type rules struct {
-	// home adds the rules of a home timeline: follows, others' replies, hideReposts and sampling at keep.
+	// home adds the rules of a home timeline: follows, mutes, others' replies, hideReposts and sampling at keep.
 	home                           bool
 	keep                           float64
 	excludeReplies, excludeReposts bool
 }
 
-// available says whether the viewer may see a post at all, wherever it appears.
-func (l *lens) available(s *subject) Verdict {
+// available says whether the viewer may see a post, as an item or as an item's original.
+func (l *lens) available(s *subject, r rules) Verdict {
 	post := s.value
 	switch {
 	case !s.read:
@@ -60,8 +60,22 @@ func (l *lens) available(s *subject) Verdict {
 	case post.Deleted:
 		return Verdict{Deleted, "the post is deleted"}
 	}
-	switch author, tie := &s.author.account.value, &s.author.tie; {
-	case !s.author.account.read, l.viewer != "" && !l.self.account.read:
+	switch verdict := l.availableBy(s.author, r); {
+	case verdict.Outcome == unchecked, verdict.Outcome == Hidden:
+		return verdict
+	case post.Hidden:
+		return Verdict{Hidden, "the post is taken down"}
+	case verdict.Outcome == Shown && s.answered != nil && s.answered.tie.Silenced():
+		return Verdict{ReplyHidden, "it answers an account that the reader mutes or blocks, or that blocks the reader"}
+	default:
+		return verdict
+	}
+}
+
+// availableBy is the part of available that is the same for all of an account's posts.
+func (l *lens) availableBy(p *party, r rules) Verdict {
+	switch author, tie := &p.account.value, &p.tie; {
+	case !p.account.read, l.viewer != "" && !l.self.account.read:
 		return Verdict{}
 	case l.self.account.value.Gone():
 		return Verdict{Hidden, "the reader's account is erased"}
@@ -69,15 +83,13 @@ func (l *lens) available(s *subject) Verdict {
 		return Verdict{Hidden, "the author's account is erased"}
 	case author.Hidden:
 		return Verdict{Hidden, "the author's account is hidden"}
-	case post.Hidden:
-		return Verdict{Hidden, "the post is taken down"}
 	case tie.Block.Active():
 		return Verdict{Blocked, "the reader blocks the author"}
 	case tie.BlockedBy.Active():
 		return Verdict{Blocked, "the author blocks the reader"}
-	case tie.Mute.Active():
+	case r.home && tie.Mute.Active():
 		return Verdict{Muted, "the reader mutes the author"}
-	case author.Private && s.author != &l.self && !tie.Follow.Active():
+	case author.Private && p != &l.self && !tie.Follow.Active():
 		return Verdict{Private, "the author is private and the reader does not follow them"}
 	}
 	return Verdict{Shown, "the post is in the timeline"}
@@ -85,7 +97,7 @@ func (l *lens) available(s *subject) Verdict {
 
 // judge decides whether a post belongs in a list. Only a repeat of an earlier item is decided elsewhere, by the walker.
 func (l *lens) judge(s *subject, r rules) (Item, Verdict) {
-	verdict := l.available(s)
+	verdict := l.available(s, r)
 	if verdict.Outcome != Shown {
 		return Item{}, verdict
 	}
@@ -100,11 +112,11 @@ func (l *lens) judge(s *subject, r rules) (Item, Verdict) {
 		return Item{}, Verdict{RepostHidden, "the reader hides this account's reposts"}
 	case post.ReplyTo != nil && r.excludeReplies:
 		return Item{}, Verdict{ReplyHidden, "the request excludes replies"}
-	case post.ReplyTo != nil && others && !l.caresForReply(s):
-		return Item{}, Verdict{ReplyHidden, "it answers an account that the reader does not follow, or mutes or blocks"}
+	case s.answered != nil && s.answered != &l.self && !s.answered.tie.Follow.Active():
+		return Item{}, Verdict{ReplyHidden, "it answers an account that the reader does not follow"}
 	}
 	if s.original != nil {
-		switch original := l.available(s.original); {
+		switch original := l.available(s.original, r); {
 		case original.Outcome == unchecked:
 			return Item{}, original
 		case original.Outcome == Shown && s.original.value.RepostOf == nil:
@@ -115,7 +127,7 @@ func (l *lens) judge(s *subject, r rules) (Item, Verdict) {
 			return Item{}, Verdict{RepostHidden, "its original is unavailable: " + original.Detail}
 		}
 	}
-	if others && !feed.Keeps(l.viewer, post.PostKey, r.keep) {
+	if others && r.keep < 1 && !post.FeedEntry().KeptBy(l.viewer, r.keep) {
 		if _, exempt := slices.BinarySearch(l.favorites, post.Author); !exempt {
 			return Item{}, Verdict{SampledOut, "the reader follows more accounts than the follow limit"}
 		}
@@ -123,7 +135,12 @@ func (l *lens) judge(s *subject, r rules) (Item, Verdict) {
 	return item, verdict
 }
 
-func (l *lens) caresForReply(s *subject) bool {
-	tie := s.answered.tie
-	return s.answered == &l.self || s.answered == s.author || tie.Follow.Active() && !tie.Mute.Active() && !tie.Block.Active()
+// excludes reports whether the facts loaded so far keep all of an author's posts out of a list.
+func (l *lens) excludes(author string, r rules) bool {
+	p := l.parties[author]
+	if p == nil {
+		return false
+	}
+	outcome := l.availableBy(p, r).Outcome
+	return outcome != unchecked && (outcome != Shown || r.home && p != &l.self && !p.tie.Follow.Active())
 }

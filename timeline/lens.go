@@ -29,8 +29,9 @@ type party struct {
 // subject is a post, or nil if none is stored, with the facts around it.
 type subject struct {
 	fact[*feed.Post]
-	original         *subject // of a repost or quote
-	author, answered *party   // set by loadAround
+	original *subject // of a repost or quote
+	// loadAround sets the rest. answered is set only in a home timeline, for someone else's reply; see answers.
+	author, answered *party
 }
 
 func (s *Service) newLens(viewer string, size int) *lens {
@@ -101,8 +102,8 @@ func (s *subject) arrival() (feed.Micros, bool) {
 }
 
 // loadAround loads all else that judging these stored posts needs, in a number of store calls that does not depend on
-// them. It fails only if the viewer's relations cannot be read.
-func (l *lens) loadAround(ctx context.Context, subjects []subject, keep float64) error {
+// how many they are. It fails only if the viewer's relations cannot be read.
+func (l *lens) loadAround(ctx context.Context, subjects []subject, r rules) error {
 	if len(subjects) == 0 {
 		return nil
 	}
@@ -119,14 +120,20 @@ func (l *lens) loadAround(ctx context.Context, subjects []subject, keep float64)
 		}
 		return p
 	}
+	var replies []*subject
 	for i := range subjects {
-		s := &subjects[i]
-		s.author = meet(s.value.Author)
-		if s.original != nil && s.original.value != nil {
-			s.original.author = meet(s.original.value.Author)
+		for _, s := range [...]*subject{&subjects[i], subjects[i].original} {
+			if s == nil || s.value == nil {
+				continue
+			}
+			if s.author = meet(s.value.Author); r.home && s.value.ReplyTo != nil && s.author != &l.self {
+				replies = append(replies, s)
+			}
 		}
-		if s.value.ReplyTo != nil {
-			s.answered = meet(s.value.ReplyTo.Author)
+	}
+	for i, account := range l.answers(ctx, replies) {
+		if account != "" {
+			replies[i].answered = meet(account)
 		}
 	}
 	if l.viewer != "" && len(others) > 0 {
@@ -145,8 +152,8 @@ func (l *lens) loadAround(ctx context.Context, subjects []subject, keep float64)
 	if err != nil {
 		l.failure = fmt.Errorf("read accounts: %w", err)
 	}
-	if keep < 1 && l.favorites == nil && slices.ContainsFunc(subjects, func(s subject) bool {
-		return s.author.tie.Follow.Favorite() && !feed.Keeps(l.viewer, s.value.PostKey, keep)
+	if r.keep < 1 && l.favorites == nil && slices.ContainsFunc(subjects, func(s subject) bool {
+		return s.author.tie.Follow.Favorite() && !feed.Keeps(l.viewer, s.value.PostKey, r.keep)
 	}) {
 		favorites, err := l.service.favorites(ctx, l.viewer)
 		l.favorites = favorites

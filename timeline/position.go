@@ -1,7 +1,10 @@
 package timeline
 
 import (
+	"cmp"
 	"encoding/binary"
+	"slices"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -16,8 +19,10 @@ type position struct {
 	Shown prints `cbor:"2,keyasint,omitempty"`
 	// Since limits a refresh to what has arrived after an earlier page.
 	Since *moment `cbor:"3,keyasint,omitempty"`
-	// Newer is the first page's newerPageToken, which the later pages repeat.
+	// Newer is the first page's newerPageToken, which the later pages add to.
 	Newer *moment `cbor:"4,keyasint,omitempty"`
+	// Late is what is left of a refresh's late posts, once those are more than one batch.
+	Late *feed.Span `cbor:"5,keyasint,omitempty"`
 }
 
 // moment is what a reader had been offered at some time.
@@ -28,6 +33,40 @@ type position struct {
 type moment struct {
 	Watermark feed.Micros `cbor:"1,keyasint"`
 	Arrived   prints      `cbor:"2,keyasint,omitempty"`
+	// Floor is a time below which a post that arrives after the moment is late.
+	Floor feed.Micros `cbor:"3,keyasint,omitempty"`
+	// Seen is the originals of the newest items that the reader has been shown, newest first.
+	Seen prints `cbor:"4,keyasint,omitempty"`
+	// Waiting is the reposts that were passed over for want of their original. They arrive when that does.
+	Waiting []feed.PostKey `cbor:"5,keyasint,omitempty"`
+}
+
+func momentAt(watermark feed.Micros) *moment {
+	return &moment{Watermark: watermark, Floor: watermark.Add(-feed.LateAfter)}
+}
+
+// floor allows a token of format 1, which has none, the minute that it was issued with.
+func (m *moment) floor() feed.Micros { return cmp.Or(m.Floor, m.Watermark.Add(-time.Minute)) }
+
+// A repost waits for its original for waitFor, and a token holds about waitingBytes of their keys.
+const (
+	waitFor      = 24 * time.Hour
+	waitingBytes = 2 << 10
+)
+
+func (m *moment) wait(repost feed.PostKey) {
+	bytes := 0
+	for _, key := range m.Waiting {
+		bytes += len(key.Author) + len(key.ID)
+	}
+	if bytes < waitingBytes && !slices.Contains(m.Waiting, repost) {
+		m.Waiting = append(m.Waiting, repost)
+	}
+}
+
+// see adds to Seen, up to the number of items that a repost is checked against.
+func (m *moment) see(more prints) {
+	m.Seen = append(m.Seen, more[:min(len(more), repeatWindow*printBytes-len(m.Seen))]...)
 }
 
 const maxArrived = 256
@@ -57,16 +96,18 @@ func printOf(key feed.PostKey) fingerprint {
 	return fingerprint(sum[:])
 }
 
-// prints is packed fingerprints, oldest first.
+// prints is packed fingerprints.
 type prints []byte
 
-func (ps prints) has(p fingerprint) bool {
-	for ; len(ps) > 0; ps = ps[printBytes:] {
-		if fingerprint(ps) == p {
-			return true
+func (ps prints) has(p fingerprint) bool { return ps.index(p) >= 0 }
+
+func (ps prints) index(p fingerprint) int {
+	for at := 0; at < len(ps); at += printBytes {
+		if fingerprint(ps[at:]) == p {
+			return at / printBytes
 		}
 	}
-	return false
+	return -1
 }
 
 // push adds p and keeps the last n.

@@ -43,13 +43,18 @@ type pulled struct {
 	expired atomic.Pointer[time.Time] // views read before this are not reused
 
 	followed memo[string, followedAuthors]
-	recent   memo[string, recentFeed]
+	recent   memo[feedName, recentFeed]
 }
 
 // followedAuthors is the pulled authors that a reader followed. An unfollow need not reach it, as the judge sees that.
 type followedAuthors struct {
 	asOf    [3]int64 // the size of the pulled set, which only grows, and the header's counters
 	authors []string
+}
+
+type feedName struct {
+	author    string
+	byArrival bool
 }
 
 type recentFeed struct {
@@ -64,7 +69,7 @@ func newPulled(s store.Store) *pulled {
 			MaximumWeight: 32 << 20,
 			Weigher:       func(reader string, f followedAuthors) uint32 { return uint32(160 + len(reader) + 16*len(f.authors)) },
 		}),
-		recent: otter.Must(&otter.Options[string, recentFeed]{MaximumSize: 2000}),
+		recent: otter.Must(&otter.Options[feedName, recentFeed]{MaximumSize: 4000}),
 	}
 	p.last.Store(&view{})
 	p.expire()
@@ -113,15 +118,16 @@ func (p *pulled) read(ctx context.Context) view {
 }
 
 // entries returns, in no order, at least the newest want entries in span of the pulled authors that a reader follows.
-func (p *pulled) entries(ctx context.Context, v view, reader string, w store.Window, span feed.Span, want int) ([]feed.Entry, error) {
-	if len(v.authors) == 0 || span.Empty() {
+func (p *pulled) entries(ctx context.Context, h *home, span feed.Span, want int) ([]feed.Entry, error) {
+	if len(h.view.authors) == 0 || span.Empty() {
 		return nil, nil
 	}
-	authors, err := p.followedBy(ctx, v, reader, w)
+	authors, err := p.followedBy(ctx, h.view, h.reader, h.header)
 	if err != nil {
 		return nil, err
 	}
-	feeds, err := p.recentFeeds(ctx, v, authors)
+	authors = slices.DeleteFunc(slices.Clone(authors), h.excludes)
+	feeds, err := p.recentFeeds(ctx, h.view, authors, span.ByArrival)
 	if err != nil {
 		return nil, err
 	}
@@ -137,15 +143,16 @@ func (p *pulled) entries(ctx context.Context, v view, reader string, w store.Win
 		}
 	}
 	if len(deeper) > 0 {
-		if feeds, err = p.store.Feeds(ctx, deeper, span, want); err != nil {
+		feeds, err := p.store.Feeds(ctx, deeper, span, want)
+		if err != nil {
 			return nil, fmt.Errorf("read pulled feeds: %w", err)
 		}
-		found = append(found, slices.Concat(feeds...)...)
+		found = append(found, feed.EntriesOf(slices.Concat(feeds...))...)
 	}
 	return found, nil
 }
 
-func (p *pulled) followedBy(ctx context.Context, v view, reader string, w store.Window) ([]string, error) {
+func (p *pulled) followedBy(ctx context.Context, v view, reader string, w feed.Header) ([]string, error) {
 	asOf := [...]int64{int64(len(v.authors)), w.Follows, w.Stale}
 	if known, found := p.followed.GetIfPresent(reader); found && known.asOf == asOf {
 		return known.authors, nil
@@ -165,12 +172,12 @@ func (p *pulled) followedBy(ctx context.Context, v view, reader string, w store.
 	return authors, nil
 }
 
-func (p *pulled) recentFeeds(ctx context.Context, v view, authors []string) ([][]feed.Entry, error) {
+func (p *pulled) recentFeeds(ctx context.Context, v view, authors []string, byArrival bool) ([][]feed.Entry, error) {
 	feeds := make([][]feed.Entry, len(authors))
 	var outdated []string
 	var at []int
 	for i, author := range authors {
-		if known, found := p.recent.GetIfPresent(author); found && known.asOf >= v.authors[author] {
+		if known, found := p.recent.GetIfPresent(feedName{author, byArrival}); found && known.asOf >= v.authors[author] {
 			feeds[i] = known.entries
 		} else {
 			outdated, at = append(outdated, author), append(at, i)
@@ -179,13 +186,15 @@ func (p *pulled) recentFeeds(ctx context.Context, v view, authors []string) ([][
 	if len(outdated) == 0 {
 		return feeds, nil
 	}
-	loaded, err := p.store.Feeds(ctx, outdated, feed.Since(0), recentPosts)
+	whole := feed.Since(0)
+	whole.ByArrival = byArrival
+	loaded, err := p.store.Feeds(ctx, outdated, whole, recentPosts)
 	if err != nil {
 		return nil, fmt.Errorf("read pulled feeds: %w", err)
 	}
 	for j, author := range outdated {
-		feeds[at[j]] = loaded[j]
-		p.recent.Set(author, recentFeed{v.authors[author], loaded[j]})
+		feeds[at[j]] = feed.EntriesOf(loaded[j])
+		p.recent.Set(feedName{author, byArrival}, recentFeed{v.authors[author], feeds[at[j]]})
 	}
 	return feeds, nil
 }

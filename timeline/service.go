@@ -8,9 +8,9 @@ package timeline
 import (
 	"context"
 	"log/slog"
-	"time"
 
 	"github.com/maypok86/otter/v2"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/fanline/fanline/followcache"
 	"github.com/fanline/fanline/internal/feed"
@@ -39,14 +39,15 @@ type Config struct {
 
 // Service builds pages.
 type Service struct {
-	config    Config
-	store     store.Store
-	counts    *followcache.Cache
-	facts     *facts
-	pulled    *pulled
-	gathers   *admission
-	tokens    token.Sealer[position]
-	submitted memo[string, time.Time] // readers whose rebuild this process has asked for
+	config     Config
+	store      store.Store
+	counts     *followcache.Cache
+	facts      *facts
+	pulled     *pulled
+	gathers    *admission
+	tokens     token.Sealer[position]
+	rebuilding singleflight.Group // by reader
+	requested  memo[string, request]
 }
 
 // New returns a service.
@@ -57,7 +58,7 @@ func New(config Config, s store.Store, counts *followcache.Cache) *Service {
 		pulled:    newPulled(s),
 		gathers:   newAdmission(config.MaxGathers, config.Stats),
 		tokens:    token.NewSealer[position](s.Info().Secret, "timeline"),
-		submitted: otter.Must(&otter.Options[string, time.Time]{MaximumSize: 10_000}),
+		requested: otter.Must(&otter.Options[string, request]{MaximumSize: 10_000}),
 	}
 }
 

@@ -14,6 +14,8 @@ const (
 	repeatWindow = 80
 	// A page is refilled until it has looked at about scanBudget candidates, and then ends short.
 	scanBudget = 1000
+	// A page also ends once its posts' text and attributes pass pageBytes.
+	pageBytes = 1 << 20
 )
 
 // source yields a list's candidates.
@@ -33,19 +35,27 @@ type walker struct {
 	rest  feed.Span
 	shown prints
 	since *moment
-	// newer, if set, collects the posts that have arrived after its watermark. seenTo is how far that has come.
+	// newer, if set, collects what the next refresh must know. seenTo is how far the source has been read.
 	newer  *moment
 	seenTo feed.Span
+	// maxBytes, if set, ends a page early. othersOnly leaves out the viewer's own items.
+	maxBytes   int
+	othersOnly bool
+	// ahead is the rest of a refresh, once seenLately has had to look; lookingAhead marks the walker that does so.
+	ahead        []Item
+	lookingAhead bool
 	// repeated, if set, hears of each post that is skipped as a repeat.
 	repeated func(feed.PostKey)
 }
 
-// fill returns the next items, up to size. They are fewer only at the end, past the budget, when facts could not be
+// fill returns the next items, up to size. They are fewer only at the end, past a budget, when facts could not be
 // read, or when going on needs a gather and none is admitted.
 func (w *walker) fill(ctx context.Context, size int) ([]Item, error) {
 	items := make([]Item, 0, size)
 	want := size + size/4 + 2
-	for scanned := 0; len(items) < size && !w.rest.Empty() && scanned < scanBudget && w.lens.failure == nil; want = min(3*want, scanBudget/2) {
+	bytes := 0
+	full := func() bool { return len(items) == size || w.maxBytes > 0 && bytes >= w.maxBytes }
+	for scanned := 0; !full() && !w.rest.Empty() && scanned < scanBudget && w.lens.failure == nil; want = min(3*want, scanBudget/2) {
 		entries, rest, err := w.source.next(ctx, w.rest, want)
 		if refusal, ok := errors.AsType[*feed.Error](err); ok && refusal.Kind == feed.Overloaded && len(items) > 0 {
 			break
@@ -53,17 +63,23 @@ func (w *walker) fill(ctx context.Context, size int) ([]Item, error) {
 		if err != nil {
 			return nil, err
 		}
+		if scanned > 0 { // an author who is known to be left out costs no more of the budget
+			entries = slices.DeleteFunc(slices.Clone(entries), func(e feed.Entry) bool { return w.excludes(e.Author) })
+		}
 		w.rules.keep, w.seenTo, scanned = w.source.keep(), rest, scanned+len(entries)
 		candidates, err := w.load(ctx, entries)
 		if err != nil {
 			return nil, err
 		}
 		for i := range candidates {
-			item, ok := w.admit(&candidates[i])
+			item, ok, err := w.admit(ctx, &candidates[i])
+			if err != nil {
+				return nil, err
+			}
 			if !ok {
 				continue
 			}
-			if items = append(items, item); len(items) == size && i < len(candidates)-1 {
+			if items, bytes = append(items, item), bytes+item.bytes(); full() && i < len(candidates)-1 {
 				rest = w.rest.Below(item.Post.Entry())
 				break
 			}
@@ -71,6 +87,16 @@ func (w *walker) fill(ctx context.Context, size int) ([]Item, error) {
 		w.rest = rest
 	}
 	return items, ctx.Err()
+}
+
+func (w *walker) excludes(author string) bool { return w.lens.excludes(author, w.rules) }
+
+func (i Item) bytes() int {
+	n := len(i.Post.Text) + len(i.Post.Attributes)
+	if i.Original != nil {
+		n += len(i.Original.Text) + len(i.Original.Attributes)
+	}
+	return n
 }
 
 // load returns the posts of entries that are stored and new to the reader, with the facts around them loaded.
@@ -86,7 +112,7 @@ func (w *walker) load(ctx context.Context, entries []feed.Entry) ([]subject, err
 			return had
 		})
 	}
-	if err := w.lens.loadAround(ctx, listed, w.rules.keep); err != nil {
+	if err := w.lens.loadAround(ctx, listed, w.rules); err != nil {
 		return nil, err
 	}
 	w.noteArrivals(listed)
@@ -100,7 +126,10 @@ func (w *walker) noteArrivals(listed []subject) {
 	}
 	for i := range listed {
 		s := &listed[i]
-		if arrival, arrived := s.arrival(); arrived && arrival > w.newer.Watermark {
+		switch arrival, arrived := s.arrival(); {
+		case !arrived && !s.value.Hidden && s.value.Arrival() > w.newer.Watermark.Add(-waitFor) && !w.excludes(s.value.Author):
+			w.newer.wait(s.value.PostKey)
+		case arrived && arrival > w.newer.Watermark:
 			if _, verdict := w.lens.judge(s, w.rules); verdict.Outcome == Shown {
 				w.newer.add(s.value.PostKey, arrival)
 			}
@@ -108,10 +137,10 @@ func (w *walker) noteArrivals(listed []subject) {
 	}
 }
 
-func (w *walker) admit(s *subject) (Item, bool) {
+func (w *walker) admit(ctx context.Context, s *subject) (Item, bool, error) {
 	item, verdict := w.lens.judge(s, w.rules)
 	if verdict.Outcome != Shown {
-		return Item{}, false
+		return Item{}, false, nil
 	}
 	post := item.Post
 	original := printOf(*cmp.Or(post.RepostOf, &post.PostKey))
@@ -119,10 +148,17 @@ func (w *walker) admit(s *subject) (Item, bool) {
 		if w.repeated != nil {
 			w.repeated(post.PostKey)
 		}
-		return Item{}, false
+		return Item{}, false, nil
 	}
-	w.shown = w.shown.push(original, repeatWindow)
-	return item, true
+	if w.since != nil && post.RepostOf != nil {
+		if seen, err := w.seenLately(ctx, post, original); seen || err != nil {
+			return Item{}, false, err
+		}
+	}
+	if w.shown = w.shown.push(original, repeatWindow); w.newer != nil {
+		w.newer.see(original[:])
+	}
+	return item, !w.othersOnly || post.Author != w.lens.viewer, nil
 }
 
 // finishNewer notes the arrivals that lie past what the page looked at, so that a refresh does not call them new.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,10 +31,11 @@ func Unmarshal(b []byte, m proto.Message) error {
 	return decodeObject(b, m.ProtoReflect(), "", nil)
 }
 
-// needs says whether a field of the object at path must be readable. With none, all must be, and all must be known.
-type needs func(path string, field protoreflect.FieldDescriptor) bool
+// skip hears of each field that is unknown, or for the cause given unreadable, and decoding goes on without that field.
+// With no skip, either is a failure.
+type skip func(path, name string, value []byte, cause error)
 
-func decodeObject(b []byte, m protoreflect.Message, path string, needs needs) error {
+func decodeObject(b []byte, m protoreflect.Message, path string, skip skip) error {
 	var object map[string]json.RawMessage
 	if err := json.Unmarshal(b, &object); err != nil {
 		return notJSON(path, "an object", err)
@@ -43,9 +45,10 @@ func decodeObject(b []byte, m protoreflect.Message, path string, needs needs) er
 		at := strings.TrimPrefix(path+"."+fmt.Sprintf("%.64s", name), ".")
 		field := cmp.Or(fields.ByJSONName(name), fields.ByTextName(name))
 		switch {
-		case field == nil && needs == nil:
+		case field == nil && skip == nil:
 			return feed.InvalidField("UNKNOWN_FIELD", at, "is not a field of this call")
 		case field == nil:
+			skip(path, name, object[name], nil)
 		case bytes.Equal(object[name], []byte("null")):
 			if field.Name() == attributes && field.HasPresence() { // a patch that removes them
 				m.Set(field, protoreflect.ValueOfString(""))
@@ -55,11 +58,14 @@ func decodeObject(b []byte, m protoreflect.Message, path string, needs needs) er
 				return err
 			}
 		default:
-			value, err := decodeValue(object[name], m.NewField(field), field, at, needs)
-			if err == nil {
+			value, err := decodeValue(object[name], m.NewField(field), field, at, skip)
+			switch {
+			case err == nil:
 				m.Set(field, value)
-			} else if needs == nil || needs(path, field) {
+			case skip == nil:
 				return err
+			default:
+				skip(path, field.JSONName(), object[name], err)
 			}
 		}
 	}
@@ -92,13 +98,19 @@ func decodeList(b []byte, list protoreflect.List, field protoreflect.FieldDescri
 	return nil
 }
 
+// An id may be sent as a whole number, which is taken digit for digit, since no number type holds them all.
+var (
+	idFields    = []protoreflect.Name{"id", "author", "user", "users", "target", "viewer", "follower", "followee", "request_id"}
+	wholeNumber = regexp.MustCompile(`^-?[0-9]+$`)
+)
+
 // decodeValue reads one value. blank is an empty value of the field's type.
-func decodeValue(b []byte, blank protoreflect.Value, field protoreflect.FieldDescriptor, path string, needs needs) (protoreflect.Value, error) {
+func decodeValue(b []byte, blank protoreflect.Value, field protoreflect.FieldDescriptor, path string, skip skip) (protoreflect.Value, error) {
 	var scalar proto.Message
 	var want string
 	switch field.Kind() {
 	case protoreflect.MessageKind:
-		return decodeMessage(b, blank, path, needs)
+		return decodeMessage(b, blank, path, skip)
 	case protoreflect.EnumKind:
 		name, _ := strconv.Unquote(string(b))
 		if value := field.Enum().Values().ByName(protoreflect.Name(name)); value != nil {
@@ -113,6 +125,11 @@ func decodeValue(b []byte, blank protoreflect.Value, field protoreflect.FieldDes
 			return protoreflect.ValueOfString(string(b)), nil
 		}
 		scalar, want = new(wrapperspb.StringValue), "a string of valid Unicode"
+		if slices.Contains(idFields, field.Name()) {
+			if want += ", or a whole number"; wholeNumber.Match(b) {
+				return protoreflect.ValueOfString(string(b)), nil
+			}
+		}
 	case protoreflect.BoolKind:
 		scalar, want = new(wrapperspb.BoolValue), "true or false"
 	case protoreflect.DoubleKind:
@@ -129,7 +146,7 @@ func decodeValue(b []byte, blank protoreflect.Value, field protoreflect.FieldDes
 	return wrapper.Get(wrapper.Descriptor().Fields().Get(0)), nil
 }
 
-func decodeMessage(b []byte, blank protoreflect.Value, path string, needs needs) (protoreflect.Value, error) {
+func decodeMessage(b []byte, blank protoreflect.Value, path string, skip skip) (protoreflect.Value, error) {
 	switch m := blank.Message().Interface().(type) {
 	case *fanlinev1.Event:
 		return protoreflect.ValueOfMessage(UnmarshalEvent(b).ProtoReflect()), nil
@@ -148,7 +165,7 @@ func decodeMessage(b []byte, blank protoreflect.Value, path string, needs needs)
 		}
 		return blank, nil
 	}
-	return blank, decodeObject(b, blank.Message(), path, needs)
+	return blank, decodeObject(b, blank.Message(), path, skip)
 }
 
 func notJSON(path, want string, cause error) error {

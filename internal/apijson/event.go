@@ -1,54 +1,107 @@
 package apijson
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
 	"slices"
-
-	"google.golang.org/protobuf/reflect/protoreflect"
+	"strings"
 
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
 
 // UnmarshalEvent reads an event. It ignores fields that it does not know, and the form of those that the event's type
-// does not use: a numeric id in a user's row must not void the flags beside it. It marks an event that it cannot read
-// as Malformed, so that one bad event does not fail its neighbours.
+// does not use: a date in a user's row must not void the flags beside it.
+//
+// An event is marked Malformed, with all that could be read of it, if it needs a field that is unreadable, or if ignoring
+// a field might show a post or account to more people than its sender meant.
 func UnmarshalEvent(b []byte) *fanlinev1.Event {
+	type skipped struct {
+		path, name string
+		value      []byte
+		cause      error
+	}
+	var all []skipped
 	event := new(fanlinev1.Event)
-	err := decodeObject(b, event.ProtoReflect(), "", func(path string, field protoreflect.FieldDescriptor) bool {
-		switch path {
-		case "":
-			return !slices.Contains([]string{"entityId", "source", "malformed"}, field.JSONName())
-		case "data":
-			return uses(typeOf(b), field.JSONName())
-		}
-		return true
+	err := decodeObject(b, event.ProtoReflect(), "", func(path, name string, value []byte, cause error) {
+		all = append(all, skipped{path, name, value, cause})
 	})
 	if err != nil {
 		return &fanlinev1.Event{Malformed: err.Error()}
 	}
 	event.Malformed = ""
+	shows := slices.Contains([]string{"PostCreated", "PostUpdated", "UserUpdated"}, event.GetEventType())
+	for _, s := range all {
+		if s.cause != nil && uses(event.GetEventType(), s.path, s.name) {
+			event.Malformed = cmp.Or(event.Malformed, s.cause.Error())
+		} else if name := audienceField(s.name, s.value); shows && name != "" {
+			event.Malformed = cmp.Or(event.Malformed, IgnoredAudience(strings.TrimPrefix(s.path+"."+name, ".")).Error())
+		}
+	}
 	return event
 }
 
-func typeOf(event []byte) string {
-	var envelope struct {
-		Camel string `json:"eventType"`
-		Snake string `json:"event_type"`
-	}
-	_ = json.Unmarshal(event, &envelope) // a type that is no string is reported on its own
-	return envelope.Camel + envelope.Snake
+// IgnoredAudience is the fault of an event with a field that Fanline does not act on, and that seems to say who may see it.
+func IgnoredAudience(field string) error {
+	return fmt.Errorf("%.200s: seems to say who may see this, and Fanline would ignore it; "+
+		"it knows only hidden for a post, and private and hidden for an account", field)
 }
 
-// uses reports whether events of a type use a field of data.
-func uses(eventType, field string) bool {
+// audienceWords match a name that has been reduced to lower-case letters.
+var audienceWords = regexp.MustCompile(`privat|privac|hidden|visib|audience|(^|[^b])locked|protected|unlisted|suspended|takendown|followersonly|^(is)?public$`)
+
+// audienceField returns the name of a field, or the path of one within its value, that speaks of who may see.
+func audienceField(name string, value []byte) string {
+	var decoded any
+	_ = json.Unmarshal(value, &decoded) // a value too deep to decode has only its name judged
+	return audiencePath(name, decoded)
+}
+
+func audiencePath(name string, value any) string {
+	letters := strings.Map(func(r rune) rune {
+		if r < 'a' || r > 'z' {
+			return -1
+		}
+		return r
+	}, strings.ToLower(name))
+	if audienceWords.MatchString(letters) {
+		return name
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			if path := audiencePath(key, value[key]); path != "" {
+				return fmt.Sprintf("%.200s", name+"."+path)
+			}
+		}
+	case []any:
+		for _, item := range value {
+			if path := audiencePath("", item); path != "" {
+				return fmt.Sprintf("%.200s", name+path)
+			}
+		}
+	}
+	return ""
+}
+
+// uses reports whether events of a type use a field of the object at path.
+func uses(eventType, path, field string) bool {
 	among := func(names ...string) bool { return slices.Contains(names, field) }
+	if path == "" {
+		return !among("entityId", "source", "malformed")
+	}
+	if path != "data" {
+		field, _, _ = strings.Cut(strings.TrimPrefix(path, "data."), ".")
+	}
 	switch eventType {
 	case "PostCreated", "PostUpdated":
-		return !among("user", "target", "favorite", "hideReposts", "private")
+		return !among("user", "target", "favorite", "hideReposts", "private", "privateAsOf", "existed")
 	case "PostDeleted":
 		return among("author", "id")
 	case "UserUpdated":
-		return among("user", "private", "hidden")
+		return among("user", "private", "hidden", "privateAsOf", "hiddenAsOf")
 	case "UserErased":
 		return among("user")
 	case "Followed":

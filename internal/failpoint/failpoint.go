@@ -18,4 +18,5 @@ const (
 	Erasing        Point = "erasing"         // an erased account's posts are purged, but not its relations
 	Worked         Point = "worked"          // the work is done, but the record is not finished
 	Finished       Point = "finished"        // the record is finished, but the job is not acknowledged
+	Upgrading      Point = "upgrading"       // a store is partly in the new format
 )

@@ -7,5 +7,5 @@ import "time"
 // Pass marks a hand-off.
 func Pass(Point) {}
 
-// ClockOffset is how far this process's clock runs ahead of the system's.
-func ClockOffset() time.Duration { return 0 }
+// WallClock returns the machine's clock.
+func WallClock() func() time.Time { return time.Now }

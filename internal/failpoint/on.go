@@ -22,8 +22,13 @@ func Pass(point Point) {
 	}
 }
 
-// ClockOffset is the duration in FANLINE_FAULTS_CLOCK, or zero.
-func ClockOffset() time.Duration {
+// WallClock returns a clock that is off by the duration in FANLINE_FAULTS_CLOCK, and by that in the file which
+// FANLINE_FAULTS_CLOCK_STEP names, for as long as there is one.
+func WallClock() func() time.Time {
 	offset, _ := time.ParseDuration(os.Getenv("FANLINE_FAULTS_CLOCK"))
-	return offset
+	return func() time.Time {
+		text, _ := os.ReadFile(os.Getenv("FANLINE_FAULTS_CLOCK_STEP"))
+		step, _ := time.ParseDuration(string(text))
+		return time.Now().Add(offset + step)
+	}
 }

@@ -51,8 +51,10 @@ func TestStatesMergeAlikeInAnyOrder(t *testing.T) {
 		var changes []Change
 		for range 1 + random.IntN(5) {
 			stamp := Stamp{random.Int64N(2), Micros(random.IntN(2))}
-			post := &Post{Stamp: stamp, CreatedAt: 5, Hidden: flip(3), Text: fmt.Sprint(random.IntN(2))}
-			account := &Account{Stamp: stamp, Hidden: flip(2), Private: flip(2)}
+			flag := func() Flag { return NameFlag([]*bool{nil, new(false), new(true)}[random.IntN(3)], stamp) }
+			post, account := &Post{Stamp: stamp, CreatedAt: 5, Text: fmt.Sprint(random.IntN(2))}, &Account{Stamp: stamp}
+			post.SetTakedown(flag())
+			account.SetFlags(flag(), flag())
 			if flip(6) {
 				post, account = &Post{Stamp: stamp, Deleted: true}, &Account{Stamp: stamp, State: Erasing}
 			}
@@ -64,9 +66,9 @@ func TestStatesMergeAlikeInAnyOrder(t *testing.T) {
 			var account Account
 			for _, c := range append(changes, changes[0]) {
 				post, _ = MergePost(post, c, RecordID{Time: 5})
-				account, _ = MergeAccount(account, c)
+				account, _ = MergeAccount(account, *c.Account)
 			}
-			post.Restored = 0 // it records the order of arrival
+			post.Rearrived = 0 // it records the order of arrival
 			return *post, account
 		}
 		post1, account1 := apply()
@@ -91,7 +93,7 @@ func TestATakedownAppliesWhateverItsReferences(t *testing.T) {
 		t.Errorf("an edit that adds a reference has the outcome %v", outcome)
 	}
 	takedown := Change{Post: &Post{Stamp: Stamp{Version: 1}, QuoteOf: quoted, Hidden: true}}
-	if got, outcome := MergePost(stored, takedown, RecordID{}); outcome != Applied || !got.Hidden || got.QuoteOf != nil || got.Version != 1 {
+	if got, outcome := MergePost(stored, takedown, RecordID{}); outcome != Applied || !got.Hidden || got.QuoteOf != nil || got.HiddenAsOf.Version != 1 {
 		t.Errorf("got %+v, %v", got, outcome)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"math"
 	"strings"
-	"sync/atomic"
 	"time"
 )
 
@@ -27,29 +26,6 @@ func (m Micros) Add(d time.Duration) Micros { return m + Micros(d.Microseconds()
 // Sub returns the time from earlier to m.
 func (m Micros) Sub(earlier Micros) time.Duration { return time.Duration(m-earlier) * time.Microsecond }
 
-// Clock tells strictly rising times, so that one process's writes sort in the order they were made.
-type Clock struct {
-	offset time.Duration
-	last   atomic.Int64
-}
-
-// NewClock returns a clock that runs offset ahead of the system's.
-func NewClock(offset time.Duration) *Clock { return &Clock{offset: offset} }
-
-// Now returns a moment later than any that it returned before.
-func (c *Clock) Now() Micros { return c.After(0) }
-
-// After is Now, but also later than m. The clock stays there until the system's catches up.
-func (c *Clock) After(m Micros) Micros {
-	for {
-		last := c.last.Load()
-		next := max(time.Now().Add(c.offset).UnixMicro(), last+1, int64(m)+1)
-		if c.last.CompareAndSwap(last, next) {
-			return Micros(next)
-		}
-	}
-}
-
 // PostKey names a post.
 type PostKey struct {
 	Author string `cbor:"1,keyasint,omitempty"`
@@ -60,6 +36,21 @@ type PostKey struct {
 type Entry struct {
 	PostKey
 	Time Micros `cbor:"3,keyasint,omitempty"`
+}
+
+// FeedEntry is an entry of an author's own feed, with what sampling needs to know of its post.
+type FeedEntry struct {
+	Entry
+	Answers string // the account that it replies to, if any
+}
+
+// EntriesOf returns the places of a feed's entries.
+func EntriesOf(feed []FeedEntry) []Entry {
+	entries := make([]Entry, len(feed))
+	for i := range feed {
+		entries[i] = feed[i].Entry
+	}
+	return entries
 }
 
 // NewestFirst is the order of every timeline: descending by (time, author, id).
@@ -74,10 +65,19 @@ func NewestFirst(a, b Entry) int {
 type Span struct {
 	Before Entry  `cbor:"1,keyasint"`
 	After  Micros `cbor:"2,keyasint,omitempty"`
+	// ByArrival makes it a stretch of the late posts alone, each entered at the time of its arrival. See Post.Late.
+	ByArrival bool `cbor:"3,keyasint,omitempty"`
 }
 
 // Since returns the span of everything later than m. Since(0) is a whole timeline.
 func Since(m Micros) Span { return Span{Before: Entry{Time: math.MaxInt64 - 1}, After: m} }
+
+// ArrivedSince returns the span of the late posts that arrived after m.
+func ArrivedSince(m Micros) Span {
+	span := Since(m)
+	span.ByArrival = true
+	return span
+}
 
 // Holds reports whether e lies in the span.
 func (s Span) Holds(e Entry) bool { return e.Time > s.After && NewestFirst(s.Before, e) < 0 }

@@ -6,9 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 )
 
-// Post is a post's whole state. A deleted post keeps only its key, place and stamp.
+// Post is a post's whole state. A deleted post keeps only its key, place and stamp, and what it answered.
 type Post struct {
 	PostKey
 	Stamp
@@ -16,7 +17,9 @@ type Post struct {
 	Attributes string `cbor:"4,keyasint,omitempty"` // a JSON object, or empty
 	Hidden     bool   `cbor:"5,keyasint,omitempty"`
 	Deleted    bool   `cbor:"6,keyasint,omitempty"`
-	Restored   Micros `cbor:"14,keyasint,omitempty"` // when it last stopped being hidden
+	HiddenAsOf AsOf   `cbor:"15,keyasint,omitzero"`
+	// Rearrived is when it last had to be delivered again: its takedown was undone, or its failed fan-out retried.
+	Rearrived Micros `cbor:"14,keyasint,omitempty"`
 
 	// The rest is fixed when the post is first stored.
 	CreatedAt Micros   `cbor:"7,keyasint,omitempty"`
@@ -26,6 +29,7 @@ type Post struct {
 	QuoteOf   *PostKey `cbor:"11,keyasint,omitempty"`
 	Request   string   `cbor:"12,keyasint,omitempty"` // a hash of the call that created it, to recognise a retry after an edit
 	Origin    RecordID `cbor:"13,keyasint,omitzero"`  // the record that stored it, and so owes its fan-out
+	Imported  bool     `cbor:"16,keyasint,omitempty"` // that record was history
 }
 
 // Entry returns the post's place in timelines.
@@ -34,8 +38,49 @@ func (p *Post) Entry() Entry { return Entry{PostKey: p.PostKey, Time: p.SortTime
 // Original returns the post that this one reposts or quotes, or nil.
 func (p *Post) Original() *PostKey { return cmp.Or(p.RepostOf, p.QuoteOf) }
 
-// Arrival returns when Fanline accepted the change that last made the post visible.
-func (p *Post) Arrival() Micros { return max(p.Origin.Time, p.Restored) }
+// FeedEntry returns the post's entry in its author's feed.
+func (p *Post) FeedEntry() FeedEntry {
+	if p.ReplyTo == nil {
+		return FeedEntry{Entry: p.Entry()}
+	}
+	return FeedEntry{p.Entry(), p.ReplyTo.Author}
+}
+
+// Takedown returns the flag Hidden with its stamp.
+func (p *Post) Takedown() Flag { return flagOf(p.Hidden, p.HiddenAsOf, p.Stamp) }
+
+// SetTakedown replaces that flag.
+func (p *Post) SetTakedown(f Flag) { p.Hidden, p.HiddenAsOf = f.On, f.AsOf }
+
+// NextStamp is Stamp.Next over both the post's content and its takedown.
+func (p *Post) NextStamp(version *int64, now Micros) Stamp {
+	return p.Max(p.HiddenAsOf.Stamp).Next(version, now)
+}
+
+// Restamp gives a change, and the takedown if it names that, another stamp.
+func (p *Post) Restamp(stamp Stamp) {
+	p.Stamp = stamp
+	p.HiddenAsOf.restamp(stamp)
+}
+
+// Arrival returns when Fanline accepted the live change that last brought the post to its readers. History has none.
+func (p *Post) Arrival() Micros {
+	if p.Imported {
+		return p.Rearrived
+	}
+	return max(p.Origin.Time, p.Rearrived)
+}
+
+// LateAfter is how far before its arrival a post may be dated and not be late.
+const LateAfter = 5 * time.Second
+
+// Late returns the second entry of a post that sorts well before its arrival, at the time of that arrival. A refresh
+// reads only the top of a timeline, where such a post is not, so feeds and windows also list these entries.
+func (p *Post) Late() (entry FeedEntry, late bool) {
+	entry = p.FeedEntry()
+	entry.Time = p.Arrival()
+	return entry, !p.Deleted && entry.Time > p.SortTime.Add(LateAfter)
+}
 
 // RepeatedBy reports whether a call to create the post says what the first one said. For a post that came as an event,
 // the call must say what is stored.
@@ -66,57 +111,4 @@ func (p *Post) references() string {
 		out.WriteString(ref.Author + "\x00" + ref.ID + "\x00")
 	}
 	return out.String()
-}
-
-// MergePost returns the state that results when the record origin applies change to stored, which may be nil.
-// The result is stored itself unless the outcome is Applied.
-func MergePost(stored *Post, change Change, origin RecordID) (*Post, Outcome) {
-	next := *change.Post
-	if stored == nil {
-		next.Origin = origin
-		if !next.Deleted {
-			next.CreatedAt = cmp.Or(next.CreatedAt, origin.Time)
-		}
-		if change.Create {
-			next.UpdatedAt, next.Request = origin.Time, change.Post.fingerprint()
-		}
-		next.SortTime = min(cmp.Or(next.SortTime, next.CreatedAt, origin.Time), origin.Time)
-		return &next, Applied
-	}
-	outcome := outcomeOf(cmp.Or(
-		compareBool(next.Deleted, stored.Deleted),
-		next.Compare(stored.Stamp),
-		compareBool(next.Hidden, stored.Hidden),
-		strings.Compare(next.Text, stored.Text),
-		strings.Compare(next.Attributes, stored.Attributes)))
-	switch {
-	case change.Create && stored.Origin == origin:
-		return stored, Duplicate
-	case change.Create:
-		return stored, Contested
-	case outcome != Duplicate && change.Base != nil && *change.Base != stored.Stamp:
-		return stored, Contested
-	case outcome != Applied:
-		return stored, outcome
-	}
-	next.SortTime, next.Origin = stored.SortTime, stored.Origin
-	if !next.Deleted {
-		// An app may null a reference when its target is deleted. That must not void a takedown.
-		next.ReplyTo, next.RepostOf = cmp.Or(next.ReplyTo, stored.ReplyTo), cmp.Or(next.RepostOf, stored.RepostOf)
-		next.QuoteOf = cmp.Or(next.QuoteOf, stored.QuoteOf)
-		if next.references() != stored.references() || next.RepostOf != nil && next.Text != "" {
-			if !next.Hidden {
-				return stored, RefsChanged
-			}
-			// Nor may a wrong one.
-			stamp := next.Stamp
-			next = *stored
-			next.Stamp, next.Hidden = stamp, true
-		}
-		next.CreatedAt, next.Request, next.Restored = stored.CreatedAt, stored.Request, stored.Restored
-		if stored.Hidden && !next.Hidden {
-			next.Restored = origin.Time
-		}
-	}
-	return &next, Applied
 }

@@ -14,9 +14,14 @@ type Change struct {
 	Account  *Account  `cbor:"3,keyasint,omitempty"`
 	// Create applies the post only if none is stored.
 	Create bool `cbor:"4,keyasint,omitempty"`
-	// Base applies the change only over the state with this stamp, so that an edit cannot undo a takedown that it
-	// never saw.
+	// Base applies an edit only over the post with this stamp, so that it cannot undo another edit that it never saw.
 	Base *Stamp `cbor:"5,keyasint,omitempty"`
+	// Unstamped marks a live PostCreated with no version or time. Its arrival stamps it, unless a stamped post is stored.
+	Unstamped bool `cbor:"6,keyasint,omitempty"`
+	// FlagOnly applies a post's takedown and no content, for an event that is otherwise invalid.
+	FlagOnly bool `cbor:"8,keyasint,omitempty"`
+	// Existed says that the relation held before this change.
+	Existed bool `cbor:"7,keyasint,omitempty"`
 }
 
 // Accounts returns the one or two accounts that the change concerns.
@@ -81,20 +86,31 @@ type Lane uint8
 
 // The lanes.
 const (
-	SmallLane  Lane = iota // posts
-	LargeLane              // ranges of a large account's followers
-	UpkeepLane             // relations, accounts and imported history
-	TaskLane               // rebuilds and erasures
+	SmallLane   Lane = iota // posts
+	LargeLane               // ranges of a large account's followers
+	UpkeepLane              // relations, accounts and imported history
+	TaskLane                // rebuilds that an operator asked for
+	RebuildLane             // rebuilds that a reader is waiting for
+	ErasureLane
 	Lanes
 )
 
-func (l Lane) String() string { return [...]string{"small", "large", "upkeep", "task"}[l] }
+func (l Lane) String() string {
+	return [...]string{"small", "large", "upkeep", "task", "rebuild", "erasure"}[l]
+}
 
 // Task is long work that follows from no single change.
 type Task struct {
 	Erase      string   `cbor:"1,keyasint,omitempty"`
 	Rebuild    []string `cbor:"2,keyasint,omitempty"`
 	RebuildAll bool     `cbor:"3,keyasint,omitempty"`
+	Awaited    bool     `cbor:"4,keyasint,omitempty"` // a reader is waiting for it
+}
+
+// Checkpoint says that all of one part of a record's work up to Cursor is stored.
+type Checkpoint struct {
+	Cursor []byte `cbor:"1,keyasint,omitempty"`
+	Done   bool   `cbor:"2,keyasint,omitempty"`
 }
 
 // Record is a unit of accepted work: changes, or a task. A live record has one change; history has many.
@@ -112,6 +128,8 @@ type Record struct {
 	Done      bool   `cbor:"9,keyasint,omitempty"`
 	// Trace is the W3C trace parent of the call that made the record.
 	Trace string `cbor:"10,keyasint,omitempty"`
+	// Progress is the checkpoints that the work had reached when it was parked.
+	Progress map[int]Checkpoint `cbor:"11,keyasint,omitempty"`
 }
 
 // Origin returns the id under which the work was first accepted.
@@ -120,6 +138,10 @@ func (r *Record) Origin() RecordID { return cmp.Or(r.First, r.ID) }
 // Lane returns the lane that starts the record's work.
 func (r *Record) Lane() Lane {
 	switch {
+	case r.Task != nil && r.Task.Erase != "":
+		return ErasureLane
+	case r.Task != nil && r.Task.Awaited:
+		return RebuildLane
 	case r.Task != nil:
 		return TaskLane
 	case !r.History && r.Changes[0].Post != nil:
@@ -139,7 +161,7 @@ func (r *Record) Finished() *Record {
 		case c.Post != nil:
 			done.Changes[i].Post = &Post{PostKey: c.Post.PostKey}
 		case c.Relation != nil:
-			done.Changes[i].Relation = &Relation{RelationKey: c.Relation.RelationKey}
+			done.Changes[i] = Change{Relation: &Relation{RelationKey: c.Relation.RelationKey}, Existed: c.Existed}
 		default:
 			done.Changes[i].Account = &Account{ID: c.Account.ID}
 		}

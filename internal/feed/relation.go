@@ -151,6 +151,9 @@ func (t *Tie) Of(kind Kind) *Link {
 	}
 }
 
+// Silenced reports whether a mute, or a block either way, keeps the other account out of the reader's timeline.
+func (t *Tie) Silenced() bool { return t.Mute.Active() || t.Block.Active() || t.BlockedBy.Active() }
+
 // Count is an account's active follows and followers.
 type Count struct {
 	User      string

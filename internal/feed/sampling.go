@@ -28,3 +28,8 @@ func Draw(reader string, post PostKey) float64 {
 func Keeps(reader string, post PostKey, p float64) bool {
 	return p >= 1 || Draw(reader, post) < p
 }
+
+// KeptBy reports whether a reader keeps an entry at probability p. A reply to the reader is always kept.
+func (e FeedEntry) KeptBy(reader string, p float64) bool {
+	return e.Answers == reader || Keeps(reader, e.PostKey, p)
+}

@@ -1,6 +1,9 @@
 package feed
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // Stamp orders the states of one post, relation or account: the greater pair wins.
 type Stamp struct {
@@ -11,6 +14,14 @@ type Stamp struct {
 // Compare orders two stamps.
 func (s Stamp) Compare(o Stamp) int {
 	return cmp.Or(cmp.Compare(s.Version, o.Version), cmp.Compare(s.UpdatedAt, o.UpdatedAt))
+}
+
+// Max returns the greater of two stamps.
+func (s Stamp) Max(o Stamp) Stamp {
+	if s.Compare(o) < 0 {
+		return o
+	}
+	return s
 }
 
 // Next stamps a direct call made over the stored stamp s. With no version it always wins, however slow the clock.
@@ -34,15 +45,15 @@ const (
 	OfErased            // the change concerns an erased account
 )
 
-// outcomeOf turns the comparison of a new state with the stored one into an outcome.
-func outcomeOf(order int) Outcome {
+// outcomeOf turns the comparisons of a new state's parts with the stored ones into an outcome.
+func outcomeOf(orders ...int) Outcome {
 	switch {
-	case order > 0:
+	case slices.Max(orders) > 0:
 		return Applied
-	case order == 0:
-		return Duplicate
+	case slices.Min(orders) < 0:
+		return Stale
 	}
-	return Stale
+	return Duplicate
 }
 
 func compareBool(a, b bool) int {

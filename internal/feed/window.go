@@ -2,38 +2,89 @@ package feed
 
 // Header describes a stored timeline. Every field merges in any order, so no writer needs a lock.
 type Header struct {
-	// Horizon only rises. The rows are complete for times later than it.
+	// Horizon is the time above which the rows are complete. It only rises until the window is reset.
 	Horizon Micros
-	// Stale rises when history that the rows may lack is imported; Built is the value that the last rebuild saw.
+	// Resets counts those resets. A writer passes on the count that it read, so its horizon cannot outlive the next.
+	Resets int64
+	// Stale rises when the rows may lack something, such as imported history; Built is the value that the last
+	// rebuild saw.
 	Stale, Built int64
 	// Follows rises with each new follow, which tells caches of the reader's follows to reload.
 	Follows int64
-	// Sampling is the lowest probability at which posts were dropped since the rows were last made whole.
+	// Sampling is the probability at which posts were dropped since the rows were last made whole.
 	Sampling Sampling
 }
 
 // Outdated reports whether the rows must be rebuilt before they can be trusted.
 func (h Header) Outdated() bool { return h.Built < h.Stale }
 
-// Sampling is a keep probability that only falls within an epoch. A rebuild starts a new epoch.
-// The zero value means that nothing was dropped.
+// Sampling records the probabilities at which posts were dropped from a window. The zero value means that none was.
+//
+// Whoever drops a post first notes the probability in the current epoch. To raise the probability, a rebuild opens the
+// next epoch, refills the rows, and only then calls the epoch Whole. Until that moment the drops of both epochs count,
+// so a note is never lost to a rebuild that did not make up for it. One epoch is opened at a time, so two slots do.
 type Sampling struct {
-	Epoch int64
-	Keep  float64
+	Epochs [2]Epoch // the even one and the odd one
+	Whole  int64
+}
+
+// Epoch is the lowest probability noted in one epoch, or 0 for none.
+type Epoch struct {
+	Number int64
+	Keep   float64
+}
+
+// Probability returns 1 if nothing was dropped.
+func (e Epoch) Probability() float64 {
+	if e.Keep == 0 {
+		return 1
+	}
+	return e.Keep
+}
+
+// Current returns the epoch in which drops are noted.
+func (s Sampling) Current() Epoch {
+	if s.Epochs[1].Number > s.Epochs[0].Number {
+		return s.Epochs[1]
+	}
+	return s.Epochs[0]
 }
 
 // Probability returns the probability that the rows really have.
 func (s Sampling) Probability() float64 {
-	if s.Keep == 0 {
-		return 1
+	p := 1.0
+	for _, e := range s.Epochs {
+		if e.Number >= s.Whole {
+			p = min(p, e.Probability())
+		}
 	}
-	return s.Keep
+	return p
 }
 
-// Merge returns the later epoch's value, or the lower of one epoch.
-func (s Sampling) Merge(o Sampling) Sampling {
-	if o.Epoch > s.Epoch || o.Epoch == s.Epoch && o.Probability() < s.Probability() {
-		return o
+// Note returns what to merge in to record drops at probability keep.
+func (s Sampling) Note(keep float64) Sampling { return inEpoch(s.Current().Number, keep) }
+
+// Open returns what to merge in to begin raising the probability: a new epoch, or the one that is not whole yet.
+func (s Sampling) Open() Sampling {
+	number := s.Current().Number
+	if s.Whole == number {
+		number++
 	}
+	return inEpoch(number, 0)
+}
+
+func inEpoch(number int64, keep float64) (s Sampling) {
+	s.Epochs[number%2] = Epoch{number, keep}
+	return s
+}
+
+// Merge keeps in each slot the later epoch, or the lower probability of one epoch.
+func (s Sampling) Merge(o Sampling) Sampling {
+	for i, e := range o.Epochs {
+		if have := s.Epochs[i]; e.Number > have.Number || e.Number == have.Number && e.Probability() < have.Probability() {
+			s.Epochs[i] = e
+		}
+	}
+	s.Whole = max(s.Whole, o.Whole)
 	return s
 }

@@ -34,17 +34,40 @@ func (f Facts) link(user string, kind feed.Kind, target string) feed.Link {
 	return f.Links[feed.RelationKey{Kind: kind, User: user, Target: target}]
 }
 
-// Available reports whether a reader may see a post at all.
+// Available reports whether a reader may see a post when they ask for it.
 func (f Facts) Available(reader string, post *feed.Post) bool {
 	if post == nil || post.Deleted || post.Hidden || f.Accounts[reader].Gone() {
 		return false
 	}
 	author := f.Accounts[post.Author]
-	return !author.Hidden && !author.Gone() &&
-		!f.link(reader, feed.Mutes, post.Author).Active() &&
-		!f.link(reader, feed.Blocks, post.Author).Active() &&
-		!f.link(post.Author, feed.Blocks, reader).Active() &&
+	return !author.Hidden && !author.Gone() && !f.blocked(reader, post.Author) &&
 		(!author.Private || post.Author == reader || f.link(reader, feed.Follows, post.Author).Active())
+}
+
+func (f Facts) blocked(a, b string) bool {
+	return f.link(a, feed.Blocks, b).Active() || f.link(b, feed.Blocks, a).Active()
+}
+
+func (f Facts) silenced(reader, other string) bool {
+	return f.blocked(reader, other) || f.link(reader, feed.Mutes, other).Active()
+}
+
+// answers returns the account that someone else's reply answers. A chain of an author's replies to their own posts
+// answers what its first post does. It returns "" for the reader's own posts, and for those that answer nobody.
+func (f Facts) answers(reader string, post *feed.Post) string {
+	passed := map[*feed.Post]bool{}
+	for post != nil && post.Author != reader && post.ReplyTo != nil && !passed[post] {
+		if post.ReplyTo.Author != post.Author {
+			return post.ReplyTo.Author
+		}
+		passed[post], post = true, f.Posts[*post.ReplyTo]
+	}
+	return ""
+}
+
+// welcome reports whether a post may be in a reader's timeline, as an item or as an original.
+func (f Facts) welcome(reader string, post *feed.Post) bool {
+	return f.Available(reader, post) && !f.silenced(reader, post.Author) && !f.silenced(reader, f.answers(reader, post))
 }
 
 // Timeline returns a reader's whole timeline, newest first.
@@ -70,7 +93,8 @@ func (f Facts) Timeline(reader string, view View) []Item {
 	var originals []feed.PostKey
 	for _, post := range posts {
 		item, shown := f.item(reader, post, view)
-		kept := post.Author == reader || feed.Keeps(reader, post.PostKey, view.Keep) || slices.Contains(favorites, post.Author)
+		kept := post.Author == reader || feed.Keeps(reader, post.PostKey, view.Keep) || slices.Contains(favorites, post.Author) ||
+			post.ReplyTo != nil && post.ReplyTo.Author == reader
 		original := post.PostKey
 		if post.RepostOf != nil {
 			original = *post.RepostOf
@@ -84,18 +108,17 @@ func (f Facts) Timeline(reader string, view View) []Item {
 
 func (f Facts) item(reader string, post *feed.Post, view View) (Item, bool) {
 	item := Item{Post: post}
-	if ref := post.Original(); ref != nil && f.Available(reader, f.Posts[*ref]) && f.Posts[*ref].RepostOf == nil {
+	if ref := post.Original(); ref != nil && f.welcome(reader, f.Posts[*ref]) && f.Posts[*ref].RepostOf == nil {
 		item.Original = f.Posts[*ref]
 	}
 	switch {
-	case !f.Available(reader, post):
+	case !f.welcome(reader, post):
 		return item, false
 	case post.RepostOf != nil:
 		return item, item.Original != nil && !view.ExcludeReposts && !f.link(reader, feed.Follows, post.Author).HideReposts()
 	case post.ReplyTo != nil:
-		to := post.ReplyTo.Author
-		wanted := f.link(reader, feed.Follows, to).Active() && !f.link(reader, feed.Mutes, to).Active() && !f.link(reader, feed.Blocks, to).Active()
-		return item, !view.ExcludeReplies && (post.Author == reader || to == reader || to == post.Author || wanted)
+		to := f.answers(reader, post)
+		return item, !view.ExcludeReplies && (to == "" || to == reader || f.link(reader, feed.Follows, to).Active())
 	}
 	return item, true
 }

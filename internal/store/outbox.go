@@ -23,7 +23,7 @@ const (
 
 // ShelfOf returns the shelf that holds a lane's unparked records.
 func ShelfOf(lane feed.Lane) Shelf {
-	if lane == feed.TaskLane {
+	if lane >= feed.TaskLane {
 		return Tasks
 	}
 	return Changes
@@ -44,13 +44,17 @@ type Outbox interface {
 	Pending(ctx context.Context, shelf Shelf, limit int) ([]Pending, error)
 	// Watermark returns a time up to which every change is finished and none can be begun. It only rises.
 	Watermark(ctx context.Context) (feed.Micros, error)
+	// Quiet reports that no change, finished or not, has an id later than a watermark. When unsure it says no.
+	Quiet(ctx context.Context, watermark feed.Micros) (bool, error)
+	// Retained returns the time from which Finished still has every change.
+	Retained() feed.Micros
 	// Finished returns some of the finished changes with ids from from and times up to until, oldest first and about
 	// limit changes in all, and the id to go on from. That id's time is later than until when none are left.
 	Finished(ctx context.Context, from feed.RecordID, until feed.Micros, limit int) ([]*feed.Record, feed.RecordID, error)
 	// SaveCheckpoint stores how far one part of a record's work has come. A crash may undo it.
-	SaveCheckpoint(ctx context.Context, id feed.RecordID, part int, at Checkpoint) error
+	SaveCheckpoint(ctx context.Context, id feed.RecordID, part int, at feed.Checkpoint) error
 	// Checkpoints returns an unfinished record's checkpoints by part.
-	Checkpoints(ctx context.Context, id feed.RecordID) (map[int]Checkpoint, error)
+	Checkpoints(ctx context.Context, id feed.RecordID) (map[int]feed.Checkpoint, error)
 }
 
 // Pending describes an unfinished record.
@@ -64,10 +68,4 @@ type Pending struct {
 // PendingOf describes a record.
 func PendingOf(r *feed.Record) Pending {
 	return Pending{ID: r.ID, Lane: r.Lane(), Size: r.Size(), NotBefore: r.NotBefore}
-}
-
-// Checkpoint says that all work up to Cursor is stored.
-type Checkpoint struct {
-	Cursor []byte `cbor:"1,keyasint,omitempty"`
-	Done   bool   `cbor:"2,keyasint,omitempty"`
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // Format is the version of the stored data. Each adapter stamps its store with it.
-const Format = 1
+const Format = 2
 
 // CheckFormat refuses a store that a newer release wrote.
 func CheckFormat(stored int) error {
@@ -32,7 +32,7 @@ type Store interface {
 	Timelines
 	Outbox
 	Info() Info
-	// Ping reports whether the store can serve.
+	// Ping reports whether the store can serve this process.
 	Ping(ctx context.Context) error
 	Close() error
 }
@@ -54,6 +54,8 @@ type Info struct {
 	Rest int
 	// Queries returns the number of requests sent to a server so far.
 	Queries func() int64
+	// Refused reports whether an error is the database's refusal of a statement, which waiting will not mend.
+	Refused func(error) bool
 }
 
 // Posts holds posts and each author's own feed.
@@ -61,10 +63,11 @@ type Posts interface {
 	// Posts returns posts, deleted ones too, and nil for an unknown key.
 	Posts(ctx context.Context, keys []feed.PostKey) ([]*feed.Post, error)
 	// UpdatePost atomically replaces a post with what update returns, unless that is the stored post itself. update
-	// gets nil for an unknown post and may run more than once. Afterwards the post is in its author's feed.
+	// gets nil for an unknown post and may run more than once. Afterwards the post is in its author's feed,
+	// and if it is late, in their feed by arrival too.
 	UpdatePost(ctx context.Context, key feed.PostKey, update func(stored *feed.Post) *feed.Post) error
 	// Feeds returns the newest entries in span, up to limit for each author.
-	Feeds(ctx context.Context, authors []string, span feed.Span, limit int) ([][]feed.Entry, error)
+	Feeds(ctx context.Context, authors []string, span feed.Span, limit int) ([][]feed.FeedEntry, error)
 	// HasPosts reports whether any feed has an entry. Once true it may stay true.
 	HasPosts(ctx context.Context) (bool, error)
 	// ScanPosts returns some posts and the cursor of the rest. The first and the last cursor are empty.
@@ -86,7 +89,7 @@ type Accounts interface {
 	UpdateAccount(ctx context.Context, id string, update func(stored feed.Account) feed.Account) error
 	// ScanAccounts pages through the stored accounts as ScanPosts does.
 	ScanAccounts(ctx context.Context, cursor []byte) ([]feed.Account, []byte, error)
-	// PurgeAccount removes an erased account's timeline and counts. Its flags stay, to refuse later writes.
+	// PurgeAccount removes an erased account's windows, counts and feed by arrival. Its flags stay, to refuse later writes.
 	PurgeAccount(ctx context.Context, id string) error
 }
 

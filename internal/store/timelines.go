@@ -8,6 +8,11 @@ import (
 
 // Timelines holds each reader's window: the newest rows of their timeline, and a header that says how far to trust
 // them. Writes here need only be durable once a later write of a fact, a checkpoint or a finished record is.
+//
+// A reader has a second window, of the late posts by arrival, whose header is only a horizon.
+//
+// A window that cannot be written fails nobody else's write. The store remembers it as damaged, and makes it outdated
+// once it can be written again.
 type Timelines interface {
 	// Append adds rows. It trims windows to about the configured length as it goes, raising their horizons.
 	// Each entry must already be in its author's feed.
@@ -17,16 +22,24 @@ type Timelines interface {
 	Window(ctx context.Context, reader string, span feed.Span, limit int) (Window, error)
 	// Header returns the header alone.
 	Header(ctx context.Context, reader string) (feed.Header, error)
-	// MergeHeader merges in the horizon, Built and Sampling of h.
+	// MergeHeader merges in the horizon, Built and Sampling of h. h.Resets must be what the caller read.
 	MergeHeader(ctx context.Context, reader string, h feed.Header) error
+	// ExpireLate raises the horizon of the window by arrival to the present.
+	ExpireLate(ctx context.Context, reader string) error
+	// Reset empties a window, lowers its horizon to zero and makes it outdated, all at once.
+	Reset(ctx context.Context, reader string) error
+	// Fence returns a number that RaiseFence lifts above any value that was read before the call.
+	Fence(ctx context.Context) (int64, error)
+	RaiseFence(ctx context.Context) error
 	// Raise lifts a counter of each reader's header above any value that was read before the call.
 	Raise(ctx context.Context, readers []string, counter Counter) error
 }
 
 // Batch is rows for many readers, coalesced so that each reader appears once.
 type Batch struct {
-	Entries []feed.Entry // distinct, newest first
-	Rows    []Rows       // the store may reorder these
+	Entries   []feed.Entry // distinct, newest first
+	Rows      []Rows       // the store may reorder these
+	ByArrival bool         // they are for the windows by arrival
 }
 
 // Rows is one reader's share of a batch.
@@ -50,6 +63,8 @@ type Window struct {
 	Entries []feed.Entry
 	// Degraded says that no quorum was in reach and one replica answered.
 	Degraded bool
+	// Damaged says that writes to the window have failed. Nothing else is set.
+	Damaged bool
 }
 
 // Counter names a counter of a header.
@@ -61,11 +76,14 @@ const (
 	FollowsCounter
 )
 
-// NoteSampling records that posts were dropped from a reader's rows at probability keep.
-func NoteSampling(ctx context.Context, t Timelines, reader string, keep float64) error {
-	h, err := t.Header(ctx, reader)
-	if err != nil || h.Sampling.Probability() <= keep {
-		return err
+// AppendPost gives one reader a post's row, and if the post is late, its row by arrival.
+func AppendPost(ctx context.Context, t Timelines, reader string, post *feed.Post) error {
+	if entry, late := post.Late(); late {
+		batch := BatchFor(reader, entry.Entry)
+		batch.ByArrival = true
+		if err := t.Append(ctx, batch); err != nil {
+			return err
+		}
 	}
-	return t.MergeHeader(ctx, reader, feed.Header{Sampling: feed.Sampling{Epoch: h.Sampling.Epoch, Keep: keep}})
+	return t.Append(ctx, BatchFor(reader, post.Entry()))
 }

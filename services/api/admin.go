@@ -67,7 +67,7 @@ func (a *admin) Export(ctx context.Context, r *fanlinev1.ExportRequest) (*fanlin
 		return nil, err
 	}
 	page, err := a.events.Export(ctx, r.GetUser(), r.GetPageToken())
-	return &fanlinev1.EventPage{Events: eventsOf(page.Changes), NextPageToken: page.Next}, err
+	return &fanlinev1.EventPage{Events: eventsOf(page.Events), NextPageToken: page.Next}, err
 }
 
 func (a *admin) ListReaders(ctx context.Context, r *fanlinev1.ListReadersRequest) (*fanlinev1.UserList, error) {

@@ -51,7 +51,7 @@ func Register(b Backend, registrars ...grpc.ServiceRegistrar) {
 		log: b.Log, timelines: b.Timelines, outbox: b.Outbox, counts: b.Counts,
 	}
 	operator := &admin{
-		Backend: b, events: outgoing, auditor: audit.Auditor{Store: b.Store, Timelines: b.Timelines, Outbox: b.Outbox},
+		Backend: b, events: outgoing, auditor: audit.Auditor{Store: b.Store, Timelines: b.Timelines, Outbox: b.Outbox, Length: b.Settings.TimelineLength},
 		readerTokens: token.NewSealer[[]byte](b.Store.Info().Secret, "readers"),
 	}
 	for _, r := range registrars {

@@ -100,7 +100,7 @@ func (b *postBlock) fill(p *feed.Post) *fanlinev1.Post {
 func pageOf(page timeline.Page) *fanlinev1.Page {
 	out := &fanlinev1.Page{
 		Items: make([]*fanlinev1.Item, len(page.Items)), NextPageToken: page.Next, NewerPageToken: page.Newer,
-		KeepProbability: page.Keep, Truncated: page.Truncated, Degraded: page.Degraded,
+		KeepProbability: page.Keep, Truncated: page.Truncated, Degraded: page.Degraded, Building: page.Building,
 	}
 	items, blocks := make([]fanlinev1.Item, len(page.Items)), make([]postBlock, len(page.Items))
 	for i, item := range page.Items {

@@ -1,7 +1,9 @@
 package api
 
 import (
+	"cmp"
 	"context"
+	"strings"
 
 	"github.com/fanline/fanline/internal/feed"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
@@ -9,7 +11,7 @@ import (
 )
 
 func (s *service) ApplyEvents(ctx context.Context, r *fanlinev1.EventBatch) (*fanlinev1.EventResults, error) {
-	return applyEvents(r, false, func(valid []feed.Change) ([]changes.Result, error) { return s.log.Commit(ctx, valid...) })
+	return applyEvents(r, false, func(valid []feed.Change) ([]changes.Result, error) { return s.log.Receive(ctx, valid) })
 }
 
 func applyEvents(r *fanlinev1.EventBatch, history bool, commit func([]feed.Change) ([]changes.Result, error)) (*fanlinev1.EventResults, error) {
@@ -20,9 +22,13 @@ func applyEvents(r *fanlinev1.EventBatch, history bool, commit func([]feed.Chang
 	var valid []feed.Change
 	var places []int
 	for i, event := range r.GetEvents() {
-		if change, err := changeOf(event, history); err != nil {
-			out[i] = &fanlinev1.EventResult{Outcome: fanlinev1.EventResult_INVALID, Reason: err.Error()}
-		} else {
+		change, err := changeOf(event, history)
+		applies := err == nil
+		if !applies {
+			out[i] = &fanlinev1.EventResult{Outcome: fanlinev1.EventResult_INVALID, Reason: strings.ToValidUTF8(err.Error(), "?")}
+			change, applies = hidingIn(event, history)
+		}
+		if applies {
 			valid, places = append(valid, change), append(places, i)
 		}
 	}
@@ -31,7 +37,7 @@ func applyEvents(r *fanlinev1.EventBatch, history bool, commit func([]feed.Chang
 		return nil, err
 	}
 	for i, result := range results {
-		out[places[i]] = resultOf(result)
+		out[places[i]] = cmp.Or(out[places[i]], resultOf(result))
 	}
 	return &fanlinev1.EventResults{Results: out}, nil
 }
@@ -61,13 +67,5 @@ func (s *service) ListEvents(ctx context.Context, r *fanlinev1.ListEventsRequest
 		return nil, err
 	}
 	page, err := s.events.Changes(ctx, r.GetPageToken(), r.GetFromNow(), size)
-	return &fanlinev1.ListEventsResponse{Events: eventsOf(page.Changes), NextPageToken: page.Next, CaughtUp: page.CaughtUp}, err
-}
-
-func eventsOf(all []feed.Change) []*fanlinev1.Event {
-	events := make([]*fanlinev1.Event, len(all))
-	for i, change := range all {
-		events[i] = eventOf(change)
-	}
-	return events
+	return &fanlinev1.ListEventsResponse{Events: eventsOf(page.Events), NextPageToken: page.Next, CaughtUp: page.CaughtUp}, err
 }

@@ -38,8 +38,8 @@ func (s *service) CountTimeline(ctx context.Context, r *fanlinev1.CountTimelineR
 	if err != nil {
 		return nil, err
 	}
-	page, err := s.timelines.Count(ctx, r.GetUser(), query)
-	return &fanlinev1.CountTimelineResponse{Count: int32(len(page.Items)), More: page.Next != "", Truncated: page.Truncated, Degraded: page.Degraded}, err
+	c, err := s.timelines.Count(ctx, r.GetUser(), query)
+	return &fanlinev1.CountTimelineResponse{Count: int32(c.Items), More: c.More, Truncated: c.Truncated, Degraded: c.Degraded, Building: c.Building}, err
 }
 
 func (s *service) ListPosts(ctx context.Context, r *fanlinev1.ListPostsRequest) (*fanlinev1.Page, error) {

@@ -4,6 +4,7 @@ package audit
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -19,6 +20,7 @@ type Auditor struct {
 	Store     store.Store
 	Timelines *timeline.Service
 	Outbox    *fanout.Outbox
+	Length    int // of a stored window
 }
 
 // Report is how a served timeline differs from the facts.
@@ -29,8 +31,9 @@ type Report struct {
 
 func (r Report) clean() bool { return len(r.Missing)+len(r.Extra)+len(r.Misordered) == 0 }
 
-// Verify compares about the newest depth items of a reader's timeline, as far as it is not truncated. The facts can
-// change under a comparison, so a difference is reported only if it is there again after the caches have had their time.
+// Verify compares about the newest depth items of a reader's timeline. One that is truncated must still hold what would
+// fill half a window. The facts can change under a comparison, so a difference is reported only if it is there again
+// after the caches have had their time.
 func (a Auditor) Verify(ctx context.Context, reader string, depth int) (Report, error) {
 	first, err := a.compare(ctx, reader, depth)
 	if err != nil || first.clean() {
@@ -61,12 +64,19 @@ func (a Auditor) compare(ctx context.Context, reader string, depth int) (Report,
 		return Report{}, err
 	}
 	a.Timelines.CatchUp()
-	served, keep, whole, err := a.serve(ctx, reader, depth)
-	if err != nil || !whole && len(served) == 0 {
+	served, end, err := a.serve(ctx, reader, depth)
+	if err != nil {
 		return Report{}, err
 	}
-	last := feed.Entry{Time: 1}
-	if !whole {
+	last, keep := feed.Entry{Time: 1}, end.Keep
+	switch {
+	case end.Truncated:
+		if last.Time, err = nthNewest(ctx, a.Store, reader, max(min(depth, a.Length/2), 1), keep); err != nil {
+			return Report{}, fmt.Errorf("read the followed feeds: %w", err)
+		}
+		last.Time++ // a trim never splits the posts of one time
+		served = slices.DeleteFunc(served, func(item timeline.Item) bool { return item.Post.SortTime < last.Time })
+	case end.Next != "":
 		last = served[len(served)-1].Post.Entry()
 	}
 	facts, err := loadFacts(ctx, a.Store, reader, feed.Since(last.Time-1), keep)
@@ -82,35 +92,37 @@ func (a Auditor) compare(ctx context.Context, reader string, depth int) (Report,
 		}
 	}
 	for key, post := range facts.Posts {
-		if post.Origin.Time >= settled && !shown[key] && !quoted[key] {
-			delete(facts.Posts, key)
+		if max(post.Origin.Time, post.Rearrived) >= settled && !shown[key] && !quoted[key] {
+			facts.Posts[key] = &feed.Post{PostKey: key, Deleted: true, ReplyTo: post.ReplyTo}
 		}
 	}
 	expected := slices.DeleteFunc(facts.Timeline(reader, model.View{Keep: keep}), func(item model.Item) bool {
-		return feed.NewestFirst(item.Post.Entry(), last) > 0 || item.Post.Origin.Time >= settled && !shown[item.Post.PostKey]
+		return feed.NewestFirst(item.Post.Entry(), last) > 0 || max(item.Post.Origin.Time, item.Post.Rearrived) >= settled && !shown[item.Post.PostKey]
 	})
 	return difference(served, expected), nil
 }
 
-// serve pages through a timeline as its reader would, and says whether it reached the end.
-func (a Auditor) serve(ctx context.Context, reader string, depth int) (items []timeline.Item, keep float64, whole bool, err error) {
-	for query := (timeline.Query{}); len(items) < depth; {
+// buildingWait is how long a comparison waits for a timeline that is being built, before it takes it as it is.
+const buildingWait = time.Minute
+
+// serve pages through a timeline as its reader would, and also returns the last page that it read.
+func (a Auditor) serve(ctx context.Context, reader string, depth int) (items []timeline.Item, page timeline.Page, err error) {
+	for began, query := time.Now(), (timeline.Query{}); len(items) < depth; {
 		query.Size = min(timeline.MaxPageSize, depth-len(items))
-		page, err := a.Timelines.Home(ctx, reader, query)
-		switch {
+		switch page, err = a.Timelines.Home(ctx, reader, query); {
 		case err != nil:
-			return nil, 0, false, err
+			return nil, page, err
 		case page.Degraded:
-			return nil, 0, false, errors.New("a page is degraded, so it cannot be verified")
-		case page.Truncated:
-			return items, keep, false, nil
+			return nil, page, errors.New("a page is degraded, so it cannot be verified")
+		case page.Building && time.Since(began) < buildingWait:
+			time.Sleep(100 * time.Millisecond)
+			continue
 		}
-		items, keep, query.Token = append(items, page.Items...), page.Keep, page.Next
-		if page.Next == "" {
-			return items, keep, true, nil
+		if items, query.Token = append(items, page.Items...), page.Next; page.Next == "" || page.Truncated {
+			break
 		}
 	}
-	return items, keep, false, nil
+	return items, page, nil
 }
 
 func difference(served []timeline.Item, expected []model.Item) Report {

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -19,7 +20,8 @@ func loadFacts(ctx context.Context, s store.Store, reader string, span feed.Span
 	if err != nil {
 		return facts, fmt.Errorf("read the followed feeds: %w", err)
 	}
-	for range 2 { // the posts, then their originals
+	// The posts, then their originals, and for both the author's own posts that they answer, up to the first.
+	for first, asked := true, map[feed.PostKey]bool{}; len(keys) > 0; first = false {
 		posts, err := s.Posts(ctx, keys)
 		if err != nil {
 			return facts, fmt.Errorf("read posts: %w", err)
@@ -27,13 +29,16 @@ func loadFacts(ctx context.Context, s store.Store, reader string, span feed.Span
 		keys = nil
 		for _, post := range slices.DeleteFunc(posts, func(p *feed.Post) bool { return p == nil }) {
 			facts.Posts[post.PostKey], met[post.Author] = post, true
-			if post.Original() != nil {
+			if first && post.Original() != nil {
 				keys = append(keys, *post.Original())
 			}
-			if post.ReplyTo != nil {
-				met[post.ReplyTo.Author] = true
+			if to := post.ReplyTo; to != nil && to.Author != post.Author {
+				met[to.Author] = true
+			} else if to != nil && !asked[*to] {
+				keys, asked[*to] = append(keys, *to), true
 			}
 		}
+		keys = slices.DeleteFunc(keys, func(key feed.PostKey) bool { return facts.Posts[key] != nil })
 	}
 	others := slices.Collect(maps.Keys(met))
 	ties, err := s.Ties(ctx, reader, others)
@@ -61,7 +66,7 @@ func candidates(ctx context.Context, s store.Store, reader string, span feed.Spa
 	add := func(authors []string) error {
 		feeds, err := s.Feeds(ctx, authors, span, math.MaxInt32)
 		for _, e := range slices.Concat(feeds...) {
-			if exempt[e.Author] || feed.Keeps(reader, e.PostKey, keep) {
+			if exempt[e.Author] || e.KeptBy(reader, keep) {
 				keys = append(keys, e.PostKey)
 			}
 		}
@@ -82,4 +87,31 @@ func candidates(ctx context.Context, s store.Store, reader string, span feed.Spa
 	}
 	err = add([]string{reader})
 	return keys, exempt, err
+}
+
+// nthNewest returns the time of the nth newest entry that a reader keeps of the accounts that they follow and have not
+// silenced, or 1 if there are fewer.
+func nthNewest(ctx context.Context, s store.Store, reader string, n int, keep float64) (feed.Micros, error) {
+	var newest []feed.Entry
+	span := feed.Since(0)
+	for page, err := range store.Pages(ctx, s, store.List{User: reader, Kind: feed.Follows}, store.AllRanges, "", 100) {
+		if err != nil {
+			return 0, err
+		}
+		authors := store.ActiveIDs(page)
+		ties, badTies := s.Ties(ctx, reader, authors)
+		feeds, badFeeds := s.Feeds(ctx, authors, span, int(2*float64(n)/keep))
+		if err := cmp.Or(badTies, badFeeds); err != nil {
+			return 0, err
+		}
+		for i, entries := range feeds {
+			newest = append(newest, feed.EntriesOf(slices.DeleteFunc(entries, func(e feed.FeedEntry) bool {
+				return ties[i].Silenced() || !ties[i].Follow.Favorite() && !e.KeptBy(reader, keep)
+			}))...)
+		}
+		if slices.SortFunc(newest, feed.NewestFirst); len(newest) >= n {
+			newest, span = newest[:n], feed.Since(newest[n-1].Time)
+		}
+	}
+	return max(span.After, 1), nil
 }

@@ -87,7 +87,7 @@ func (l *Log) applyDocument(ctx context.Context, s step, history bool) (err erro
 	defer l.timelines.Changed(s.Change)
 	if s.Account != nil {
 		err = l.store.UpdateAccount(ctx, s.Account.ID, func(stored feed.Account) feed.Account {
-			s.result.Account, s.result.Outcome = feed.MergeAccount(stored, s.Change)
+			s.result.Account, s.result.Outcome = feed.MergeAccount(stored, *s.Account)
 			return s.result.Account
 		})
 		return wrap("store an account", err)
@@ -101,7 +101,7 @@ func (l *Log) applyDocument(ctx context.Context, s step, history bool) (err erro
 	}
 	failpoint.Pass(failpoint.PostStored)
 	// Also for a repeat, whose first attempt may have died just here.
-	return wrap("add a post to its author's timeline", l.store.Append(ctx, store.BatchFor(s.Post.Author, s.result.Post.Entry())))
+	return wrap("add a post to its author's timeline", store.AppendPost(ctx, l.store, s.Post.Author, s.result.Post))
 }
 
 func (l *Log) applyRelations(ctx context.Context, steps []step, history bool) error {
@@ -129,18 +129,55 @@ func (l *Log) applyRelations(ctx context.Context, steps []step, history bool) er
 		}
 		s.result.Link = *link
 	}
-	var follows []feed.Relation
+	var follows, lifted []feed.Relation
 	for i, r := range winners {
-		if r.Kind == feed.Follows && r.Active() && r.Link == stored[i] {
+		switch {
+		case r.Link != stored[i]:
+		case r.Kind == feed.Follows && r.Active():
 			follows = append(follows, r)
+		case r.Kind != feed.Follows && !r.Active():
+			lifted = append(lifted, r)
 		}
 	}
+	restored, err := l.followsBehind(ctx, lifted)
+	if err != nil {
+		return err
+	}
+	follows = append(follows, restored...)
 	if history {
 		return l.outdate(ctx, follows)
 	}
 	return parallel.Each(ctx, atOnce, follows, func(ctx context.Context, _ int, follow feed.Relation) error {
 		return l.timelines.Backfill(ctx, follow)
 	})
+}
+
+// followsBehind returns the follows that undone mutes and blocks had silenced. A rebuild skips such accounts, so the
+// follower's window may lack their posts.
+func (l *Log) followsBehind(ctx context.Context, lifted []feed.Relation) ([]feed.Relation, error) {
+	var follows []feed.Relation
+	for _, r := range lifted {
+		follows = append(follows, feed.Relation{RelationKey: feed.RelationKey{Kind: feed.Follows, User: r.User, Target: r.Target}})
+		if r.Kind == feed.Blocks {
+			follows = append(follows, feed.Relation{RelationKey: feed.RelationKey{Kind: feed.Follows, User: r.Target, Target: r.User}})
+		}
+	}
+	err := l.readLinks(ctx, follows)
+	return slices.DeleteFunc(follows, func(r feed.Relation) bool { return !r.Active() }), err
+}
+
+// readLinks fills in the stored state of each relation.
+func (l *Log) readLinks(ctx context.Context, relations []feed.Relation) error {
+	if len(relations) == 0 {
+		return nil
+	}
+	return wrap("read relations", parallel.Each(ctx, atOnce, relations, func(ctx context.Context, i int, r feed.Relation) error {
+		ties, err := l.store.Ties(ctx, r.User, []string{r.Target})
+		if err == nil {
+			relations[i].Link = *ties[0].Of(r.Kind)
+		}
+		return err
+	}))
 }
 
 // outdate marks the windows that imported follows may leave with holes. A graph that is loaded before any post

@@ -2,6 +2,8 @@ package changes
 
 import (
 	"context"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
@@ -11,11 +13,43 @@ import (
 	"github.com/fanline/fanline/internal/store"
 )
 
-const erasePage = 500
+const (
+	erasePage = 500
+	// erasuresAtOnce bounds the erasures that use the store. Many more can wait for the watermark together.
+	erasuresAtOnce = 16
+)
 
 // erase removes all that an account wrote and all relations with it. What is purged is not found again, so a repeat
 // resumes by itself. The exception is a page of relations that was being purged, which the checkpoint holds.
 func (l *Log) erase(ctx context.Context, id string, checkpoint []byte, save func([]byte) error) error {
+	if err := l.inTurn(ctx, func() error { return l.eraseFacts(ctx, id, checkpoint, save) }); err != nil {
+		return err
+	}
+	if err := l.erasures.do(ctx, []string{id}); err != nil {
+		return err
+	}
+	return l.inTurn(ctx, func() error {
+		if err := l.store.PurgeAccount(ctx, id); err != nil {
+			return wrap("purge an account", err)
+		}
+		return wrap("mark an account erased", l.store.UpdateAccount(ctx, id, func(account feed.Account) feed.Account {
+			account.State = feed.Erased
+			return account
+		}))
+	})
+}
+
+func (l *Log) inTurn(ctx context.Context, do func() error) error {
+	select {
+	case l.erasing <- struct{}{}:
+		defer func() { <-l.erasing }()
+		return do()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (l *Log) eraseFacts(ctx context.Context, id string, checkpoint []byte, save func([]byte) error) error {
 	for span := feed.Since(0); ; {
 		feeds, err := l.store.Feeds(ctx, []string{id}, span, erasePage)
 		if err != nil {
@@ -24,26 +58,13 @@ func (l *Log) erase(ctx context.Context, id string, checkpoint []byte, save func
 		if len(feeds[0]) == 0 {
 			break
 		}
-		if err := l.purgePosts(ctx, feeds[0]); err != nil {
+		if err := l.purgePosts(ctx, feed.EntriesOf(feeds[0])); err != nil {
 			return err
 		}
-		span = span.Below(feeds[0][len(feeds[0])-1])
+		span = span.Below(feeds[0][len(feeds[0])-1].Entry)
 	}
 	failpoint.Pass(failpoint.Erasing)
-	if err := l.eraseRelations(ctx, id, checkpoint, save); err != nil {
-		return err
-	}
-	// Posts on their way to this reader, and the account's own last writes, all belong to records begun by now.
-	if err := l.awaitWatermark(ctx, l.Now()); err != nil {
-		return err
-	}
-	if err := l.store.PurgeAccount(ctx, id); err != nil {
-		return wrap("purge an account", err)
-	}
-	return wrap("mark an account erased", l.store.UpdateAccount(ctx, id, func(account feed.Account) feed.Account {
-		account.State = feed.Erased
-		return account
-	}))
+	return l.eraseRelations(ctx, id, checkpoint, save)
 }
 
 func (l *Log) purgePosts(ctx context.Context, entries []feed.Entry) error {
@@ -97,11 +118,65 @@ func (l *Log) purgeRelations(ctx context.Context, keys []feed.RelationKey) error
 	return l.recounts.do(ctx, keys)
 }
 
-func (l *Log) awaitWatermark(ctx context.Context, moment feed.Micros) error {
+// outlastWrites waits for every change begun so far, which includes the posts on their way to accounts that are being
+// erased and those accounts' own last writes. The ones that were parked instead of finishing then lose their text.
+func (l *Log) outlastWrites(ctx context.Context, _ []string) error {
+	if err := l.awaitChanges(ctx, l.Now()); err != nil {
+		return err
+	}
+	parked, err := l.store.Pending(ctx, store.Parked, math.MaxInt32)
+	for i := 0; err == nil && i < len(parked); i++ {
+		err = l.redactParked(ctx, parked[i].ID)
+	}
+	return wrap("remove erased text from parked jobs", err)
+}
+
+func (l *Log) redactParked(ctx context.Context, id feed.RecordID) error {
+	record, err := l.store.Record(ctx, store.Parked, id)
+	if record == nil || err != nil {
+		return err
+	}
+	redacted, err := l.Redact(ctx, record)
+	if redacted == record || err != nil {
+		return err
+	}
+	redacted.Failures++ // which orders the writes of one record
+	return l.store.Postpone(ctx, store.Parked, redacted)
+}
+
+// Redact implements fanout.Handler. It also purges the posts, which a job that failed half-way may have stored where
+// the erasure's scan does not look. It returns record itself if there is nothing to remove.
+func (l *Log) Redact(ctx context.Context, record *feed.Record) (*feed.Record, error) {
+	erased, err := store.ErasedAmong(ctx, l.store, record.Changes)
+	if err != nil {
+		return nil, err
+	}
+	redacted := *record
+	redacted.Changes = slices.Clone(record.Changes)
+	var keys []feed.PostKey
+	for i, c := range record.Changes {
+		if _, gone := erased.Of(c); gone && c.Post != nil && !c.Post.Deleted {
+			redacted.Changes[i], keys = feed.Change{Post: &feed.Post{PostKey: c.Post.PostKey, Deleted: true}}, append(keys, c.Post.PostKey)
+		}
+	}
+	if len(keys) == 0 {
+		return record, nil
+	}
+	_, stored, err := l.postsOwed(ctx, record, keys, erased)
+	if err != nil {
+		return nil, err
+	}
+	return &redacted, l.purgePosts(ctx, stored)
+}
+
+func (l *Log) awaitChanges(ctx context.Context, moment feed.Micros) error {
 	for wait := 5 * time.Millisecond; ; wait = min(2*wait, 500*time.Millisecond) {
 		watermark, err := l.store.Watermark(ctx)
 		if err != nil || watermark >= moment {
 			return wrap("read the watermark", err)
+		}
+		if quiet, err := l.store.Quiet(ctx, watermark); quiet || err != nil {
+			return wrap("look for unfinished changes", err)
 		}
 		select {
 		case <-ctx.Done():

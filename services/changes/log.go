@@ -41,6 +41,8 @@ type Log struct {
 	imports   chan struct{}
 	recounts  *batcher[feed.RelationKey]
 	histories *batcher[string]
+	erasing   chan struct{}
+	erasures  *batcher[string]
 }
 
 // New returns a log. Settle needs Run.
@@ -49,6 +51,7 @@ func New(s store.Store, outbox *fanout.Outbox, timelines *timeline.Service, coun
 	l.recounts = newBatcher(counts.Recount, 0)
 	// Waiting for a pause in an import lets one pass over an author's followers cover many batches of their history.
 	l.histories = newBatcher(l.outdateFollowers, 300*time.Millisecond)
+	l.erasing, l.erasures = make(chan struct{}, erasuresAtOnce), newBatcher(l.outlastWrites, 0)
 	return l
 }
 
@@ -57,6 +60,7 @@ func (l *Log) Run(ctx context.Context) {
 	var group sync.WaitGroup
 	group.Go(func() { l.recounts.run(ctx) })
 	group.Go(func() { l.histories.run(ctx) })
+	group.Go(func() { l.erasures.run(ctx) })
 	group.Wait()
 }
 

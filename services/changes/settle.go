@@ -11,7 +11,7 @@ import (
 )
 
 // Settle implements fanout.Handler.
-func (l *Log) Settle(ctx context.Context, record *feed.Record) (*feed.Entry, error) {
+func (l *Log) Settle(ctx context.Context, record *feed.Record) (*feed.Post, error) {
 	if record.Task != nil {
 		return nil, l.runTask(ctx, record)
 	}
@@ -50,7 +50,7 @@ func (l *Log) Settle(ctx context.Context, record *feed.Record) (*feed.Entry, err
 		return nil, err
 	}
 	if !record.History {
-		return &owed[0], nil
+		return l.rearrive(ctx, record, owed[0])
 	}
 	authors := make([]string, len(owed))
 	for i, e := range owed {
@@ -59,9 +59,28 @@ func (l *Log) Settle(ctx context.Context, record *feed.Record) (*feed.Entry, err
 	return nil, l.histories.do(ctx, authors)
 }
 
-// postsOwed returns the posts that this record was first to store, which no other will deliver, and those that landed
-// behind an erasure.
-func (l *Log) postsOwed(ctx context.Context, record *feed.Record, keys []feed.PostKey, erased store.Erasures) (owed, late []feed.Entry, err error) {
+// rearrive makes the post of a job that was parked arrive with its retry, since refreshes have moved past the first time.
+func (l *Log) rearrive(ctx context.Context, record *feed.Record, post *feed.Post) (*feed.Post, error) {
+	if record.ID == record.Origin() {
+		return post, nil
+	}
+	defer l.timelines.Changed(feed.Change{Post: post})
+	err := l.store.UpdatePost(ctx, post.PostKey, func(stored *feed.Post) *feed.Post {
+		if post = stored; stored != nil && stored.Rearrived < record.ID.Time {
+			post = new(*stored)
+			post.Rearrived = record.ID.Time
+		}
+		return post
+	})
+	if err != nil || post == nil {
+		return nil, wrap("store a post", err)
+	}
+	return post, wrap("add a post to its author's timeline", store.AppendPost(ctx, l.store, post.Author, post))
+}
+
+// postsOwed returns the posts that this record was first to store or has brought back, which no other will deliver,
+// and those that landed behind an erasure.
+func (l *Log) postsOwed(ctx context.Context, record *feed.Record, keys []feed.PostKey, erased store.Erasures) (owed []*feed.Post, late []feed.Entry, err error) {
 	if len(keys) == 0 {
 		return nil, nil, nil
 	}
@@ -71,8 +90,9 @@ func (l *Log) postsOwed(ctx context.Context, record *feed.Record, keys []feed.Po
 		case post == nil:
 		case erased[post.Author].Gone():
 			late = append(late, post.Entry())
-		case post.Origin == record.Origin() && !post.Deleted:
-			owed = append(owed, post.Entry())
+		case post.Deleted:
+		case post.Origin == record.Origin(), record.Origin().Time <= post.Rearrived && post.Rearrived <= record.ID.Time:
+			owed = append(owed, post)
 		}
 	}
 	return owed, late, wrap("read posts", err)

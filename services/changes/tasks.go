@@ -28,7 +28,7 @@ func (l *Log) runTask(ctx context.Context, record *feed.Record) error {
 		return wrap("read a checkpoint", err)
 	}
 	save := func(cursor []byte) error {
-		return wrap("save a checkpoint", l.store.SaveCheckpoint(ctx, record.ID, 0, store.Checkpoint{Cursor: cursor}))
+		return wrap("save a checkpoint", l.store.SaveCheckpoint(ctx, record.ID, 0, feed.Checkpoint{Cursor: cursor}))
 	}
 	if record.Task.RebuildAll {
 		return l.rebuildAll(ctx, checkpoints[0].Cursor, save)

@@ -40,8 +40,11 @@ func (s *Service) Export(ctx context.Context, user, pageToken string) (Page, err
 	if !more {
 		at = exportPlace{Stage: at.Stage + 1}
 	}
-	var page Page
-	if page.Changes, err = s.withoutErased(ctx, changes); err == nil && at.Stage < len(stages) {
+	page := Page{Events: make([]Event, len(changes))}
+	for i, change := range changes {
+		page.Events[i].Change = change
+	}
+	if page.Events, err = s.withoutErased(ctx, page.Events); err == nil && at.Stage < len(stages) {
 		page.Next, err = s.exports.Seal(at, user)
 	}
 	return page, err
@@ -94,7 +97,7 @@ func (s *Service) postsOf(user string) stage {
 			return nil, false, err
 		}
 		var keys []feed.PostKey
-		for _, at.Before = range feeds[0] {
+		for _, at.Before = range feed.EntriesOf(feeds[0]) {
 			keys = append(keys, at.Before.PostKey)
 		}
 		posts, err := s.store.Posts(ctx, keys)

@@ -19,9 +19,11 @@ import (
 
 const (
 	// pageBytes is the content after which a page ends early.
-	pageBytes = 2 << 20
-	// margin keeps a token from being honoured so close to the end of retention that its records expire under the read.
-	margin = 5 * time.Minute
+	pageBytes = 1 << 20
+	// goalLifetime is how long a run of polls keeps its goal. It is longer than the watermark's usual lag.
+	goalLifetime = 15 * time.Second
+	// A poll that finds nothing waits for the watermark in growing pauses, of up to longestPause.
+	longestPause = 600 * time.Millisecond
 )
 
 // Service serves the change feed and the export.
@@ -45,77 +47,144 @@ func New(s store.Store, clock *feed.Clock) *Service {
 type place struct {
 	From feed.RecordID `cbor:"1,keyasint"`
 	Skip int           `cbor:"2,keyasint,omitempty"`
+	// Owed is a time before which the consumer needs nothing more, however far back a still watermark keeps From.
+	Owed feed.Micros `cbor:"3,keyasint,omitempty"`
+	// Goal is when the consumer's run of polls began, or zero if the last one caught up.
+	Goal feed.Micros `cbor:"4,keyasint,omitempty"`
 }
 
-// Page is some entities' whole states. Create is set on a post's first appearance.
+// Event is an entity's whole state. Create is set on a post's first appearance.
+type Event struct {
+	feed.Change
+	Imported bool // the change feed tells of it because of imported history
+}
+
+// Page is a part of the change feed or of an export.
 type Page struct {
-	Changes  []feed.Change
+	Events   []Event
 	Next     string
 	CaughtUp bool
 }
 
 // Changes returns a page of the change feed. Without a token it starts at the oldest change retained, or now.
+//
+// The feed ends at the watermark, which lags behind the present and stands still behind an unfinished job. A consumer
+// has caught up when it has had all that was acknowledged before its run of polls began. Until then a poll that finds
+// nothing waits a little for the watermark, so that the consumer's loop does not spin.
 func (s *Service) Changes(ctx context.Context, pageToken string, fromNow bool, size int) (Page, error) {
 	at, err := s.places.Open(pageToken)
 	if err != nil {
 		return Page{}, err
 	}
+	now := s.clock.Now()
 	watermark, err := s.store.Watermark(ctx)
 	if err != nil {
 		return Page{}, fmt.Errorf("read the watermark: %w", err)
 	}
-	oldest := s.clock.Now().Add(margin - store.Retention)
-	switch {
+	switch retained := s.store.Retained(); {
 	case pageToken == "" && fromNow:
-		at.From.Time = watermark + 1
+		at = place{From: feed.RecordID{Time: watermark + 1}, Owed: now}
 	case pageToken == "":
-		at.From.Time = max(oldest.Add(time.Hour), s.store.Info().Created)
-	case at.From.Time < oldest:
+		at.From.Time = max(retained.Add(time.Hour), s.store.Info().Created)
+	case max(at.From.Time, at.Owed) < retained:
 		return Page{}, &feed.Error{Kind: feed.Expired, Reason: "PAGE_TOKEN_EXPIRED", Field: "pageToken", Message: fmt.Sprintf(
 			"is older than the %.0f hours that changes are kept: take a token with fromNow, read an export, and go on from that token", store.Retention.Hours())}
 	}
+	if at.Goal < now.Add(-goalLifetime) {
+		at.Goal = now
+	}
+	var page Page
+	for pause := 8 * time.Millisecond; ; pause *= 4 {
+		if page.Events, err = s.read(ctx, &at, watermark, size); err != nil {
+			return Page{}, err
+		}
+		if at.From.Time <= watermark {
+			break
+		}
+		if page.CaughtUp, err = s.catchUp(ctx, &at, watermark, now); err != nil {
+			return Page{}, err
+		}
+		if page.CaughtUp || len(page.Events) > 0 || pause > longestPause || pageToken == "" {
+			break
+		}
+		select {
+		case <-ctx.Done():
+			return Page{}, ctx.Err()
+		case <-time.After(pause):
+		}
+		if watermark, err = s.store.Watermark(ctx); err != nil {
+			return Page{}, fmt.Errorf("read the watermark: %w", err)
+		}
+	}
+	if pageToken == "" && fromNow {
+		at.Goal = 0
+	}
+	page.Next, err = s.places.Seal(at)
+	return page, err
+}
+
+// catchUp reports whether a consumer that has read up to the watermark has caught up, and notes that in its place.
+func (s *Service) catchUp(ctx context.Context, at *place, watermark, now feed.Micros) (bool, error) {
+	if watermark < at.Goal {
+		quiet, err := s.store.Quiet(ctx, watermark)
+		if err != nil || !quiet {
+			return false, wrap("look for unfinished changes", err)
+		}
+		at.Owed = now
+	}
+	at.Goal = 0
+	return true, nil
+}
+
+// read returns the next events up to the watermark, and moves at past them.
+func (s *Service) read(ctx context.Context, at *place, watermark feed.Micros, size int) (events []Event, err error) {
 	records, next, err := s.store.Finished(ctx, at.From, watermark, size+at.Skip)
 	if err != nil {
-		return Page{}, fmt.Errorf("read finished changes: %w", err)
+		return nil, fmt.Errorf("read finished changes: %w", err)
 	}
 	var named []mention
 	for _, r := range records {
 		for i, change := range r.Changes {
 			if r.ID != at.From || i >= at.Skip {
-				named = append(named, mention{change, r.Origin(), place{r.ID, i}})
+				named = append(named, mention{change, r, i})
 			}
 		}
 	}
-	var page Page
 	for bytes, left := 0, size; len(named) > 0 && left > 0 && bytes < pageBytes; {
-		group := named[:min(len(named), left, 100)]
-		current, err := s.current(ctx, group)
+		current, err := s.current(ctx, named[:min(len(named), left, 100)])
 		if err != nil {
-			return Page{}, err
+			return nil, err
 		}
-		for _, change := range current {
-			if change.Post != nil {
-				bytes += len(change.Post.Text) + len(change.Post.Attributes)
+		for i := 0; i < len(current) && bytes < pageBytes; i, named, left = i+1, named[1:], left-1 {
+			if post := current[i].Post; post != nil {
+				bytes += len(post.Text) + len(post.Attributes)
+			}
+			if current[i] != (feed.Change{}) {
+				events = append(events, Event{current[i], named[0].record.History})
 			}
 		}
-		page.Changes, named, left = append(page.Changes, current...), named[len(group):], left-len(group)
 	}
-	if at = (place{From: next}); len(named) > 0 {
-		at = named[0].at
+	if at.From, at.Skip = next, 0; len(named) > 0 {
+		at.From, at.Skip = named[0].record.ID, named[0].index
 	}
-	page.CaughtUp = at.From.Time > watermark
-	page.Next, err = s.places.Seal(at)
-	return page, err
+	return s.withoutErased(ctx, events)
+}
+
+func wrap(doing string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", doing, err)
 }
 
 // mention is a finished record's note that an entity may have changed.
 type mention struct {
 	feed.Change
-	origin feed.RecordID
-	at     place
+	record *feed.Record
+	index  int
 }
 
-// current returns the stored state of each entity mentioned, but for those that have none.
+// current returns the stored state of each entity mentioned, or the zero Change if it has none.
 func (s *Service) current(ctx context.Context, mentions []mention) ([]feed.Change, error) {
 	var keys []feed.PostKey
 	var ids []string
@@ -137,7 +206,10 @@ func (s *Service) current(ctx context.Context, mentions []mention) ([]feed.Chang
 	states := make([]feed.Change, len(mentions))
 	for i, m := range mentions {
 		if m.Post != nil {
-			states[i].Post, states[i].Create = posts[0], posts[0] != nil && posts[0].Origin == m.origin
+			states[i].Post, states[i].Create = posts[0], posts[0] != nil && posts[0].Origin == m.record.Origin()
+			if posts[0] != nil && posts[0].Deleted { // what it answered is kept only for judging replies
+				states[i].Post = &feed.Post{PostKey: m.Post.PostKey, Stamp: posts[0].Stamp, Deleted: true}
+			}
 			posts = posts[1:]
 		} else if m.Account != nil {
 			states[i].Account, accounts = &accounts[0], accounts[1:]
@@ -149,21 +221,22 @@ func (s *Service) current(ctx context.Context, mentions []mention) ([]feed.Chang
 		}
 		ties, err := s.store.Ties(ctx, m.Relation.User, []string{m.Relation.Target})
 		if err == nil && ties[0].Of(m.Relation.Kind).Known() {
-			states[i].Relation = &feed.Relation{RelationKey: m.Relation.RelationKey, Link: *ties[0].Of(m.Relation.Kind)}
+			states[i] = feed.Change{Relation: &feed.Relation{RelationKey: m.Relation.RelationKey, Link: *ties[0].Of(m.Relation.Kind)}, Existed: m.Existed}
 		}
 		return err
 	})
-	if err != nil {
-		return nil, fmt.Errorf("read changed relations: %w", err)
-	}
-	return s.withoutErased(ctx, slices.DeleteFunc(states, func(c feed.Change) bool { return c == feed.Change{} }))
+	return states, wrap("read changed relations", err)
 }
 
 // withoutErased drops the posts and relations of accounts whose erasure has not removed them yet.
-func (s *Service) withoutErased(ctx context.Context, changes []feed.Change) ([]feed.Change, error) {
+func (s *Service) withoutErased(ctx context.Context, events []Event) ([]Event, error) {
+	changes := make([]feed.Change, len(events))
+	for i, e := range events {
+		changes[i] = e.Change
+	}
 	erased, err := store.ErasedAmong(ctx, s.store, changes)
-	return slices.DeleteFunc(changes, func(c feed.Change) bool {
-		_, gone := erased.Of(c)
-		return gone && c.Account == nil
+	return slices.DeleteFunc(events, func(e Event) bool {
+		_, gone := erased.Of(e.Change)
+		return gone && e.Account == nil
 	}), err
 }

@@ -89,7 +89,8 @@ func (s Service) Update(ctx context.Context, key feed.PostKey, patch Patch) (*fe
 		}
 		next := *stored
 		next.Text, next.Attributes = *cmp.Or(patch.Text, &next.Text), *cmp.Or(patch.Attributes, &next.Attributes)
-		next.Hidden, next.Stamp = *cmp.Or(patch.Hidden, &next.Hidden), stored.Next(patch.Version, s.Log.Now())
+		next.Stamp, next.Imported = stored.NextStamp(patch.Version, s.Log.Now()), false
+		next.SetTakedown(feed.NameFlag(patch.Hidden, next.Stamp))
 		return feed.Change{Post: &next, Base: &stored.Stamp}, next.Check()
 	})
 	if err == nil && result.Post.Deleted {

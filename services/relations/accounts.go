@@ -1,7 +1,6 @@
 package relations
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -34,16 +33,16 @@ type Patch struct {
 
 // Update changes an account's flags and returns its winning state.
 func (s *Service) Update(ctx context.Context, id string, patch Patch) (feed.Account, error) {
-	result, err := s.log.Revise(ctx, func() (feed.Change, error) {
-		stored, err := s.Account(ctx, id)
-		if err == nil && stored.Gone() {
-			err = feed.AccountErased(id)
-		}
-		return feed.Change{Base: &stored.Stamp, Account: &feed.Account{
-			ID: id, Stamp: stored.Next(patch.Version, s.log.Now()),
-			Private: *cmp.Or(patch.Private, &stored.Private), Hidden: *cmp.Or(patch.Hidden, &stored.Hidden),
-		}}, err
-	})
+	stored, err := s.Account(ctx, id)
+	if err != nil {
+		return stored, err
+	}
+	next := feed.Account{ID: id, Stamp: stored.Next(patch.Version, s.log.Now())}
+	next.SetFlags(feed.NameFlag(patch.Private, next.Stamp), feed.NameFlag(patch.Hidden, next.Stamp))
+	result, err := s.log.CommitOne(ctx, feed.Change{Account: &next})
+	if err == nil && result.Account.Gone() {
+		err = feed.AccountErased(id)
+	}
 	return result.Account, err
 }
 

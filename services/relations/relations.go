@@ -61,7 +61,7 @@ func (s *Service) Set(ctx context.Context, key feed.RelationKey, state State) (B
 	}
 	link := between.Forward.Of(key.Kind)
 	next := feed.NewLink(key.Kind, link.Next(state.Version, s.log.Now()), state.Active, state.Favorite, state.HideReposts)
-	results, err := s.log.Commit(ctx, feed.Change{Relation: &feed.Relation{RelationKey: key, Link: next}})
+	results, err := s.log.Commit(ctx, feed.Change{Relation: &feed.Relation{RelationKey: key, Link: next}, Existed: link.Active()})
 	switch {
 	case err != nil:
 		return between, err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/fanline/fanline/internal/feed"
 	"github.com/fanline/fanline/internal/store"
+	"github.com/fanline/fanline/services/server"
 )
 
 // auditStories cover explain and verify. SAMPLED_OUT and TRUNCATED are among samplingStories.
@@ -51,11 +52,26 @@ func verifyFindsPlantedFaults(s *scene) {
 		return slices.DeleteFunc(entries, func(e feed.Entry) bool { return e.ID == id })
 	}
 	s.taps.locked(func() {
-		s.taps.feeds[s.id("a")] = func(entries []feed.Entry) []feed.Entry { return without(entries, "p1") }
+		s.taps.feeds[s.id("a")] = func(entries []feed.FeedEntry) []feed.FeedEntry {
+			return slices.DeleteFunc(entries, func(e feed.FeedEntry) bool { return e.ID == "p1" })
+		}
 		s.taps.windows[s.id("u1")] = func(w *store.Window) {
 			w.Entries = without(w.Entries, "p3")
 			w.Entries[0], w.Entries[1] = w.Entries[1], w.Entries[0]
 		}
 	})
 	s.contains(s.ok(verify, ""), `"missing":[{"author":"~a","id":"p3"}],"extra":[{"author":"~a","id":"p1"}],"misordered":[{"author":"~a","id":"p5"}]`)
+}
+
+func verifyFailsOnAnEmptyTimelineThatShouldBeFull(s *scene) {
+	s.start(func(c *server.Config) { c.FollowLimit = 0 })
+	s.follow("u1", "a")
+	s.followQuiet("u1", storyGatherFollows+1)
+	s.postRange("a", 1, 2*storyLength)
+	s.rebuild("u1")
+	const verify = "GET /v1/admin/verify/~u1?depth=100"
+	s.contains(s.ok(verify, ""), `"missing":[],"extra":[]`)
+	top := tried(s.raw().Window(s.Context(), s.id("u1"), feed.Since(0), 1)).in(s).Entries[0]
+	s.taps.locked(func() { s.taps.windows[s.id("u1")] = func(w *store.Window) { w.Entries, w.Horizon = nil, top.Time } })
+	s.contains(s.ok(verify, ""), `"checked":0,"missing":[{"author":"~a","id":"p20"}`)
 }

@@ -1,24 +1,24 @@
 package server_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/fanline/fanline/internal/apijson"
-	"github.com/fanline/fanline/internal/store"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
-	"github.com/fanline/fanline/services/server"
 )
 
-func changeFeedStories() []story { return []story{theChangeFeedResumesAndTellsOnlyThePresent} }
+func changeFeedStories() []story {
+	return []story{theChangeFeedResumesAndTellsOnlyThePresent, theChangeFeedTellsWhatIsNotNew}
+}
 
 func (s *scene) feedFromNow() string {
 	s.Helper()
 	return tried(s.node.Client.ListEvents(s.Context(), &fanlinev1.ListEventsRequest{FromNow: true, PageSize: 1})).in(s).GetNextPageToken()
 }
 
-// pollFeed returns the story's own events, as JSON, up to where the feed has caught up.
+// pollFeed returns the story's own events, as JSON, as far as the feed has any ready.
 func (s *scene) pollFeed(token string, size int32) (events []string, next string) {
 	s.Helper()
 	for {
@@ -29,7 +29,7 @@ func (s *scene) pollFeed(token string, size int32) (events []string, next string
 				events = append(events, string(apijson.Append(nil, event)))
 			}
 		}
-		if token = page.GetNextPageToken(); page.GetCaughtUp() {
+		if token = page.GetNextPageToken(); page.GetCaughtUp() || len(page.GetEvents()) == 0 {
 			return events, token
 		}
 	}
@@ -65,13 +65,44 @@ func theChangeFeedResumesAndTellsOnlyThePresent(s *scene) {
 	wantEqual(s, "events after the last token", len(events), 0)
 }
 
-func anExpiredFeedTokenIsAnError(s *scene) {
+func theChangeFeedTellsWhatIsNotNew(s *scene) {
+	start := s.feedFromNow()
+	s.importEdges(1, func(int) (string, string) { return "old", "a" })
+	s.ok("POST /v1/admin/import/events", eventBatch(postEvents("a", 1, 1)))
+	s.follow("u1", "a")
+	s.ok("PUT /v1/users/~u1/follows/~a", `{"favorite":true}`)
+	followed := `{"eventType":"Followed","version":%d,"data":{"user":"~u2","target":"~a"}}`
+	s.apply(fmt.Sprintf(followed, 1), fmt.Sprintf(followed, 2))
+	s.post("a", "end")
+	events, _ := s.feedUntil(start, 100, "/end")
+	var told []string
+	for _, text := range events {
+		e := decoded(s, text, new(fanlinev1.Event))
+		told = append(told, fmt.Sprint(strings.ReplaceAll(e.GetEntityId(), s.prefix, ""), " ", e.GetSource(), " ", e.GetData().GetExisted()))
+	}
+	wantEqual(s, "entity, source and existed", strings.Join(told, "; "), "follow/old/a import false; post/a/p1 import false; "+
+		"follow/u1/a fanline false; follow/u1/a fanline true; follow/u2/a fanline false; follow/u2/a fanline true; post/a/end fanline false")
+}
+
+func theChangeFeedIsNotCaughtUpBehindAStalledJob(s *scene) {
 	s.start()
-	token := s.feedFromNow()
+	token, stalled := s.feedFromNow(), s.gate(atFollowers, "a")
 	s.post("a", "p1")
-	s.drain()
-	s.start(func(c *server.Config) { c.Tuning.ClockOffset = time.Hour })
-	s.feedUntil(token, 1000, "/p1")
-	s.start(func(c *server.Config) { c.Tuning.ClockOffset = store.Retention })
-	s.refuses("GET /v1/events?pageToken="+token, "", "400 PAGE_TOKEN_EXPIRED pageToken")
+	stalled.reached()
+	poll := func() *fanlinev1.ListEventsResponse {
+		page := tried(s.node.Client.ListEvents(s.Context(), &fanlinev1.ListEventsRequest{PageToken: token})).in(s)
+		token = page.GetNextPageToken()
+		return page
+	}
+	for range 2 {
+		wantEqual(s, "caught up", poll().GetCaughtUp(), false)
+	}
+	stalled.open()
+	told := false
+	s.eventually("the feed has caught up", func() bool {
+		page := poll()
+		told = told || strings.Contains(page.String(), s.id("a"))
+		return page.GetCaughtUp()
+	})
+	wantEqual(s, "the post was told by then", told, true)
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/fanline/fanline/internal/failpoint"
 	"github.com/fanline/fanline/internal/queue"
 	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/internal/store/cqlstore"
@@ -77,7 +78,7 @@ type Tuning struct {
 	FirstBackoff  time.Duration
 	SplitAt       int           // see cqlstore.Options
 	Grace         time.Duration // see fanout.OutboxConfig; by deployment when zero
-	ClockOffset   time.Duration
+	WallClock     func() time.Time
 	// WrapStore and WrapQueue let a test watch or disturb the real adapters.
 	WrapStore func(store.Store) store.Store
 	WrapQueue func(queue.Queue) queue.Queue
@@ -89,7 +90,7 @@ func Defaults() Config {
 		Role: RoleAll, HTTPAddr: "127.0.0.1:7070", GRPCAddr: "127.0.0.1:7071", DataDir: "fanline-data",
 		FollowLimit: 2000, PullThreshold: 100_000, TimelineLength: 800, CacheRefresh: 30 * time.Second,
 		MaxBacklog: 200_000, MaxGathers: 16, CacheBytes: 512 << 20, Log: slog.Default(),
-		Tuning: Tuning{GatherFollows: timeline.GatherFollows, MaxFailures: 10, FirstBackoff: 500 * time.Millisecond},
+		Tuning: Tuning{GatherFollows: timeline.GatherFollows, MaxFailures: 10, FirstBackoff: 500 * time.Millisecond, WallClock: failpoint.WallClock()},
 	}
 }
 

@@ -62,7 +62,7 @@ func anErasureHidesAtOnceAndLeavesOnlyItsMarker(s *scene) {
 	s.refuses("PUT /v1/users/~u1/follows/~gone", "", "400 ACCOUNT_ERASED")
 	s.refuses("PATCH /v1/users/~gone", `{"hidden":false}`, "400 ACCOUNT_ERASED")
 	wantEqual(s, "later events", s.apply(postEvents("gone", 9, 9)[0],
-		`{"eventType":"UserUpdated","version":99,"data":{"user":"~gone"}}`,
+		`{"eventType":"UserUpdated","version":99,"data":{"user":"~gone","hidden":false}}`,
 		`{"eventType":"Followed","version":99,"data":{"user":"~u1","target":"~gone"}}`), "STALE STALE STALE")
 	s.ok("DELETE /v1/users/~gone", "")
 	s.drain()

@@ -8,7 +8,8 @@ import (
 )
 
 func eventStories() []story {
-	return []story{eachEventHasItsOwnOutcome, anInvalidEventSparesItsNeighbours, unusedFieldsDoNotVoidAnEvent, eventsInAnyOrderEndAlike}
+	return []story{eachEventHasItsOwnOutcome, anInvalidEventSparesItsNeighbours, unusedFieldsDoNotVoidAnEvent, eventsInAnyOrderEndAlike,
+		unversionedEventsGoByArrival, anOvertakenCreateStillGivesItsReferences}
 }
 
 func unusedFieldsDoNotVoidAnEvent(s *scene) {
@@ -30,7 +31,7 @@ func eachEventHasItsOwnOutcome(s *scene) {
 		return fmt.Sprintf(`{"eventType":"PostUpdated","version":%d,"data":{"author":"~a","id":"p1"%s}}`, version, more)
 	}
 	wantEqual(s, "outcomes",
-		s.apply(post(2, ""), post(2, ""), post(1, ""), post(2, `,"hidden":true`), post(2, ""), post(3, `,"replyTo":{"author":"b","id":"p"}`)),
+		s.apply(post(2, ""), post(2, ""), post(1, ""), post(2, `,"hidden":true`), post(2, `,"hidden":false`), post(3, `,"replyTo":{"author":"b","id":"p"}`)),
 		"APPLIED DUPLICATE STALE APPLIED STALE INVALID")
 }
 
@@ -64,7 +65,8 @@ func shuffledHistory(who string, seed uint64) []string {
 	add("Blocked", 1, 1, `"user":"~u1","target":"~b"`)
 	add("Unblocked", 1, 1, `"user":"~u1","target":"~b"`)
 	add("UserUpdated", 1, 1, `"user":"~a","hidden":true`)
-	add("UserUpdated", 2, 1, `"user":"~a","private":true`)
+	add("UserUpdated", 2, 1, `"user":"~a","private":true,"hidden":false`)
+	add("UserUpdated", 3, 1, `"user":"~a","hidden":false`)
 	rand.New(rand.NewPCG(seed, 0)).Shuffle(len(events), func(i, j int) { events[i], events[j] = events[j], events[i] })
 	return events
 }
@@ -73,7 +75,7 @@ func (s *scene) endedTheHistory(who string) {
 	s.Helper()
 	s.sees(who+"u1", "p1")
 	facts := strings.ReplaceAll(strings.Join(append(s.exported(who+"a"), s.exported(who+"u1")...), "\n"), s.id(who), "")
-	for _, want := range []string{`"user":"a","private":true}`, `"text":"final"`, `"PostDeleted"`, `"favorite":true`, `"Blocked"`} {
+	for _, want := range []string{`"hidden":false,"user":"a","private":true,`, `"text":"final"`, `"PostDeleted"`, `"favorite":true`, `"Blocked"`} {
 		s.contains(facts, want)
 	}
 	wantEqual(s, "followers", s.user(who+"a").GetFollowersCount(), 1)
@@ -106,4 +108,33 @@ func eventsRacingOnTwoNodesEndAlike(s *scene) {
 	for seed := range rounds {
 		other.endedTheHistory(fmt.Sprint(seed))
 	}
+}
+
+func unversionedEventsGoByArrival(s *scene) {
+	event := func(kind, data string) string { return fmt.Sprintf(`{"eventType":%q,"data":{%s}}`, kind, data) }
+	const pair, post = `"user":"~u1","target":"~a"`, `"author":"~a","id":"p1"`
+	s.ok("PUT /v1/users/~u1/follows/~a", `{"version":5}`)
+	wantEqual(s, "in one call", s.apply(event("Unfollowed", pair), event("Followed", pair), event("Followed", pair)), "APPLIED APPLIED DUPLICATE")
+	for _, kind := range []string{"Unfollowed", "Followed", "Blocked", "Unblocked"} {
+		wantEqual(s, kind, s.apply(event(kind, pair)), "APPLIED")
+	}
+	create := event("PostCreated", post+`,"text":"z"`)
+	wantEqual(s, "a post", s.apply(create, create, event("PostUpdated", post+`,"text":"b","hidden":true`))+" "+s.apply(event("PostUpdated", post+`,"text":"a","hidden":false`), create),
+		"APPLIED DUPLICATE APPLIED APPLIED STALE")
+	wantEqual(s, "flags", s.apply(event("UserUpdated", `"user":"~a","hidden":true`), event("UserUpdated", `"user":"~a","hidden":false`)), "APPLIED APPLIED")
+	history := s.ok("POST /v1/admin/import/events", eventBatch([]string{
+		event("Unfollowed", pair), event("Blocked", pair), event("PostUpdated", post+`,"text":"zz"`), event("UserUpdated", `"user":"~a","hidden":true`),
+	}))
+	wantEqual(s, "imported lines that lose", strings.Count(history, "STALE"), 4)
+	s.drain()
+	s.contains(s.ok("GET /v1/users/~u1/timeline", ""), `"text":"a"`)
+}
+
+func anOvertakenCreateStillGivesItsReferences(s *scene) {
+	s.follow("u1", "a")
+	s.apply(`{"eventType":"PostUpdated","version":2,"data":{"author":"~a","id":"p1","text":"edited"}}`)
+	s.apply(`{"eventType":"PostCreated","version":1,"data":{"author":"~a","id":"p1","text":"first","replyTo":{"author":"~stranger","id":"p"}}}`)
+	s.drain()
+	s.explains("a/p1", "REPLY_HIDDEN")
+	s.contains(s.ok("GET /v1/users/~a/posts/p1", ""), "edited")
 }

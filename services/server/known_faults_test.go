@@ -162,5 +162,9 @@ func adjacentLargeIDsStayDistinct(s *scene) {
 	s.post("a", "9223372036854775807")
 	s.drain()
 	s.sees("u1", "9223372036854775807 9223372036854775806")
-	s.refuses("POST /v1/users/~a/posts", `{"id":9223372036854775805}`, "400 INVALID_JSON id")
+	s.ok("POST /v1/users/~a/posts", `{"id":9223372036854775805}`)
+	s.apply(`{"eventType":"PostCreated","data":{"author":"~a","id":123456789012345678901234567890,"quoteOf":{"author":7,"id":42}}}`)
+	s.sees("a", "123456789012345678901234567890 9223372036854775805 9223372036854775807 9223372036854775806")
+	s.contains(s.ok("GET /v1/users/~a/timeline", ""), `"quoteOf":{"author":"7","id":"42"}`)
+	s.contains(s.refuses("POST /v1/users/~a/posts", `{"id":1e3}`, "400 INVALID_JSON id").body, "or a whole number")
 }

@@ -92,6 +92,8 @@ func (r *modelRun) post(history bool) error {
 		p.RepostOf, p.Text = &ref, ""
 	case 2:
 		p.ReplyTo = &ref
+	case 4: // a chain of the author's own
+		p.Author, p.ReplyTo = ref.Author, &ref
 	case 3:
 		p.QuoteOf = &ref
 	}

@@ -15,7 +15,7 @@ func outageStories() []story {
 	return []story{
 		ownWritesAndBlocksNeedNoWorker, postsWaitForAWorkerToStart, losingTheCacheLosesNoPost, aTokenIsGoodOnAnotherNodeAndAfterARestart,
 		anErasureResumesAfterARestart, shutdownLetsRunningCallsFinish, eventsRacingOnTwoNodesEndAlike, verifyFindsPlantedFaults,
-		uncheckedItemsAreLeftOutAndSaySo, aCachedFlagCostsARefreshNoPost,
+		verifyFailsOnAnEmptyTimelineThatShouldBeFull, uncheckedItemsAreLeftOutAndSaySo, aCachedFlagCostsARefreshNoPost,
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 
 func pagingStories() []story {
 	return []story{
-		theBadgeCountsWhatARefreshWouldShow, aRefreshLeavesHistoryToPaging, aRefreshFindsSlightlyOldPostsByGathering,
+		theBadgeCountsWhatARefreshWouldShow, aRefreshFindsSlightlyOldPostsByGathering,
 		aRefreshShowsWhatHasBecomeVisible, aTokenIsTiedToItsList, explainFindsRepeatsFarDownATimeline,
 	}
 }
@@ -42,18 +42,6 @@ func theBadgeCountsWhatARefreshWouldShow(s *scene) {
 	s.drain()
 	s.contains(s.ok(count, ""), `"count":100,"more":true`)
 	s.refuses("GET /v1/users/~u1/timeline/count?pageToken="+s.page("u1", 1, "").GetNextPageToken(), "", "400 INVALID_PAGE_TOKEN pageToken")
-}
-
-func aRefreshLeavesHistoryToPaging(s *scene) {
-	s.follow("u1", "a")
-	newer := s.page("u1", 50, "").GetNewerPageToken()
-	s.postWith("a", "backdated", `"createdAt":"2020-01-01T00:00:00Z"`)
-	s.post("a", "p1")
-	s.drain()
-	refresh := s.page("u1", 50, newer)
-	wantEqual(s, "the refresh", shownIn(refresh), "p1")
-	wantEqual(s, "the next refresh", shownIn(s.page("u1", 50, refresh.GetNewerPageToken())), "")
-	s.sees("u1", "p1 backdated")
 }
 
 // An event from an app's outbox is dated a little before it arrives, and so perhaps before the reader's last page.

@@ -108,4 +108,5 @@ func aPageOfTheLargestPostsIsServed(s *scene) {
 		s.postWith("a", fmt.Sprint("p", n), text+`,"quoteOf":{"author":"~b","id":"p0"}`)
 	}
 	s.sees("a", countdown(quotes, 1))
+	wantEqual(s, "items in a page's budget of bytes", len(s.page("a", 100, "").GetItems()), 8)
 }

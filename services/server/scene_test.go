@@ -151,6 +151,14 @@ func (s *scene) importEdges(n int, edge func(i int) (follower, followee string))
 	}
 }
 
+// rebuild waits until a reader's window is rebuilt.
+func (s *scene) rebuild(reader string) {
+	s.Helper()
+	s.drain()
+	s.ok("POST /v1/admin/rebuild", `{"users":["~`+reader+`"]}`)
+	s.drain()
+}
+
 func (s *scene) page(reader string, size int32, token string) *fanlinev1.Page {
 	s.Helper()
 	return tried(s.node.Client.GetTimeline(s.Context(), &fanlinev1.GetTimelineRequest{User: s.id(reader), PageSize: size, PageToken: token})).in(s)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/fanline/fanline/fanout"
 	"github.com/fanline/fanline/followcache"
-	"github.com/fanline/fanline/internal/failpoint"
 	"github.com/fanline/fanline/internal/feed"
 	"github.com/fanline/fanline/internal/stats"
 	"github.com/fanline/fanline/services/api"
@@ -49,7 +48,7 @@ func Start(ctx context.Context, c Config) (_ *Server, err error) {
 		}
 	}()
 	s.HTTPAddr, s.GRPCAddr = s.frontend.httpListener.Addr().String(), s.frontend.grpcListener.Addr().String()
-	clock := feed.NewClock(c.Tuning.ClockOffset + failpoint.ClockOffset())
+	clock := feed.NewClock(c.Tuning.WallClock)
 	if s.adapters, err = openAdapters(ctx, c, clock); err != nil {
 		return nil, err
 	}
@@ -102,7 +101,7 @@ func (s *Server) run(c Config) {
 	loops := []func(context.Context){b.Counts.Run, b.Outbox.Relay, b.Outbox.Sweep, b.Reporter.Run}
 	if c.Role != RoleAPI {
 		worker := fanout.NewWorker(fanout.WorkerConfig{
-			PullThreshold: c.PullThreshold, Classic: c.Classic, CacheRefresh: c.CacheRefresh,
+			PullThreshold: c.PullThreshold, Classic: c.Classic,
 			MaxFailures: c.Tuning.MaxFailures, FirstBackoff: c.Tuning.FirstBackoff, Tracer: c.Tracer,
 		}, b.Outbox, b.Store, b.Counts, b.Log)
 		loops = append(loops, worker.Run, b.Log.Run)

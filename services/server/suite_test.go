@@ -49,7 +49,7 @@ func onBothDeployments(t *testing.T, run func(t *testing.T, start func(testing.T
 // TestTogether runs its stories at the same time on the same processes. A story that holds a gate must not drain.
 func TestTogether(t *testing.T) {
 	stories := slices.Concat(erasureStories(), changeFeedStories(), raceStories(), knownFaultStories(), postStories(),
-		visibilityStories(), samplingStories(), pagingStories(), eventStories(), auditStories(), inputStories(), accessStories())
+		visibilityStories(), flagStories(), replyStories(), refreshStories(), samplingStories(), pagingStories(), eventStories(), auditStories(), inputStories(), accessStories())
 	onBothDeployments(t, func(t *testing.T, start func(testing.TB, ...servertest.Option) *servertest.Node) {
 		all := newTaps()
 		node := start(t, storySettings(all))
@@ -67,8 +67,7 @@ func TestTogether(t *testing.T) {
 
 // TestAlone runs the stories that count, pause or restart a whole deployment. Each starts its own processes.
 func TestAlone(t *testing.T) {
-	// The last story moves the store's clock days ahead.
-	stories := slices.Concat(outageStories(), strategyStories(), rebuildStories(), costStories(), overloadStories(), clockStories())
+	stories := slices.Concat(outageStories(), strategyStories(), rebuildStories(), costStories(), overloadStories(), clockStories(), recoveryStories())
 	onBothDeployments(t, func(t *testing.T, start func(testing.TB, ...servertest.Option) *servertest.Node) {
 		stopped := start(t)
 		stopped.Stop(t)

@@ -78,7 +78,7 @@ func (s tappedStore) ScanCounted(ctx context.Context, atLeast feed.Count, cursor
 	return s.Store.ScanCounted(ctx, atLeast, cursor)
 }
 
-func (s tappedStore) Feeds(ctx context.Context, authors []string, span feed.Span, limit int) ([][]feed.Entry, error) {
+func (s tappedStore) Feeds(ctx context.Context, authors []string, span feed.Span, limit int) ([][]feed.FeedEntry, error) {
 	if err := s.taps.pass(ctx, atFeeds, authors...); err != nil {
 		return nil, err
 	}

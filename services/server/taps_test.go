@@ -45,7 +45,7 @@ type taps struct {
 	mu      sync.Mutex
 	hooks   map[tapKey]func(context.Context) error
 	windows map[string]func(*store.Window)
-	feeds   map[string]func([]feed.Entry) []feed.Entry
+	feeds   map[string]func([]feed.FeedEntry) []feed.FeedEntry
 	calls   map[point]int
 	real    store.Store // of the process that started last
 }
@@ -53,7 +53,7 @@ type taps struct {
 func newTaps() *taps {
 	return &taps{
 		hooks: map[tapKey]func(context.Context) error{}, calls: map[point]int{},
-		windows: map[string]func(*store.Window){}, feeds: map[string]func([]feed.Entry) []feed.Entry{},
+		windows: map[string]func(*store.Window){}, feeds: map[string]func([]feed.FeedEntry) []feed.FeedEntry{},
 	}
 }
 
@@ -75,6 +75,12 @@ func (all *taps) pass(ctx context.Context, at point, accounts ...string) error {
 		return nil
 	}
 	return hook(ctx)
+}
+
+// count returns how often a point has been passed.
+func (all *taps) count(at point) (n int) {
+	all.locked(func() { n = all.calls[at] })
+	return n
 }
 
 // callsDuring returns how often each point was passed while do ran.

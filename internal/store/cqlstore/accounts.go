@@ -5,8 +5,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/fxamacker/cbor/v2"
-
 	"github.com/fanline/fanline/internal/feed"
 )
 
@@ -14,33 +12,12 @@ func (s *Store) accounts() documents[feed.Account] { return documents[feed.Accou
 
 // Accounts implements store.Accounts.
 func (s *Store) Accounts(ctx context.Context, ids []string) ([]feed.Account, error) {
-	stored, err := s.storedAccounts(ctx, ids)
+	stored, err := s.accounts().get(ctx, ids)
 	accounts := make([]feed.Account, len(stored))
 	for i, account := range stored {
 		accounts[i] = *cmp.Or(account, &feed.Account{ID: ids[i]})
 	}
 	return accounts, err
-}
-
-// storedAccounts reads the whole table when that is less than looking ids up, as it is while a first graph is imported.
-func (s *Store) storedAccounts(ctx context.Context, ids []string) ([]*feed.Account, error) {
-	if len(ids) >= 10*maxIn {
-		all := map[string]*feed.Account{}
-		var id string
-		var body []byte
-		err := rows(s.query(ctx, `SELECT id, body FROM accounts LIMIT ?`, len(ids)/4), func() error {
-			all[id] = new(feed.Account)
-			return cbor.Unmarshal(body, all[id])
-		}, &id, &body)
-		if err != nil || len(all) < len(ids)/4 {
-			stored := make([]*feed.Account, len(ids))
-			for i, id := range ids {
-				stored[i] = all[id]
-			}
-			return stored, err
-		}
-	}
-	return s.accounts().get(ctx, ids)
 }
 
 // UpdateAccount implements store.Accounts.
@@ -67,11 +44,13 @@ func (s *Store) ScanAccounts(ctx context.Context, cursor []byte) ([]feed.Account
 
 // PurgeAccount implements store.Accounts.
 func (s *Store) PurgeAccount(ctx context.Context, id string) error {
-	var timeline, counts partition
+	all := make([]partition, 4)
 	// Dated ahead, to outrank rows from a node whose clock is fast.
-	timeline.add(0, `DELETE FROM timelines USING TIMESTAMP ? WHERE reader = ?`, int64(s.options.Clock.Now().Add(time.Minute)), id)
-	counts.add(0, `DELETE FROM counts WHERE owner = ?`, id)
-	all := []partition{timeline, counts}
+	ahead := int64(s.options.Clock.Now().Add(time.Minute))
+	all[0].add(0, `DELETE FROM timelines USING TIMESTAMP ? WHERE reader = ?`, ahead, id)
+	all[1].add(0, `DELETE FROM late_timelines USING TIMESTAMP ? WHERE reader = ?`, ahead, id)
+	all[2].add(0, `DELETE FROM late_feeds WHERE author = ?`, id)
+	all[3].add(0, `DELETE FROM counts WHERE owner = ?`, id)
 	for _, kind := range []feed.Kind{feed.Follows, feed.Followers} {
 		var list, split partition
 		list.add(48, `DELETE FROM lists WHERE owner = ? AND kind = ? AND bucket = ?`, id, int8(kind), home)

@@ -19,8 +19,6 @@ const (
 	sliceMicros = 60_000_000
 	shards      = 8
 
-	// MaxSkew is how far apart the clocks of Fanline's processes may be.
-	MaxSkew = 2 * time.Second
 	// beginTimeout is how long after its id was taken a record may land and still be acknowledged.
 	beginTimeout = 3 * time.Second
 	// retireAfter is how old a moment must be before no acknowledged record can still land in it.
@@ -70,8 +68,7 @@ func (s *Store) Begin(ctx context.Context, shelf store.Shelf, records []*feed.Re
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	// A clock that is slower than MaxSkew allows is pulled forward, so that it does not write into retired time.
-	if seen := feed.Micros(s.watermark.Load()); s.options.Clock.Now() < seen.Add(beginTimeout) {
-		s.options.Log.Warn("this machine's clock is behind another node's by more than the allowed skew", "allowed", MaxSkew)
+	if seen := s.shared.Load().watermark; s.options.Clock.Now() < seen.Add(beginTimeout) {
 		s.options.Clock.After(seen.Add(retireAfter))
 	}
 	for _, r := range records {
@@ -111,18 +108,18 @@ func (s *Store) Finish(ctx context.Context, shelf store.Shelf, record *feed.Reco
 }
 
 // SaveCheckpoint implements store.Outbox.
-func (s *Store) SaveCheckpoint(ctx context.Context, id feed.RecordID, part int, at store.Checkpoint) error {
+func (s *Store) SaveCheckpoint(ctx context.Context, id feed.RecordID, part int, at feed.Checkpoint) error {
 	return s.query(ctx, `INSERT INTO checkpoints (id, part, position, done) VALUES (?, ?, ?, ?) USING TTL ?`,
 		id.Append(nil), part, append([]byte{}, at.Cursor...), at.Done, int(store.Retention.Seconds())).Exec()
 }
 
 // Checkpoints implements store.Outbox.
-func (s *Store) Checkpoints(ctx context.Context, id feed.RecordID) (map[int]store.Checkpoint, error) {
-	all := map[int]store.Checkpoint{}
+func (s *Store) Checkpoints(ctx context.Context, id feed.RecordID) (map[int]feed.Checkpoint, error) {
+	all := map[int]feed.Checkpoint{}
 	var part int
-	var at store.Checkpoint
+	var at feed.Checkpoint
 	return all, rows(s.query(ctx, `SELECT part, position, done FROM checkpoints WHERE id = ?`, id.Append(nil)), func() error {
-		all[part], at = at, store.Checkpoint{}
+		all[part], at = at, feed.Checkpoint{}
 		return nil
 	}, &part, &at.Cursor, &at.Done)
 }

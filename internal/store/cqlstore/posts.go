@@ -30,13 +30,30 @@ func (s *Store) UpdatePost(ctx context.Context, key feed.PostKey, update func(*f
 		return err
 	}
 	// Written for an unchanged post too, whose first writer may have died before this step.
-	return s.query(ctx, `INSERT INTO feeds (author, sort_time, id) VALUES (?, ?, ?) USING TIMESTAMP 1`,
-		key.Author, int64(post.SortTime), key.ID).Exec()
+	if entry, late := post.Late(); late {
+		if err := s.enter(ctx, true, entry); err != nil {
+			return err
+		}
+	}
+	return s.enter(ctx, false, post.FeedEntry())
+}
+
+// inOrder names the table of feeds or timelines that is by time, or the one by arrival.
+func inOrder(table string, byArrival bool) string {
+	if byArrival {
+		return "late_" + table
+	}
+	return table
+}
+
+func (s *Store) enter(ctx context.Context, byArrival bool, e feed.FeedEntry) error {
+	return s.query(ctx, `INSERT INTO `+inOrder("feeds", byArrival)+` (author, sort_time, id, answers) VALUES (?, ?, ?, ?) USING TIMESTAMP 1`,
+		e.Author, int64(e.Time), e.ID, e.Answers).Exec()
 }
 
 // Feeds implements store.Posts.
-func (s *Store) Feeds(ctx context.Context, authors []string, span feed.Span, limit int) ([][]feed.Entry, error) {
-	return lookUp(ctx, authors, func(ctx context.Context, group []string, found map[string][]feed.Entry) error {
+func (s *Store) Feeds(ctx context.Context, authors []string, span feed.Span, limit int) ([][]feed.FeedEntry, error) {
+	return lookUp(ctx, authors, func(ctx context.Context, group []string, found map[string][]feed.FeedEntry) error {
 		// The group is sorted, and its authors have one of three bounds: they sort before the span's, equal it or follow it.
 		at, equal := slices.BinarySearch(group, span.Before.Author)
 		past := at
@@ -51,14 +68,14 @@ func (s *Store) Feeds(ctx context.Context, authors []string, span feed.Span, lim
 			if before <= span.After {
 				continue
 			}
-			var e feed.Entry
-			q := s.query(ctx, `SELECT author, sort_time, id FROM feeds
+			var e feed.FeedEntry
+			q := s.query(ctx, `SELECT author, sort_time, id, answers FROM `+inOrder("feeds", span.ByArrival)+`
 				WHERE author IN ? AND (sort_time, id) < (?, ?) AND (sort_time, id) > (?, '') PER PARTITION LIMIT ?`,
 				same, int64(before), id, int64(span.After+1), limit)
 			err := rows(q, func() error {
 				found[e.Author] = append(found[e.Author], e)
 				return nil
-			}, &e.Author, (*int64)(&e.Time), &e.ID)
+			}, &e.Author, (*int64)(&e.Time), &e.ID, &e.Answers)
 			if err != nil {
 				return err
 			}

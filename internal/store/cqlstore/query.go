@@ -1,8 +1,12 @@
 package cqlstore
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"math"
 	"slices"
+	"sync"
 
 	"github.com/gocql/gocql"
 
@@ -25,7 +29,7 @@ const (
 // query returns a statement that the driver may retry on another node, so it must be safe to repeat.
 func (s *Store) query(ctx context.Context, stmt string, args ...any) *gocql.Query {
 	s.queries.Add(1)
-	return s.session.Load().Query(stmt, args...).WithContext(ctx)
+	return s.session.Load().Query(stmt, args...).WithContext(ctx).WithTimestamp(int64(s.options.Clock.Now()))
 }
 
 // rows scans each row of a query into dest and calls row. It steps over the empty pages that ScyllaDB may send.
@@ -109,33 +113,89 @@ func (ps partitions[K]) list() []partition {
 	return list
 }
 
-// write sends partitions concurrently, several to a batch where the server gains from that.
-func (s *Store) write(ctx context.Context, all ...partition) error {
-	var batches [][]gocql.BatchEntry
+// batch is statements that are sent together, and the indexes of the partitions that they are for.
+type batch struct {
+	statements []gocql.BatchEntry
+	partitions []int
+}
+
+// batches packs partitions, several to a batch if mixed, and says how many batches to have in flight.
+func batches(all []partition, mixed bool) (packed []batch, inFlight int) {
 	room := 0
-	for _, p := range all {
+	for i, p := range all {
 		switch {
+		case len(p.statements) == 0:
 		case p.bytes <= room:
-			batches[len(batches)-1] = append(batches[len(batches)-1], p.statements...)
-			room -= p.bytes
-		case s.mixed && p.bytes < mixedBatchBytes:
-			batches, room = append(batches, slices.Clip(p.statements)), mixedBatchBytes-p.bytes
+			last := &packed[len(packed)-1]
+			last.statements, last.partitions, room = append(last.statements, p.statements...), append(last.partitions, i), room-p.bytes
+		case mixed && p.bytes < mixedBatchBytes:
+			packed, room = append(packed, batch{slices.Clip(p.statements), []int{i}}), mixedBatchBytes-p.bytes
 		default:
-			batches, room = slices.AppendSeq(batches, slices.Chunk(p.statements, batchStatements)), 0
+			for statements := range slices.Chunk(p.statements, batchStatements) {
+				packed = append(packed, batch{statements, []int{i}})
+			}
+			room = 0
 		}
 	}
-	inFlight := 256
-	if s.mixed {
-		inFlight = 16
+	if mixed {
+		return packed, 16
 	}
-	return parallel.Each(ctx, inFlight, batches, func(ctx context.Context, _ int, statements []gocql.BatchEntry) error {
-		if len(statements) == 1 {
-			return s.query(ctx, statements[0].Stmt, statements[0].Args...).Exec()
+	return packed, 256
+}
+
+func (s *Store) send(ctx context.Context, statements []gocql.BatchEntry) error {
+	if len(statements) == 1 {
+		return s.query(ctx, statements[0].Stmt, statements[0].Args...).Exec()
+	}
+	s.queries.Add(1)
+	session := s.session.Load()
+	batch := session.NewBatch(gocql.UnloggedBatch).WithContext(ctx).WithTimestamp(int64(s.options.Clock.Now()))
+	batch.Entries = statements
+	return session.ExecuteBatch(batch)
+}
+
+// write sends partitions concurrently, and stops at the first failure.
+func (s *Store) write(ctx context.Context, all ...partition) error {
+	packed, inFlight := batches(all, s.mixed)
+	return parallel.Each(ctx, inFlight, packed, func(ctx context.Context, _ int, b batch) error { return s.send(ctx, b.statements) })
+}
+
+// writeEach is write, but goes on past a failure. It returns the indexes of the partitions that failed, with one cause.
+// Past limit of them it gives up, and the rest are neither written nor listed.
+func (s *Store) writeEach(ctx context.Context, all []partition, mixed bool, limit int) (failed []int, cause error) {
+	var mu sync.Mutex
+	packed, inFlight := batches(all, mixed)
+	err := parallel.Each(ctx, inFlight, packed, func(ctx context.Context, _ int, b batch) error {
+		err := s.send(ctx, b.statements)
+		if err == nil {
+			return nil
 		}
-		s.queries.Add(1)
-		session := s.session.Load()
-		batch := session.NewBatch(gocql.UnloggedBatch).WithContext(ctx)
-		batch.Entries = statements
-		return session.ExecuteBatch(batch)
+		bad := b.partitions
+		if len(bad) > 1 { // one partition fails the whole batch, so each is tried alone
+			alone := make([]partition, len(bad))
+			for i, at := range bad {
+				alone[i] = all[at]
+			}
+			bad, _ = s.writeEach(ctx, alone, false, math.MaxInt)
+			for i := range bad {
+				bad[i] = b.partitions[bad[i]]
+			}
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if len(bad) > 0 {
+			failed, cause = append(failed, bad...), err
+		}
+		if len(failed) > limit {
+			return err
+		}
+		return nil
 	})
+	return failed, cmp.Or(ctx.Err(), err, cause)
+}
+
+// refused reports whether the database turned a statement down, as opposed to being out of reach.
+func refused(err error) bool {
+	request, answered := errors.AsType[gocql.RequestError](err)
+	return answered && slices.Contains([]int{gocql.ErrCodeSyntax, gocql.ErrCodeUnauthorized, gocql.ErrCodeInvalid, gocql.ErrCodeConfig}, request.Code())
 }

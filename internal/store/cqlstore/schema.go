@@ -28,23 +28,30 @@ const (
 
 	recordColumns = `slice bigint, shard tinyint, id blob, lane tinyint, weight int, not_before bigint, done boolean, body blob,
 		PRIMARY KEY ((slice, shard), id)`
+	feedColumns   = `author text, sort_time bigint, id text, answers text, PRIMARY KEY (author, sort_time, id)`
+	feedOrder     = `sort_time DESC, id DESC`
+	windowColumns = `reader text, sort_time bigint, author text, id text,
+		horizon bigint static, resets bigint static, stale bigint static, built bigint static, follows bigint static,
+		sampling blob static, odd_sampling blob static, whole bigint static, PRIMARY KEY (reader, sort_time, author, id)`
+	windowOrder = `sort_time DESC, author DESC, id DESC`
 )
 
 func tables() []table {
 	return []table{
-		{"meta", `name text PRIMARY KEY, format int, secret blob, created bigint, watermark bigint`, "", factGrace},
+		{"meta", `name text PRIMARY KEY, format int, upgrading boolean, secret blob, created bigint, watermark bigint, fence bigint, damage bigint`, "", factGrace},
 		{"posts", `id text PRIMARY KEY, revision bigint, body blob`, "", factGrace},
 		{"accounts", `id text PRIMARY KEY, revision bigint, body blob`, "", factGrace},
-		{"feeds", `author text, sort_time bigint, id text, PRIMARY KEY (author, sort_time, id)`, "sort_time DESC, id DESC", factGrace},
+		{"feeds", feedColumns, feedOrder, factGrace},
+		{"late_feeds", feedColumns, feedOrder, factGrace},
 		{"pulled", `shard tinyint, author text, posts bigint, PRIMARY KEY (shard, author)`, "", factGrace},
 		{"ties", `owner text, other text, follows blob, mutes blob, blocks blob, blocked_by blob, PRIMARY KEY (owner, other)`, "", factGrace},
 		{"lists", `owner text, kind tinyint, bucket smallint, slot blob, link blob, layout tinyint static, tracked boolean static,
 			PRIMARY KEY ((owner, kind, bucket), slot)`, "", factGrace},
 		{"splits", `kind tinyint, owner text, layout tinyint, PRIMARY KEY (kind, owner)`, "", factGrace},
 		{"counts", `owner text, kind tinyint, bucket smallint, n bigint, claim bigint static, PRIMARY KEY (owner, kind, bucket)`, "", factGrace},
-		{"timelines", `reader text, sort_time bigint, author text, id text,
-			horizon bigint static, stale bigint static, built bigint static, follows bigint static, sampling blob static,
-			PRIMARY KEY (reader, sort_time, author, id)`, "sort_time DESC, author DESC, id DESC", workGrace},
+		{"timelines", windowColumns, windowOrder, workGrace},
+		{"late_timelines", windowColumns, windowOrder, workGrace},
+		{"damaged", `shard tinyint, reader text, marked boolean, PRIMARY KEY (shard, reader)`, "", workGrace},
 		{"outbox", recordColumns, "", workGrace},
 		{"jobs", recordColumns, "", workGrace},
 		{"checkpoints", `id blob, part int, position blob, done boolean, PRIMARY KEY (id, part)`, "", workGrace},
@@ -58,10 +65,12 @@ func Migrate(ctx context.Context, c Connection, replicationFactor int) error {
 		return err
 	}
 	defer session.Close()
-	exec := func(stmt string) error { return session.Query(stmt).WithContext(ctx).Exec() }
 
 	if stored, err := readMeta(ctx, session, c.Keyspace); err == nil {
-		return store.CheckFormat(stored.format)
+		if err := store.CheckFormat(stored.format); err != nil || stored.checkUpgraded() == nil {
+			return err
+		}
+		return upgrade(ctx, c, session, found)
 	} else if !errors.Is(err, errNoSchema) {
 		return err
 	}
@@ -76,24 +85,37 @@ func Migrate(ctx context.Context, c Connection, replicationFactor int) error {
 	}
 	existing, err := count(ctx, session, `SELECT count(*) FROM system_schema.keyspaces WHERE keyspace_name = ?`, c.Keyspace)
 	if err == nil && existing == 0 {
-		err = exec(keyspace)
+		err = session.Query(keyspace).WithContext(ctx).Exec()
 	}
 	if err != nil {
 		return fmt.Errorf("create keyspace %s: %w", c.Keyspace, err)
 	}
-	for _, t := range tables() {
-		if err := exec(t.create(c.Keyspace, found.scylla)); err != nil {
-			return fmt.Errorf("create table %s: %w", t.name, err)
-		}
+	if err := createTables(ctx, session, c.Keyspace, found); err != nil {
+		return err
 	}
 	secret := make([]byte, 32)
 	_, _ = rand.Read(secret) // never fails
 	stamp := fmt.Sprintf(`INSERT INTO %q.meta (name, format, secret, created) VALUES ('store', ?, ?, ?) IF NOT EXISTS`, c.Keyspace)
-	created := feed.MicrosOf(time.Now().Add(-retireAfter))
+	clock := feed.NewClock(time.Now)
+	correction, err := askTime(session.Query(selectTime).WithContext(ctx), clock.Wall)
+	if err != nil {
+		return fmt.Errorf("ask the database for the time: %w", err)
+	}
+	created := clock.Wall().Add(correction - retireAfter)
 	if _, err = session.Query(stamp, store.Format, secret, int64(created)).WithContext(ctx).MapScanCAS(map[string]any{}); err != nil {
 		return fmt.Errorf("stamp the keyspace with its format: %w", err)
 	}
 	return nil
+}
+
+// createTables makes what is missing. Tables may be left from format 1, also by a first migration that was cut off.
+func createTables(ctx context.Context, session *gocql.Session, keyspace string, found server) error {
+	for _, t := range tables() {
+		if err := session.Query(t.create(keyspace, found.scylla)).WithContext(ctx).Exec(); err != nil {
+			return fmt.Errorf("create table %s: %w", t.name, err)
+		}
+	}
+	return addColumns(ctx, session, keyspace)
 }
 
 func (t table) create(keyspace string, scylla bool) string {
@@ -121,8 +143,8 @@ func checkNodes(ctx context.Context, session *gocql.Session, datacenter string, 
 	return nil
 }
 
-func count(ctx context.Context, session *gocql.Session, stmt, arg string) (n int, err error) {
-	err = session.Query(stmt, arg).Consistency(gocql.One).WithContext(ctx).Scan(&n)
+func count(ctx context.Context, session *gocql.Session, stmt string, args ...any) (n int, err error) {
+	err = session.Query(stmt, args...).Consistency(gocql.One).WithContext(ctx).Scan(&n)
 	return n, err
 }
 
@@ -148,9 +170,10 @@ func Drop(ctx context.Context, c Connection) error {
 }
 
 type meta struct {
-	format  int
-	secret  []byte
-	created feed.Micros
+	format    int
+	upgrading bool
+	secret    []byte
+	created   feed.Micros
 }
 
 var errNoSchema = errors.New("has no schema: run fanline migrate")
@@ -160,6 +183,9 @@ func readMeta(ctx context.Context, session *gocql.Session, keyspace string) (m m
 	if err == nil && made > 0 {
 		stmt := fmt.Sprintf(`SELECT format, secret, created FROM %q.meta WHERE name = 'store'`, keyspace)
 		err = session.Query(stmt).WithContext(ctx).Scan(&m.format, &m.secret, &m.created)
+	}
+	if err == nil && m.format == store.Format {
+		err = session.Query(fmt.Sprintf(`SELECT upgrading FROM %q.meta WHERE name = 'store'`, keyspace)).WithContext(ctx).Scan(&m.upgrading)
 	}
 	if err == nil && made == 0 || errors.Is(err, gocql.ErrNotFound) {
 		err = errNoSchema

@@ -10,6 +10,7 @@ package cqlstore
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -48,12 +49,14 @@ type Store struct {
 	meta    meta
 	mixed   bool // batches may span partitions
 
-	session   atomic.Pointer[link]
-	queries   atomic.Int64
-	hasPosts  atomic.Bool
-	watermark atomic.Int64 // the last one seen
-	split     sync.Map     // of store.List: those known to be in buckets, which is for good
-	trims     chan string
+	session  atomic.Pointer[link]
+	queries  atomic.Int64
+	hasPosts atomic.Bool
+	shared   atomic.Pointer[shared]
+	failures atomic.Pointer[map[string]time.Time] // when this process last failed to write each window
+	clockOff atomic.Int64                         // how far the machine's clock is ahead, as a time.Duration
+	split    sync.Map                             // of store.List: those known to be in buckets, which is for good
+	trims    chan windowKey
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -68,26 +71,49 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	}
 	stored, err := readMeta(ctx, first, o.Keyspace)
 	first.Close()
-	if err = cmp.Or(err, store.CheckFormat(stored.format)); err != nil {
+	if err = cmp.Or(err, store.CheckFormat(stored.format), stored.checkUpgraded()); err != nil {
 		return nil, err
 	}
-	s := &Store{options: o, server: found, meta: stored, trims: make(chan string, 1024)}
+	s := &Store{options: o, server: found, meta: stored, trims: make(chan windowKey, 1024)}
+	s.shared.Store(&shared{})
+	s.failures.Store(&map[string]time.Time{})
 	session, err := s.dial()
 	if err != nil {
 		return nil, err
 	}
 	s.mixed = o.Batching == BatchOn || o.Batching != BatchOff && !found.scylla
 	s.session.Store(session)
-	if _, err := s.Watermark(ctx); err != nil {
+	if err := s.start(ctx); err != nil {
 		session.Close()
 		return nil, err
 	}
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.workers.Go(func() { s.watch(ctx) })
+	s.workers.Go(func() { s.repairWindows(ctx) })
 	for range 4 {
 		s.workers.Go(func() { s.trimWindows(ctx) })
 	}
 	return s, nil
+}
+
+// start sets the clock before anything reads it. While other processes run, the watermark says what time to expect.
+func (s *Store) start(ctx context.Context) error {
+	session := s.session.Load()
+	var watermark int64
+	if err := one(session.Query(`SELECT watermark FROM meta WHERE name = 'outbox'`).WithContext(ctx), &watermark); err != nil {
+		return err
+	}
+	_, _, corrections := session.probe(ctx, s.server.datacenter, s.options.Clock.Wall)
+	if len(corrections) == 0 {
+		correction, err := askTime(session.Query(selectTime).WithContext(ctx), s.options.Clock.Wall)
+		if err != nil {
+			return fmt.Errorf("ask the database for the time: %w", err)
+		}
+		corrections = append(corrections, correction)
+	}
+	s.setClock(feed.Micros(watermark).Add(retireAfter), corrections)
+	_, err := s.readShared(ctx)
+	return err
 }
 
 // Info implements store.Store.
@@ -99,14 +125,14 @@ func (s *Store) Info() store.Info {
 	return store.Info{
 		Name: name, Secret: s.meta.secret, Created: s.meta.created, Shared: true,
 		Ranges: ranges, Jobs: 512, Writers: 4, BatchRows: 16384,
-		Queries: s.queries.Load,
+		Queries: s.queries.Load, Refused: refused,
 	}
 }
 
 // Ping implements store.Store.
 func (s *Store) Ping(ctx context.Context) error {
 	_, err := s.Watermark(ctx)
-	return err
+	return cmp.Or(s.clockError(), err)
 }
 
 // Close implements store.Store.

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/fanline/fanline/internal/feed"
 	"github.com/fanline/fanline/internal/store"
@@ -20,7 +21,7 @@ func unmigrated(t *testing.T) Options {
 			t.Error(err)
 		}
 	})
-	return Options{Connection: c, TimelineLength: storetest.Length, SplitAt: 120, Clock: feed.NewClock(0)}
+	return Options{Connection: c, TimelineLength: storetest.Length, SplitAt: 120, Clock: feed.NewClock(time.Now)}
 }
 
 func migrateAndOpen(t *testing.T, o Options) *Store {

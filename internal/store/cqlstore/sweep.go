@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/fanline/fanline/internal/feed"
 	"github.com/fanline/fanline/internal/parallel"
@@ -14,8 +15,8 @@ import (
 const maxSlices = maxIn / shards
 
 // index returns the records of some slices from an id on, without their bodies and oldest first. It reads up to
-// limit from each partition, and keeps the finished ones or the unfinished ones.
-func (s *Store) index(ctx context.Context, shelf store.Shelf, from feed.RecordID, width, limit int, finished bool) ([]store.Pending, error) {
+// limit from each partition, and keeps those that are wanted.
+func (s *Store) index(ctx context.Context, shelf store.Shelf, from feed.RecordID, width, limit int, wanted func(done bool) bool) ([]store.Pending, error) {
 	at := placeOf(shelf, from)
 	inSlices, inShards := make([]int64, width), make([]int8, shards)
 	for i := range inSlices {
@@ -32,7 +33,7 @@ func (s *Store) index(ctx context.Context, shelf store.Shelf, from feed.RecordID
 	var lane int8
 	var done bool
 	err := rows(q, func() (err error) {
-		if done == finished {
+		if wanted(done) {
 			p.ID, err = feed.DecodeRecordID(id)
 			p.Lane = feed.Lane(lane)
 			found = append(found, p)
@@ -43,6 +44,8 @@ func (s *Store) index(ctx context.Context, shelf store.Shelf, from feed.RecordID
 	return found, err
 }
 
+func unfinished(done bool) bool { return !done }
+
 // sliceAfter returns the first id of the slice that lies n slices after from's.
 func sliceAfter(from feed.RecordID, n int) feed.RecordID {
 	return feed.RecordID{Time: (from.Time/sliceMicros + feed.Micros(n)) * sliceMicros}
@@ -51,7 +54,7 @@ func sliceAfter(from feed.RecordID, n int) feed.RecordID {
 // Pending implements store.Outbox.
 func (s *Store) Pending(ctx context.Context, shelf store.Shelf, limit int) ([]store.Pending, error) {
 	if shelf != store.Changes {
-		pending, err := s.index(ctx, shelf, feed.RecordID{}, 1, limit, false)
+		pending, err := s.index(ctx, shelf, feed.RecordID{}, 1, limit, unfinished)
 		return pending[:min(limit, len(pending))], err
 	}
 	mark, err := s.Watermark(ctx)
@@ -63,7 +66,7 @@ func (s *Store) Pending(ctx context.Context, shelf store.Shelf, limit int) ([]st
 	var pending []store.Pending
 	for from := (feed.RecordID{Time: mark + 1}); from.Time <= end && len(pending) < limit; {
 		width := min(maxSlices, int(end/sliceMicros-from.Time/sliceMicros)+1)
-		found, err := s.index(ctx, shelf, from, width, math.MaxInt32, false)
+		found, err := s.index(ctx, shelf, from, width, math.MaxInt32, unfinished)
 		if err != nil {
 			return nil, err
 		}
@@ -83,21 +86,27 @@ func (s *Store) Pending(ctx context.Context, shelf store.Shelf, limit int) ([]st
 	return pending[:min(limit, len(pending))], nil
 }
 
-// Watermark implements store.Outbox.
-func (s *Store) Watermark(ctx context.Context) (feed.Micros, error) {
-	mark := int64(s.meta.created)
-	if err := one(s.query(ctx, `SELECT watermark FROM meta WHERE name = 'outbox'`), &mark); err != nil {
-		return 0, err
+// Quiet implements store.Outbox.
+func (s *Store) Quiet(ctx context.Context, watermark feed.Micros) (bool, error) {
+	width := int(s.options.Clock.Now().Add(MaxSkew)/sliceMicros-watermark/sliceMicros) + 1
+	if width < 1 || width > maxSlices {
+		return false, nil
 	}
-	s.watermark.Store(mark)
-	return feed.Micros(mark), nil
+	all, err := s.index(ctx, store.Changes, feed.RecordID{Time: watermark + 1}, width, 1, func(bool) bool { return true })
+	return len(all) == 0, err
+}
+
+// Retained implements store.Outbox. The margin keeps a place from being honoured so close to the end of retention that
+// its records expire under the read.
+func (s *Store) Retained() feed.Micros {
+	return s.options.Clock.Now().Add(5*time.Minute - store.Retention)
 }
 
 // Finished implements store.Outbox.
 func (s *Store) Finished(ctx context.Context, from feed.RecordID, until feed.Micros, limit int) ([]*feed.Record, feed.RecordID, error) {
 	// A busy minute is read alone; a quiet stretch is crossed in wide steps, a bounded number in one call.
 	for step, width := 0, 1; step < 32 && from.Time <= until; step, width = step+1, maxSlices {
-		found, err := s.index(ctx, store.Changes, from, width, limit, true)
+		found, err := s.index(ctx, store.Changes, from, width, limit, func(done bool) bool { return done })
 		if err != nil {
 			return nil, from, err
 		}

@@ -15,24 +15,26 @@ import (
 
 // Append implements store.Timelines.
 func (s *Store) Append(ctx context.Context, batch store.Batch) error {
-	all := make([]partition, len(batch.Rows))
+	table := inOrder("timelines", batch.ByArrival)
+	insert := `INSERT INTO ` + table + ` (reader, sort_time, author, id) VALUES (?, ?, ?, ?)`
+	readers, all := make([]string, len(batch.Rows)), make([]partition, len(batch.Rows))
 	for i, r := range batch.Rows {
+		readers[i] = r.Reader
 		for _, at := range r.Entries {
 			e := batch.Entries[at]
-			all[i].add(len(e.Author)+len(e.ID), `INSERT INTO timelines (reader, sort_time, author, id) VALUES (?, ?, ?, ?)`,
-				r.Reader, int64(e.Time), e.Author, e.ID)
+			all[i].add(len(e.Author)+len(e.ID), insert, r.Reader, int64(e.Time), e.Author, e.ID)
 		}
 	}
-	if err := s.write(ctx, all...); err != nil {
+	if err := s.writeWindows(ctx, readers, all); err != nil {
 		return err
 	}
 	// A window is trimmed once in half its length of rows, on average, which needs no count of them.
 	for _, r := range batch.Rows {
-		if rand.IntN(s.options.TimelineLength) >= 2*len(r.Entries) {
+		if rand.IntN(s.options.TimelineLength) >= 2*len(r.Entries) || s.failedLately(r.Reader) {
 			continue
 		}
 		select {
-		case s.trims <- r.Reader:
+		case s.trims <- windowKey{table, r.Reader}:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -40,63 +42,45 @@ func (s *Store) Append(ctx context.Context, batch store.Batch) error {
 	return nil
 }
 
-func (s *Store) trimWindows(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case reader := <-s.trims:
-			if err := s.trim(ctx, reader); err != nil && ctx.Err() == nil {
-				s.options.Log.Warn("a timeline was left long until its next trim", "error", err)
-			}
-		}
-	}
-}
-
-// trim cuts a window to its length. The horizon and the delete are one write to one partition, so no replica has the
-// delete without the horizon, and a read that misses rows also sees why.
-func (s *Store) trim(ctx context.Context, reader string) error {
-	var at int64
-	n := 0
-	err := rows(s.query(ctx, `SELECT sort_time FROM timelines WHERE reader = ? LIMIT ?`, reader, s.options.TimelineLength+1).
-		Consistency(gocql.LocalOne), func() error { n++; return nil }, &at)
-	if err != nil || n <= s.options.TimelineLength {
-		return err
-	}
-	var p partition
-	p.add(0, `UPDATE timelines USING TIMESTAMP 1 SET horizon = ? WHERE reader = ?`, at, reader)
-	p.add(0, `DELETE FROM timelines WHERE reader = ? AND sort_time <= ?`, reader, at)
-	return s.write(ctx, p)
-}
-
-const headerColumns = `horizon, stale, built, follows, sampling`
+const headerColumns = `horizon, resets, stale, built, follows, sampling, odd_sampling, whole`
 
 // headerRow is the static columns as they are scanned.
 type headerRow struct {
-	horizon, stale, built, follows int64
-	sampling                       []byte
+	feed.Header
+	epochs [2][]byte
 }
 
 func (h *headerRow) columns() []any {
-	return []any{&h.horizon, &h.stale, &h.built, &h.follows, &h.sampling}
+	return []any{(*int64)(&h.Horizon), &h.Resets, &h.Stale, &h.Built, &h.Follows, &h.epochs[0], &h.epochs[1], &h.Sampling.Whole}
 }
 
 func (h *headerRow) decode() feed.Header {
-	header := feed.Header{Horizon: feed.Micros(h.horizon), Stale: h.stale, Built: h.built, Follows: h.follows}
-	if len(h.sampling) == 16 {
-		header.Sampling.Epoch = int64(binary.BigEndian.Uint64(h.sampling))
-		header.Sampling.Keep = math.Float64frombits(^binary.BigEndian.Uint64(h.sampling[8:]))
+	for i, b := range h.epochs {
+		h.Sampling.Epochs[i] = decodeEpoch(b)
 	}
-	return header
+	return h.Header
 }
 
-// encodeSampling makes the later epoch, and then the lower probability, the greater bytes.
-func encodeSampling(s feed.Sampling) []byte {
-	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(s.Epoch)), ^math.Float64bits(s.Probability()))
+// encodeEpoch makes the later epoch, and then the lower probability, the greater bytes.
+func encodeEpoch(e feed.Epoch) []byte {
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(e.Number)), ^math.Float64bits(e.Probability()))
+}
+
+func decodeEpoch(b []byte) (e feed.Epoch) {
+	if len(b) == 16 {
+		e = feed.Epoch{Number: int64(binary.BigEndian.Uint64(b)), Keep: math.Float64frombits(^binary.BigEndian.Uint64(b[8:]))}
+	}
+	if e.Keep == 1 {
+		e.Keep = 0
+	}
+	return e
 }
 
 // Window implements store.Timelines.
 func (s *Store) Window(ctx context.Context, reader string, span feed.Span, limit int) (store.Window, error) {
+	if s.shared.Load().isDamaged(reader) {
+		return store.Window{Damaged: true}, nil
+	}
 	w, err := s.window(ctx, gocql.LocalQuorum, reader, span, limit)
 	if _, noQuorum := errors.AsType[*gocql.RequestErrUnavailable](err); noQuorum {
 		w, err = s.window(ctx, gocql.LocalOne, reader, span, limit)
@@ -106,7 +90,8 @@ func (s *Store) Window(ctx context.Context, reader string, span feed.Span, limit
 }
 
 func (s *Store) window(ctx context.Context, level gocql.Consistency, reader string, span feed.Span, limit int) (w store.Window, err error) {
-	const selectRows = `SELECT sort_time, author, id, ` + headerColumns + ` FROM timelines WHERE reader = ?`
+	table := inOrder("timelines", span.ByArrival)
+	selectRows := `SELECT sort_time, author, id, ` + headerColumns + ` FROM ` + table + ` WHERE reader = ?`
 	// Only a read of the whole partition returns the static columns when there are no rows.
 	whole := span.Before == feed.Since(0).Before
 	stmt, args := selectRows+` LIMIT ?`, []any{reader, limit}
@@ -124,7 +109,7 @@ func (s *Store) window(ctx context.Context, level gocql.Consistency, reader stri
 		return nil
 	}, append([]any{(*int64)(&e.Time), &e.Author, &e.ID}, h.columns()...)...)
 	if err == nil && !found && !whole {
-		err = s.readHeader(ctx, level, reader, &h)
+		err = s.readHeader(ctx, level, table, reader, &h)
 	}
 	w.Header = h.decode()
 	for len(w.Entries) > 0 && w.Entries[len(w.Entries)-1].Time <= w.Horizon {
@@ -133,25 +118,58 @@ func (s *Store) window(ctx context.Context, level gocql.Consistency, reader stri
 	return w, err
 }
 
-func (s *Store) readHeader(ctx context.Context, level gocql.Consistency, reader string, h *headerRow) error {
-	return one(s.query(ctx, `SELECT `+headerColumns+` FROM timelines WHERE reader = ? LIMIT 1`, reader).Consistency(level), h.columns()...)
+func (s *Store) readHeader(ctx context.Context, level gocql.Consistency, table, reader string, h *headerRow) error {
+	return one(s.query(ctx, `SELECT `+headerColumns+` FROM `+table+` WHERE reader = ? LIMIT 1`, reader).Consistency(level), h.columns()...)
 }
 
-// Header implements store.Timelines.
+// Header implements store.Timelines. Its callers are about to write, so a window that it cannot read is damaged too.
 func (s *Store) Header(ctx context.Context, reader string) (feed.Header, error) {
 	var h headerRow
-	err := s.readHeader(ctx, gocql.LocalQuorum, reader, &h)
-	return h.decode(), err
+	if err := s.readHeader(ctx, gocql.LocalQuorum, "timelines", reader, &h); err != nil {
+		return feed.Header{}, s.markDamaged(ctx, []string{reader}, err)
+	}
+	return h.decode(), nil
 }
 
 // MergeHeader implements store.Timelines.
 func (s *Store) MergeHeader(ctx context.Context, reader string, h feed.Header) error {
-	return s.query(ctx, `UPDATE timelines USING TIMESTAMP 1 SET horizon = ?, built = ?, sampling = ? WHERE reader = ?`,
-		int64(h.Horizon), h.Built, encodeSampling(h.Sampling), reader).Exec()
+	var p partition
+	p.add(0, `UPDATE timelines USING TIMESTAMP 1 SET built = ?, sampling = ?, odd_sampling = ?, whole = ? WHERE reader = ?`,
+		h.Built, encodeEpoch(h.Sampling.Epochs[0]), encodeEpoch(h.Sampling.Epochs[1]), h.Sampling.Whole, reader)
+	if h.Horizon != 0 {
+		p.setHorizon(windowKey{"timelines", reader}, h.Horizon, h.Resets)
+	}
+	return s.writeWindows(ctx, []string{reader}, []partition{p})
+}
+
+// ExpireLate implements store.Timelines.
+func (s *Store) ExpireLate(ctx context.Context, reader string) error {
+	return s.writeWindows(ctx, []string{reader}, []partition{s.expiry(reader)})
+}
+
+func (s *Store) expiry(reader string) (p partition) {
+	p.setHorizon(windowKey{"late_timelines", reader}, s.options.Clock.Now().Add(MaxSkew), 0)
+	return p
 }
 
 // Raise implements store.Timelines. Two callers may both write n+1, but whoever reads n+1 does so after both began.
 func (s *Store) Raise(ctx context.Context, readers []string, counter store.Counter) error {
+	all, err := s.raises(ctx, readers, counter)
+	switch {
+	case err == nil:
+		return s.writeWindows(ctx, readers, all)
+	case len(readers) == 1 || ctx.Err() != nil:
+		return s.markDamaged(ctx, readers, err)
+	}
+	// One unreadable partition fails a whole query, so it is found by halves.
+	if err := s.Raise(ctx, readers[:len(readers)/2], counter); err != nil {
+		return err
+	}
+	return s.Raise(ctx, readers[len(readers)/2:], counter)
+}
+
+// raises returns the writes that raise a counter.
+func (s *Store) raises(ctx context.Context, readers []string, counter store.Counter) ([]partition, error) {
 	column := [...]string{store.StaleCounter: "stale", store.FollowsCounter: "follows"}[counter]
 	values, err := lookUp(ctx, readers, func(ctx context.Context, group []string, found map[string]int64) error {
 		var reader string
@@ -162,11 +180,11 @@ func (s *Store) Raise(ctx context.Context, readers []string, counter store.Count
 		}, &reader, &n)
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	all := make([]partition, len(readers))
 	for i, reader := range readers {
 		all[i].add(24, `UPDATE timelines USING TIMESTAMP 1 SET `+column+` = ? WHERE reader = ?`, values[i]+1, reader)
 	}
-	return s.write(ctx, all...)
+	return all, nil
 }

@@ -62,7 +62,7 @@ func BenchmarkTrim(b *testing.B) {
 		for range plainWrites {
 			timed(&writes, func() error { return insert(reader, 1) })
 		}
-		timed(&trims, func() error { return s.trim(ctx, reader) })
+		timed(&trims, func() error { return s.trim(ctx, windowKey{"timelines", reader}) })
 
 		var left int
 		must(one(s.query(ctx, `SELECT count(*) FROM timelines WHERE reader = ?`, reader), &left))

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/gocql/gocql"
+
+	"github.com/fanline/fanline/internal/feed"
 )
 
 const (
@@ -64,9 +66,9 @@ func (r *router) Pick(q gocql.ExecutableQuery) gocql.NextHost {
 	}
 }
 
-// probe asks every node of a data centre for a word. It reports whether the session has a connection to any, and how
-// many were silent.
-func (l *link) probe(ctx context.Context, datacenter string) (connected bool, quiet int) {
+// probe asks every node of a data centre for the time. It reports whether the session has a connection to any, how
+// many were silent, and how far wall is from each that answered.
+func (l *link) probe(ctx context.Context, datacenter string, wall func() feed.Micros) (connected bool, quiet int, corrections []time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	var mu sync.Mutex
@@ -76,9 +78,12 @@ func (l *link) probe(ctx context.Context, datacenter string) (connected bool, qu
 	for host := next(); host != nil && host.Info().DataCenter() == datacenter; host = next() {
 		id := host.Info().HostID()
 		probes.Go(func() {
-			err := l.Query(`SELECT key FROM system.local`).Consistency(gocql.One).WithContext(context.WithValue(ctx, onlyHost{}, id)).Exec()
+			correction, err := askTime(l.Query(selectTime).WithContext(context.WithValue(ctx, onlyHost{}, id)), wall)
 			mu.Lock()
 			defer mu.Unlock()
+			if err == nil {
+				corrections = append(corrections, correction)
+			}
 			if connected = connected || !errors.Is(err, gocql.ErrNoConnections); errors.Is(err, context.DeadlineExceeded) {
 				if silent == nil {
 					silent = &map[string]bool{}
@@ -90,7 +95,7 @@ func (l *link) probe(ctx context.Context, datacenter string) (connected bool, qu
 	}
 	probes.Wait()
 	l.router.silent.Store(silent)
-	return connected, quiet
+	return connected, quiet, corrections
 }
 
 // watch probes the nodes, and replaces a session that has had no connection for a while: gocql can fail to find nodes
@@ -104,7 +109,12 @@ func (s *Store) watch(ctx context.Context) {
 			return
 		case <-tick.C:
 		}
-		connected, silent := s.session.Load().probe(ctx, s.server.datacenter)
+		before := s.options.Clock.Wall().Sub(s.options.Clock.Now())
+		connected, silent, corrections := s.session.Load().probe(ctx, s.server.datacenter, s.options.Clock.Wall)
+		// If the wall clock jumped meanwhile, the corrections are for the wrong one.
+		if jump := s.options.Clock.Wall().Sub(s.options.Clock.Now()) - before; len(corrections) > 0 && jump.Abs() < MaxSkew {
+			s.setClock(s.options.Clock.Now(), corrections)
+		}
 		if silent != wereSilent {
 			s.options.Log.Warn("the number of database nodes that do not answer has changed", "silent", silent)
 		}

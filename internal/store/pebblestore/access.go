@@ -3,6 +3,7 @@ package pebblestore
 import (
 	"bytes"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -15,9 +16,29 @@ func (s *Store) write(how *pebble.WriteOptions, fill func(*pebble.Batch) error) 
 	batch := s.db.NewBatch()
 	err := fill(batch)
 	if err == nil && !batch.Empty() {
-		err = batch.Commit(how)
+		err = s.commit(batch, how)
 	}
 	return errors.Join(err, batch.Close())
+}
+
+func (s *Store) commit(batch *pebble.Batch, how *pebble.WriteOptions) error {
+	s.writing.RLock()
+	defer s.writing.RUnlock()
+	return batch.Commit(how)
+}
+
+// foldEvery is how many merges, on average, a key takes before it is folded.
+const foldEvery = 32
+
+// fold now and then replaces a merged key's operands with their result. Until the memtable is flushed, each read of
+// the key merges them all again, so an account that keeps following and unfollowing would get slower with every call.
+// It gives way to any running write.
+func (s *Store) fold(key []byte) error {
+	if rand.IntN(foldEvery) > 0 || !s.writing.TryLock() {
+		return nil
+	}
+	defer s.writing.Unlock()
+	return s.get(key, func(value []byte) error { return s.db.Set(key, value, pebble.NoSync) })
 }
 
 // get calls use with the value of key, if there is one. The value is only valid during the call.

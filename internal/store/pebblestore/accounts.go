@@ -3,6 +3,7 @@ package pebblestore
 import (
 	"context"
 	"errors"
+	"math"
 	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
@@ -74,8 +75,18 @@ func (s *Store) ScanAccounts(_ context.Context, cursor []byte) ([]feed.Account, 
 }
 
 // PurgeAccount implements store.Accounts.
-func (s *Store) PurgeAccount(_ context.Context, id string) error {
-	return s.write(pebble.Sync, func(b *pebble.Batch) error {
-		return errors.Join(b.Delete(idKey(nil, timelineSpace, id), nil), b.Delete(idKey(nil, countSpace, id), nil))
+func (s *Store) PurgeAccount(ctx context.Context, id string) error {
+	late, err := s.Feeds(ctx, []string{id}, feed.ArrivedSince(0), math.MaxInt)
+	if err != nil {
+		return err
+	}
+	if err := s.purge(lateFeedSpace, feed.EntriesOf(late[0])); err != nil {
+		return err
+	}
+	return s.write(pebble.Sync, func(b *pebble.Batch) (err error) {
+		for _, space := range []byte{timelineSpace, lateTimelineSpace, countSpace} {
+			err = errors.Join(err, b.Delete(idKey(nil, space, id), nil))
+		}
+		return err
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -27,7 +28,7 @@ func TestLosingUnsyncedWritesLosesNothingAcknowledged(t *testing.T) {
 	undone := 0
 	for round := range 24 {
 		s, err := pebblestore.Open("store", pebblestore.Options{
-			TimelineLength: 1000, CacheBytes: 1 << 20, Clock: feed.NewClock(0), Log: slog.New(slog.DiscardHandler), FS: disk,
+			TimelineLength: 1000, CacheBytes: 1 << 20, Clock: feed.NewClock(time.Now), Log: slog.New(slog.DiscardHandler), FS: disk,
 		})
 		if err != nil {
 			t.Fatalf("open after cut %d: %v", round, err)
@@ -155,7 +156,7 @@ func TestOpeningOnAFullDiskEndsTheProcess(t *testing.T) {
 		}
 		return
 	}
-	options := pebblestore.Options{TimelineLength: 10, Clock: feed.NewClock(0), Log: slog.Default(), FS: fullDisk{vfs.NewMem()}}
+	options := pebblestore.Options{TimelineLength: 10, Clock: feed.NewClock(time.Now), Log: slog.Default(), FS: fullDisk{vfs.NewMem()}}
 	for range 2 { // the second turns the first one's log into a table
 		s, err := pebblestore.Open("store", options)
 		if err == nil {

@@ -14,19 +14,21 @@ import (
 
 // The key spaces. Ids hold no NUL, so a NUL ends one and keeps their order. Numbers are big-endian.
 const (
-	accountSpace    = 'a' // id → account
-	countSpace      = 'c' // user → follows, followers; merged by adding
-	doneSpace       = 'd' // record id → finished record
-	feedSpace       = 'f' // author 0 time id
-	checkpointSpace = 'k' // record id, part → checkpoint
-	listSpace       = 'l' // kind user 0 member → link; every kind but Follows
-	metaSpace       = 'm' // → format, secret
-	nameSpace       = 'n' // handle → author 0 id
-	outboxSpace     = 'o' // shelf, record id → record
-	postSpace       = 'p' // author 0 id → post
-	tieSpace        = 'r' // user 0 other 0 kind → link; also the Follows list
-	timelineSpace   = 't' // reader → window; merged by union
-	pulledSpace     = 'u' // author
+	accountSpace      = 'a' // id → account
+	countSpace        = 'c' // user → follows, followers; merged by adding
+	doneSpace         = 'd' // record id → finished record
+	feedSpace         = 'f' // author 0 time id → the account that it answers
+	lateFeedSpace     = 'g' // the same for late posts, by arrival
+	checkpointSpace   = 'k' // record id, part → checkpoint
+	listSpace         = 'l' // kind user 0 member → link; every kind but Follows
+	metaSpace         = 'm' // → format, secret, and how far the outbox's times have come
+	nameSpace         = 'n' // handle → author 0 id
+	outboxSpace       = 'o' // shelf, record id → record
+	postSpace         = 'p' // author 0 id → post
+	tieSpace          = 'r' // user 0 other 0 kind → link; also the Follows list
+	timelineSpace     = 't' // reader → window; merged by union
+	pulledSpace       = 'u' // author
+	lateTimelineSpace = 'v' // reader → window of late posts, by arrival
 )
 
 // idKey returns a key of ids joined by NUL. An empty last id makes it the prefix of all keys under the others.
@@ -56,8 +58,16 @@ func endOf(prefix []byte) []byte {
 
 func postKey(k feed.PostKey) []byte { return idKey(nil, postSpace, k.Author, k.ID) }
 
-func feedKey(author string, at feed.Micros, id string) []byte {
-	return append(binary.BigEndian.AppendUint64(idKey(nil, feedSpace, author, ""), uint64(at)), id...)
+func feedKey(space byte, author string, at feed.Micros, id string) []byte {
+	return append(binary.BigEndian.AppendUint64(idKey(nil, space, author, ""), uint64(at)), id...)
+}
+
+// spacesOf returns the key spaces of the feeds and windows in one order.
+func spacesOf(byArrival bool) (feeds, windows byte) {
+	if byArrival {
+		return lateFeedSpace, lateTimelineSpace
+	}
+	return feedSpace, timelineSpace
 }
 
 func tieKey(dst []byte, user, other string, kind feed.Kind) []byte {

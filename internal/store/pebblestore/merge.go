@@ -47,14 +47,15 @@ func (m *countMerger) Finish(bool) ([]byte, io.Closer, error) { return m.sum.app
 
 // A stored window is a byte that says how many of the header's words follow, those words, and handles newest first.
 const (
-	headerWords = 6
+	headerWords = 9
 	windowRoom  = 1 + 8*headerWords
 )
 
 func appendHeader(dst []byte, h feed.Header) []byte {
+	even, odd := h.Sampling.Epochs[0], h.Sampling.Epochs[1]
 	all := [headerWords]uint64{
 		uint64(h.Horizon), uint64(h.Follows), uint64(h.Stale), uint64(h.Built),
-		uint64(h.Sampling.Epoch), math.Float64bits(h.Sampling.Keep),
+		uint64(even.Number), math.Float64bits(even.Keep), uint64(odd.Number), math.Float64bits(odd.Keep), uint64(h.Sampling.Whole),
 	}
 	words := all[:]
 	for len(words) > 0 && words[len(words)-1] == 0 {
@@ -68,13 +69,18 @@ func appendHeader(dst []byte, h feed.Header) []byte {
 }
 
 func splitWindow(value []byte) (feed.Header, handles) {
+	if value[0] == 0 { // a delivery
+		return feed.Header{}, value[1:]
+	}
 	var w [headerWords]uint64
 	for i := range int(value[0]) {
 		w[i] = binary.BigEndian.Uint64(value[1+8*i:])
 	}
 	return feed.Header{
 		Horizon: feed.Micros(w[0]), Follows: int64(w[1]), Stale: int64(w[2]), Built: int64(w[3]),
-		Sampling: feed.Sampling{Epoch: int64(w[4]), Keep: math.Float64frombits(w[5])},
+		Sampling: feed.Sampling{Whole: int64(w[8]), Epochs: [2]feed.Epoch{
+			{Number: int64(w[4]), Keep: math.Float64frombits(w[5])}, {Number: int64(w[6]), Keep: math.Float64frombits(w[7])},
+		}},
 	}, value[1+8*int(value[0]):]
 }
 

@@ -3,9 +3,7 @@ package pebblestore
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"math/rand/v2"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/fxamacker/cbor/v2"
@@ -19,9 +17,15 @@ func (s *Store) Begin(_ context.Context, on store.Shelf, records []*feed.Record)
 	s.shelvesMu.Lock()
 	for _, r := range records {
 		r.ID = feed.RecordID{Time: s.clock.Now(), Nonce: rand.Uint64()}
-		s.shelves[on].add(r, false)
+		if s.shelves[on].add(r, false); on == store.Changes {
+			s.lastChange = r.ID.Time
+		}
 	}
 	s.shelvesMu.Unlock()
+	if err := s.reserve(records[len(records)-1].ID.Time); err != nil {
+		s.forget(on, records...)
+		return err
+	}
 	sizes := make([]int, len(records))
 	err := s.write(&pebble.WriteOptions{Sync: on != store.Changes}, func(b *pebble.Batch) (err error) {
 		for i, r := range records {
@@ -103,9 +107,16 @@ func (s *Store) Watermark(context.Context) (feed.Micros, error) {
 	s.shelvesMu.Lock()
 	defer s.shelvesMu.Unlock()
 	if order := s.shelves[store.Changes].order; len(order) > 0 {
-		return order[0].Time - 1, nil
+		return min(order[0].Time-1, feed.Micros(s.reserved.Load())), nil
 	}
-	return s.clock.Now(), nil
+	return min(s.clock.Now(), feed.Micros(s.reserved.Load())), nil
+}
+
+// Quiet implements store.Outbox.
+func (s *Store) Quiet(_ context.Context, watermark feed.Micros) (bool, error) {
+	s.shelvesMu.Lock()
+	defer s.shelvesMu.Unlock()
+	return s.lastChange <= watermark, nil
 }
 
 // Finished implements store.Outbox.
@@ -135,7 +146,7 @@ func checkpointKey(id feed.RecordID, part int) []byte {
 }
 
 // SaveCheckpoint implements store.Outbox.
-func (s *Store) SaveCheckpoint(_ context.Context, id feed.RecordID, part int, at store.Checkpoint) error {
+func (s *Store) SaveCheckpoint(_ context.Context, id feed.RecordID, part int, at feed.Checkpoint) error {
 	for on := range store.Shelves {
 		s.amend(on, id, func(_ *shelf, open *openRecord) { open.checkpointed = true })
 	}
@@ -143,33 +154,10 @@ func (s *Store) SaveCheckpoint(_ context.Context, id feed.RecordID, part int, at
 }
 
 // Checkpoints implements store.Outbox. This store has one range, so there is at most part 0.
-func (s *Store) Checkpoints(_ context.Context, id feed.RecordID) (map[int]store.Checkpoint, error) {
-	at, err := getCBOR[store.Checkpoint](s, checkpointKey(id, 0))
+func (s *Store) Checkpoints(_ context.Context, id feed.RecordID) (map[int]feed.Checkpoint, error) {
+	at, err := getCBOR[feed.Checkpoint](s, checkpointKey(id, 0))
 	if at == nil {
 		return nil, err
 	}
-	return map[int]store.Checkpoint{0: *at}, nil
-}
-
-// startPruning drops finished records that are past their retention, now and every hour, until stop is called.
-func (s *Store) startPruning(log *slog.Logger) (stop func()) {
-	quit, done := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(done)
-		for {
-			end := feed.RecordID{Time: s.clock.Now().Add(-store.Retention)}
-			if err := s.db.DeleteRange([]byte{doneSpace}, end.Append([]byte{doneSpace}), pebble.NoSync); err != nil {
-				log.Error("prune the change feed", "error", err)
-			}
-			select {
-			case <-quit:
-				return
-			case <-time.After(time.Hour):
-			}
-		}
-	}()
-	return func() {
-		close(quit)
-		<-done
-	}
+	return map[int]feed.Checkpoint{0: *at}, nil
 }

@@ -35,31 +35,39 @@ func (s *Store) UpdatePost(_ context.Context, key feed.PostKey, update func(*fee
 		return nil
 	}
 	return s.write(pebble.Sync, func(b *pebble.Batch) error {
-		if stored == nil {
-			name := handleOf(next.Entry()).key()
-			err = errors.Join(b.Set(feedKey(key.Author, next.SortTime, key.ID), nil, nil), b.Set(name, postKey(key)[1:], nil))
+		if stored == nil || stored.FeedEntry() != next.FeedEntry() {
+			err = enter(b, feedSpace, next.FeedEntry())
+		}
+		if entry, late := next.Late(); late {
+			err = errors.Join(err, enter(b, lateFeedSpace, entry))
 		}
 		return errors.Join(err, setCBOR(b, postKey(key), next))
 	})
 }
 
+// enter adds an entry to a feed, and names the handle by which windows will hold it.
+func enter(b *pebble.Batch, space byte, e feed.FeedEntry) error {
+	return errors.Join(b.Set(feedKey(space, e.Author, e.Time, e.ID), []byte(e.Answers), nil), b.Set(handleOf(e.Entry).key(), postKey(e.PostKey)[1:], nil))
+}
+
 // Feeds implements store.Posts.
-func (s *Store) Feeds(ctx context.Context, authors []string, span feed.Span, limit int) ([][]feed.Entry, error) {
-	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: []byte{feedSpace}, UpperBound: []byte{feedSpace + 1}})
+func (s *Store) Feeds(ctx context.Context, authors []string, span feed.Span, limit int) ([][]feed.FeedEntry, error) {
+	space, _ := spacesOf(span.ByArrival)
+	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: []byte{space}, UpperBound: []byte{space + 1}})
 	if err != nil {
 		return nil, err
 	}
-	feeds := make([][]feed.Entry, len(authors))
+	feeds := make([][]feed.FeedEntry, len(authors))
 	for i, author := range authors {
 		at, id := span.BoundFor(author)
 		if at <= span.After {
 			continue
 		}
-		it.SetBounds(feedKey(author, span.After+1, ""), feedKey(author, at, id))
+		it.SetBounds(feedKey(space, author, span.After+1, ""), feedKey(space, author, at, id))
 		for more := it.Last(); more && len(feeds[i]) < limit; more = it.Prev() {
 			rest := it.Key()[len(author)+2:]
-			key := feed.PostKey{Author: author, ID: string(rest[8:])}
-			feeds[i] = append(feeds[i], feed.Entry{PostKey: key, Time: feed.Micros(binary.BigEndian.Uint64(rest))})
+			entry := feed.Entry{PostKey: feed.PostKey{Author: author, ID: string(rest[8:])}, Time: feed.Micros(binary.BigEndian.Uint64(rest))}
+			feeds[i] = append(feeds[i], feed.FeedEntry{Entry: entry, Answers: string(it.Value())})
 		}
 		if it.Error() != nil {
 			break
@@ -88,9 +96,13 @@ func (s *Store) ScanPosts(_ context.Context, cursor []byte) ([]*feed.Post, []byt
 
 // PurgePosts implements store.Posts. Timeline rows hold only handles, which name nothing afterwards.
 func (s *Store) PurgePosts(_ context.Context, entries []feed.Entry) error {
+	return s.purge(feedSpace, entries)
+}
+
+func (s *Store) purge(space byte, entries []feed.Entry) error {
 	err := s.write(pebble.Sync, func(b *pebble.Batch) (err error) {
 		for _, e := range entries {
-			for _, key := range [][]byte{postKey(e.PostKey), feedKey(e.Author, e.Time, e.ID), handleOf(e).key()} {
+			for _, key := range [][]byte{postKey(e.PostKey), feedKey(space, e.Author, e.Time, e.ID), handleOf(e).key()} {
 				err = errors.Join(err, b.Delete(key, nil))
 			}
 		}

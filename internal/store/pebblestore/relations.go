@@ -16,7 +16,11 @@ import (
 
 // PutRelations implements store.Relations.
 func (s *Store) PutRelations(_ context.Context, relations []feed.Relation) ([]feed.Link, error) {
-	return s.replaceRelations(relations, func(next, stored feed.Link) bool { return next.Over(stored) == feed.Applied })
+	stored, err := s.replaceRelations(relations, func(next, stored feed.Link) bool { return next.Over(stored) == feed.Applied })
+	if err == nil && len(relations) == 1 {
+		err = errors.Join(s.fold(idKey(nil, countSpace, relations[0].User)), s.fold(idKey(nil, countSpace, relations[0].Target)))
+	}
+	return stored, err
 }
 
 // PurgeRelations implements store.Relations.

@@ -1,10 +1,8 @@
 package pebblestore
 
 import (
-	"errors"
 	"slices"
 
-	"github.com/cockroachdb/pebble/v2"
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/fanline/fanline/internal/feed"
@@ -55,29 +53,14 @@ func (s *Store) loadShelves() error {
 	for i := range s.shelves {
 		s.shelves[i].open = map[feed.RecordID]openRecord{}
 	}
-	err := s.walk([]byte{outboxSpace}, []byte{outboxSpace + 1}, func(key, value []byte) (bool, error) {
+	return s.walk([]byte{outboxSpace}, []byte{outboxSpace + 1}, func(key, value []byte) (bool, error) {
 		var r feed.Record
 		if err := cbor.Unmarshal(value, &r); err != nil {
 			return false, err
 		}
 		s.shelves[key[1]].add(&r, true)
-		s.clock.After(r.ID.Time)
 		return true, nil
 	})
-	if err != nil {
-		return err
-	}
-	// New ids must follow old ones even if the system's clock was set back.
-	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: []byte{doneSpace}, UpperBound: []byte{doneSpace + 1}})
-	if err != nil {
-		return err
-	}
-	if it.Last() {
-		var last feed.RecordID
-		last, err = feed.DecodeRecordID(it.Key()[1:])
-		s.clock.After(last.Time)
-	}
-	return errors.Join(err, it.Close())
 }
 
 // amend changes what is known of a record, and reports whether it is unfinished.

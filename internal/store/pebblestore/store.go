@@ -8,7 +8,6 @@ package pebblestore
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -17,6 +16,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -38,26 +38,27 @@ type Options struct {
 // Store is an open embedded store.
 type Store struct {
 	db      *pebble.DB
-	meta    meta
 	clock   *feed.Clock
 	locks   stripes
 	names   names
 	flagged flagged
 	circles circles
+	fence   atomic.Int64
+	// writing is held for reading by every write, and for writing to replace a key that others merge into.
+	writing sync.RWMutex
+
+	metaMu           sync.Mutex
+	meta             meta
+	reserved, pruned atomic.Int64 // as in meta, once that is synced
 
 	pulledMu sync.Mutex
 	pulled   atomic.Pointer[map[string]int64]
 
-	shelvesMu sync.Mutex
-	shelves   [store.Shelves]shelf
+	shelvesMu  sync.Mutex
+	shelves    [store.Shelves]shelf
+	lastChange feed.Micros // no change has a later id
 
 	stopPruning func()
-}
-
-type meta struct {
-	Format  int         `cbor:"1,keyasint"`
-	Secret  []byte      `cbor:"2,keyasint"`
-	Created feed.Micros `cbor:"3,keyasint"`
 }
 
 // Open opens the store in dir, or makes it.
@@ -86,27 +87,16 @@ func Open(dir string, o Options) (*Store, error) {
 	}
 	s := &Store{db: db, clock: o.Clock}
 	s.circles.init()
-	for _, load := range []func() error{s.loadMeta, s.loadFlagged, s.loadPulled, s.loadShelves} {
+	for _, load := range []func() error{s.loadMeta, s.loadFlagged, s.loadPulled, s.loadShelves, s.prune} {
 		if err := load(); err != nil {
 			return nil, errors.Join(fmt.Errorf("open the store in %s: %w", dir, err), db.Close())
 		}
 	}
+	if ahead := s.clock.Now().Sub(s.clock.Wall()); ahead > time.Minute {
+		o.Log.Warn("the store was last written by a clock that was ahead of this one; new changes are dated after those", "by", ahead.Round(time.Second))
+	}
 	s.stopPruning = s.startPruning(o.Log)
 	return s, nil
-}
-
-func (s *Store) loadMeta() error {
-	stored, err := getCBOR[meta](s, []byte{metaSpace})
-	if err != nil {
-		return err
-	}
-	if stored != nil {
-		s.meta = *stored
-		return store.CheckFormat(s.meta.Format)
-	}
-	s.meta = meta{Format: store.Format, Secret: make([]byte, 32), Created: s.clock.Now()}
-	_, _ = rand.Read(s.meta.Secret) // never fails
-	return s.write(pebble.Sync, func(b *pebble.Batch) error { return setCBOR(b, []byte{metaSpace}, &s.meta) })
 }
 
 // Info implements store.Store.
@@ -114,7 +104,7 @@ func (s *Store) Info() store.Info {
 	return store.Info{
 		Name: "pebble", Secret: s.meta.Secret, Created: s.meta.Created,
 		Ranges: 1, Jobs: 8192, Writers: 1, BatchRows: 1 << 20, Rest: 5,
-		Queries: func() int64 { return 0 },
+		Queries: func() int64 { return 0 }, Refused: func(error) bool { return false },
 	}
 }
 
@@ -124,7 +114,8 @@ func (s *Store) Ping(context.Context) error { return nil }
 // Close syncs and closes the store. Nothing may be using it.
 func (s *Store) Close() error {
 	s.stopPruning()
-	return s.db.Close()
+	// Giving back what is left of the reservation lets the next start go by the wall clock.
+	return errors.Join(s.changeMeta(func(m *meta) { m.Reserved = min(m.Reserved, s.clock.Now()) }), s.db.Close())
 }
 
 // logger passes on Pebble's errors and drops its progress notes.

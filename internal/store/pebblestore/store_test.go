@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"pgregory.net/rapid"
@@ -16,7 +17,7 @@ import (
 )
 
 func testOptions() Options {
-	return Options{TimelineLength: storetest.Length, CacheBytes: 1 << 20, Clock: feed.NewClock(0), Log: slog.Default()}
+	return Options{TimelineLength: storetest.Length, CacheBytes: 1 << 20, Clock: feed.NewClock(time.Now), Log: slog.Default()}
 }
 
 func TestConformance(t *testing.T) {

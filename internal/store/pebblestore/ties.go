@@ -74,6 +74,10 @@ func (c *circles) changed(relations []feed.Relation) {
 
 // Ties implements store.Relations.
 func (s *Store) Ties(_ context.Context, user string, others []string) ([]feed.Tie, error) {
+	if len(others) == 1 {
+		tie, err := s.getTie(user, others[0])
+		return []feed.Tie{tie}, err
+	}
 	if len(others) < circleFrom {
 		return s.seekTies(user, others)
 	}
@@ -117,6 +121,20 @@ func (s *Store) loadCircle(user string, c *circle) error {
 		c.links, c.loaded = slices.Clone(links), true
 	}
 	return err
+}
+
+// getTie seeks each link, since stepping from one to the next would pass every state that the first has had.
+func (s *Store) getTie(user, other string) (tie feed.Tie, err error) {
+	prefix := idKey(nil, tieSpace, user, other, "")
+	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: prefix, UpperBound: endOf(prefix)})
+	if err != nil {
+		return tie, err
+	}
+	for kind := feed.Follows; err == nil && it.SeekGE(append(prefix, byte(kind))); kind++ {
+		kind = feed.Kind(it.Key()[len(prefix)])
+		*tie.Of(kind), err = feed.DecodeLink(it.Value())
+	}
+	return tie, errors.Join(err, it.Close())
 }
 
 // maxSteps is about how many steps of an iterator cost as much as one seek.

@@ -70,6 +70,7 @@ func (s *Store) Append(_ context.Context, batch store.Batch) error {
 	for _, rows := range batch.Rows {
 		size += 8 + len(rows.Reader) + handleBytes*len(rows.Entries)
 	}
+	_, space := spacesOf(batch.ByArrival)
 	b := s.db.NewBatchWithSize(size + 64)
 	for _, rows := range batch.Rows {
 		indexes := rows.Entries
@@ -77,7 +78,7 @@ func (s *Store) Append(_ context.Context, batch store.Batch) error {
 			indexes = slices.SortedFunc(slices.Values(indexes), func(a, b int32) int { return slices.Compare(all[b][:], all[a][:]) })
 		}
 		op := b.MergeDeferred(1+len(rows.Reader), 1+handleBytes*len(indexes))
-		idKey(op.Key[:0], timelineSpace, rows.Reader)
+		idKey(op.Key[:0], space, rows.Reader)
 		op.Value[0] = 0 // no header
 		for n, i := range indexes {
 			copy(op.Value[1+n*handleBytes:], all[i][:])
@@ -86,12 +87,13 @@ func (s *Store) Append(_ context.Context, batch store.Batch) error {
 			return errors.Join(err, b.Close())
 		}
 	}
-	return errors.Join(b.Commit(pebble.NoSync), b.Close())
+	return errors.Join(s.commit(b, pebble.NoSync), b.Close())
 }
 
 // Window implements store.Timelines.
 func (s *Store) Window(_ context.Context, reader string, span feed.Span, limit int) (w store.Window, err error) {
-	err = s.get(idKey(nil, timelineSpace, reader), func(value []byte) error {
+	_, space := spacesOf(span.ByArrival)
+	err = s.get(idKey(nil, space, reader), func(value []byte) error {
 		var rows handles
 		w.Header, rows = splitWindow(value)
 		rows = rows.above(max(span.After, w.Horizon))
@@ -133,16 +135,50 @@ func (s *Store) Header(ctx context.Context, reader string) (feed.Header, error) 
 // MergeHeader implements store.Timelines.
 func (s *Store) MergeHeader(_ context.Context, reader string, h feed.Header) error {
 	h.Stale, h.Follows = 0, 0
-	return s.db.Merge(idKey(nil, timelineSpace, reader), appendHeader(nil, h), pebble.NoSync)
+	return s.mergeHeader(timelineSpace, reader, h)
+}
+
+func (s *Store) mergeHeader(space byte, reader string, h feed.Header) error {
+	return s.write(pebble.NoSync, func(b *pebble.Batch) error { return b.Merge(idKey(nil, space, reader), appendHeader(nil, h), nil) })
+}
+
+// ExpireLate implements store.Timelines.
+func (s *Store) ExpireLate(_ context.Context, reader string) error {
+	return s.mergeHeader(lateTimelineSpace, reader, feed.Header{Horizon: s.clock.Now()})
+}
+
+// Reset implements store.Timelines. Resets stays zero: a horizon from before only makes the new window shorter.
+func (s *Store) Reset(ctx context.Context, reader string) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	h, err := s.Header(ctx, reader)
+	if err != nil {
+		return err
+	}
+	h.Horizon, h.Stale = 0, h.Stale+1
+	return s.db.Set(idKey(nil, timelineSpace, reader), appendHeader(nil, h), pebble.NoSync)
+}
+
+// Fence implements store.Timelines. It only tells this process's caches to reload, so it is not stored.
+func (s *Store) Fence(context.Context) (int64, error) { return s.fence.Load(), nil }
+
+// RaiseFence implements store.Timelines.
+func (s *Store) RaiseFence(context.Context) error {
+	s.fence.Add(1)
+	return nil
 }
 
 // Raise implements store.Timelines.
 func (s *Store) Raise(_ context.Context, readers []string, counter store.Counter) error {
 	step := appendHeader(nil, [...]feed.Header{store.StaleCounter: {Stale: 1}, store.FollowsCounter: {Follows: 1}}[counter])
-	return s.write(pebble.NoSync, func(b *pebble.Batch) (err error) {
+	err := s.write(pebble.NoSync, func(b *pebble.Batch) (err error) {
 		for _, reader := range readers {
 			err = errors.Join(err, b.Merge(idKey(nil, timelineSpace, reader), step, nil))
 		}
 		return err
 	})
+	if err == nil && len(readers) == 1 {
+		err = s.fold(idKey(nil, timelineSpace, readers[0]))
+	}
+	return err
 }

@@ -37,13 +37,14 @@ func recordHoldsWatermark(f fixture) {
 	}
 	equal(f, "ids follow the watermark", records[0].ID.Time > before, true)
 	equal(f, "pending", f.pending(store.Changes), want)
+	equal(f, "quiet with records past the watermark", must(f.s.Quiet(f.Context(), before))(f), false)
 	equal(f, "the record", must(f.s.Record(f.Context(), store.Changes, records[3].ID))(f), records[3])
 
 	slow := *records[5]
 	slow.Failures, slow.NotBefore = 1, 77
 	f.ok(f.s.Postpone(f.Context(), store.Changes, &slow))
-	f.ok(f.s.SaveCheckpoint(f.Context(), slow.ID, 0, store.Checkpoint{Cursor: []byte("here")}))
-	equal(f, "checkpoints", must(f.s.Checkpoints(f.Context(), slow.ID))(f), map[int]store.Checkpoint{0: {Cursor: []byte("here")}})
+	f.ok(f.s.SaveCheckpoint(f.Context(), slow.ID, 0, feed.Checkpoint{Cursor: []byte("here")}))
+	equal(f, "checkpoints", must(f.s.Checkpoints(f.Context(), slow.ID))(f), map[int]feed.Checkpoint{0: {Cursor: []byte("here")}})
 	var finished []*feed.Record
 	for _, r := range records {
 		if finished = append(finished, r.Finished()); r.ID != slow.ID {
@@ -60,6 +61,7 @@ func recordHoldsWatermark(f fixture) {
 	f.ok(f.s.Postpone(f.Context(), store.Changes, &slow))
 	equal(f, "pending after a late failure", f.pending(store.Changes), nil)
 	mark := f.awaitWatermark(records[11].ID.Time)
+	equal(f, "quiet", must(f.s.Quiet(f.Context(), mark))(f), true)
 	var read []*feed.Record
 	for from := (feed.RecordID{Time: before.Add(-time.Hour)}); from.Time <= mark; {
 		page, next, err := f.s.Finished(f.Context(), from, mark, 5)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/fanline/fanline/internal/feed"
 	"github.com/fanline/fanline/internal/parallel"
+	"github.com/fanline/fanline/internal/store"
 )
 
 func emptyStoreHasNoPosts(f fixture) {
@@ -57,7 +58,7 @@ func feedsPageInOrder(f fixture) {
 		feeds := must(f.s.Feeds(f.Context(), authors, span, 3))(f)
 		for i, author := range authors {
 			want := slices.DeleteFunc(slices.Clone(all), func(e feed.Entry) bool { return e.Author != author || !span.Holds(e) })
-			equal(f, fmt.Sprint(author, " in ", span), feeds[i], want[:min(3, len(want))])
+			equal(f, fmt.Sprint(author, " in ", span), feed.EntriesOf(feeds[i]), want[:min(3, len(want))])
 		}
 	}
 }
@@ -67,7 +68,7 @@ func purgedPostsLeaveNoTrace(f fixture) {
 	for range 2 {
 		f.ok(f.s.PurgePosts(f.Context(), []feed.Entry{gone}))
 	}
-	equal(f, "the feed", must(f.s.Feeds(f.Context(), []string{gone.Author}, feed.Since(0), 9))(f)[0], []feed.Entry{kept})
+	equal(f, "the feed", feed.EntriesOf(must(f.s.Feeds(f.Context(), []string{gone.Author}, feed.Since(0), 9))(f)[0]), []feed.Entry{kept})
 	var scanned []feed.Entry
 	for _, p := range scanAll(f, func(c []byte) ([]*feed.Post, []byte, error) { return f.s.ScanPosts(f.Context(), c) }) {
 		if p.Author == gone.Author {
@@ -102,4 +103,24 @@ func accountsNeedNoCreating(f fixture) {
 	}
 	all := scanAll(f, func(c []byte) ([]feed.Account, []byte, error) { return f.s.ScanAccounts(f.Context(), c) })
 	equal(f, "the scan has it", slices.Contains(all, private), true)
+}
+
+func latePostsAreListedByArrival(f fixture) {
+	post := &feed.Post{PostKey: feed.PostKey{Author: f.id("a"), ID: "p"}, SortTime: 1, ReplyTo: &feed.PostKey{Author: "b", ID: "q"}, Origin: feed.RecordID{Time: 1e9}}
+	f.ok(f.s.UpdatePost(f.Context(), post.PostKey, func(*feed.Post) *feed.Post { return post }))
+	f.post(post.Author, "punctual", 2e9)
+	late, reader := feed.FeedEntry{Entry: feed.Entry{PostKey: post.PostKey, Time: 1e9}, Answers: "b"}, f.id("r")
+	byArrival := func() []feed.FeedEntry {
+		return must(f.s.Feeds(f.Context(), []string{post.Author}, feed.ArrivedSince(0), 9))(f)[0]
+	}
+	window := func(span feed.Span) []feed.Entry { return must(f.s.Window(f.Context(), reader, span, 9))(f).Entries }
+	equal(f, "the feed by arrival", byArrival(), []feed.FeedEntry{late})
+	equal(f, "the feed by time", must(f.s.Feeds(f.Context(), []string{post.Author}, feed.Since(0).Through(1e9), 9))(f)[0], []feed.FeedEntry{post.FeedEntry()})
+	f.ok(store.AppendPost(f.Context(), f.s, reader, post))
+	equal(f, "the window by arrival", window(feed.ArrivedSince(0)), []feed.Entry{late.Entry})
+	f.ok(f.s.ExpireLate(f.Context(), reader))
+	equal(f, "that window once expired", window(feed.ArrivedSince(0)), nil)
+	equal(f, "the window by time", window(feed.Since(0)), []feed.Entry{post.Entry()})
+	f.ok(f.s.PurgeAccount(f.Context(), post.Author))
+	equal(f, "an erased account's feed by arrival", byArrival(), nil)
 }

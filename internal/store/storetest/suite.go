@@ -35,6 +35,9 @@ func Run(t *testing.T, s store.Store) {
 		{"a window holds each row once, in order", windowHoldsRowsOnce},
 		{"a trimmed window is complete above its horizon", trimmedWindowIsComplete},
 		{"headers merge in any order", headersMerge},
+		{"a reset lowers the horizon", resetLowersTheHorizon},
+		{"the fence only rises", fenceOnlyRises},
+		{"late posts are listed by arrival", latePostsAreListedByArrival},
 		{"a record holds the watermark until it is finished", recordHoldsWatermark},
 		{"tasks and parked jobs stay out of the change feed", otherShelvesAreSeparate},
 	} {

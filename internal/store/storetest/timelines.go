@@ -72,10 +72,10 @@ func trimmedWindowIsComplete(f fixture) {
 func headersMerge(f fixture) {
 	reader := f.id("r")
 	for _, h := range []feed.Header{
-		{Horizon: 200, Sampling: feed.Sampling{Epoch: 1, Keep: 0.5}},
-		{Horizon: 100, Built: 1, Sampling: feed.Sampling{Keep: 0.1}},
-		{Sampling: feed.Sampling{Epoch: 1, Keep: 0.25}},
-		{Sampling: feed.Sampling{Epoch: 1, Keep: 0.75}},
+		{Horizon: 200, Sampling: feed.Sampling{Epochs: [2]feed.Epoch{{Number: 2, Keep: 0.5}}, Whole: 1}},
+		{Horizon: 100, Built: 1, Sampling: feed.Sampling{Epochs: [2]feed.Epoch{{Keep: 0.1}, {Number: 1, Keep: 0.2}}}},
+		{Sampling: feed.Sampling{Epochs: [2]feed.Epoch{{Number: 2, Keep: 0.25}}}},
+		{Sampling: feed.Sampling{Epochs: [2]feed.Epoch{{Number: 2, Keep: 0.75}}}},
 		{},
 	} {
 		f.ok(f.s.MergeHeader(f.Context(), reader, h))
@@ -83,9 +83,28 @@ func headersMerge(f fixture) {
 	for _, counter := range []store.Counter{store.StaleCounter, store.FollowsCounter, store.StaleCounter} {
 		f.ok(f.s.Raise(f.Context(), []string{reader, f.id("other")}, counter))
 	}
-	want := feed.Header{Horizon: 200, Built: 1, Stale: 2, Follows: 1, Sampling: feed.Sampling{Epoch: 1, Keep: 0.25}}
+	want := feed.Header{Horizon: 200, Built: 1, Stale: 2, Follows: 1, Sampling: feed.Sampling{Epochs: [2]feed.Epoch{{Number: 2, Keep: 0.25}, {Number: 1, Keep: 0.2}}, Whole: 1}}
 	equal(f, "the header", must(f.s.Header(f.Context(), reader))(f), want)
 	for _, span := range []feed.Span{feed.Since(0), feed.Since(0).Through(500)} {
 		equal(f, "an empty window's header", must(f.s.Window(f.Context(), reader, span, 5))(f).Header, want)
 	}
+}
+
+func resetLowersTheHorizon(f fixture) {
+	reader, old, flood := f.id("r"), f.post(f.id("a"), "old", 10), f.post(f.id("b"), "flood", 300)
+	f.ok(f.s.Append(f.Context(), store.BatchFor(reader, flood)))
+	f.ok(f.s.MergeHeader(f.Context(), reader, feed.Header{Horizon: 200, Sampling: feed.Sampling{}.Note(0.5)}))
+	f.ok(f.s.Reset(f.Context(), reader))
+	w := must(f.s.Window(f.Context(), reader, feed.Since(0), 9))(f)
+	equal(f, "rows, horizon, outdated and probability", fmt.Sprint(len(w.Entries), w.Horizon, w.Outdated(), w.Sampling.Probability()), "0 0 true 0.5")
+	f.ok(f.s.Append(f.Context(), store.BatchFor(reader, old)))
+	f.ok(f.s.MergeHeader(f.Context(), reader, feed.Header{Horizon: 5, Resets: w.Resets, Built: w.Stale}))
+	w = must(f.s.Window(f.Context(), reader, feed.Since(0), 9))(f)
+	equal(f, "refilled", fmt.Sprint(w.Entries, w.Horizon, w.Outdated()), fmt.Sprint([]feed.Entry{old}, 5, false))
+}
+
+func fenceOnlyRises(f fixture) {
+	before := must(f.s.Fence(f.Context()))(f)
+	f.ok(f.s.RaiseFence(f.Context()))
+	equal(f, "the fence rose", must(f.s.Fence(f.Context()))(f) > before, true)
 }

@@ -1,0 +1,83 @@
+package api
+
+import (
+	"net/url"
+
+	"github.com/fanline/fanline/internal/feed"
+	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
+	"github.com/fanline/fanline/services/events"
+)
+
+// The sources of the events that Fanline sends.
+const (
+	ownSource    = "fanline"
+	importSource = "import"
+)
+
+// relationEvents returns the event types that make and undo each kind of relation.
+func relationEvents() map[feed.Kind][2]string {
+	return map[feed.Kind][2]string{
+		feed.Follows: {"Followed", "Unfollowed"}, feed.Mutes: {"Muted", "Unmuted"}, feed.Blocks: {"Blocked", "Unblocked"},
+	}
+}
+
+func eventsOf(all []events.Event) []*fanlinev1.Event {
+	out := make([]*fanlinev1.Event, len(all))
+	for i, e := range all {
+		if out[i] = eventOf(e.Change); e.Imported {
+			out[i].Source = importSource
+		}
+	}
+	return out
+}
+
+// eventOf wraps an entity's state in the envelope that changeOf reads.
+func eventOf(c feed.Change) *fanlinev1.Event {
+	event := func(kind string, stamp feed.Stamp, data *fanlinev1.EventData, entity string, ids ...string) *fanlinev1.Event {
+		for _, id := range ids {
+			entity += "/" + url.PathEscape(id)
+		}
+		return &fanlinev1.Event{EntityId: entity, Version: stamp.Version, UpdatedAt: timestamp(stamp.UpdatedAt), EventType: kind, Source: ownSource, Data: data}
+	}
+	switch p, r, a := c.Post, c.Relation, c.Account; {
+	case p != nil && p.Deleted:
+		return event("PostDeleted", p.Stamp, &fanlinev1.EventData{Author: p.Author, Id: p.ID, ReplyTo: refOf(p.ReplyTo)}, "post", p.Author, p.ID)
+	case p != nil:
+		kind := "PostUpdated"
+		if c.Create {
+			kind = "PostCreated"
+		}
+		hidden, hiddenAsOf := flagOut(p.Takedown(), p.Stamp)
+		return event(kind, p.Stamp, &fanlinev1.EventData{
+			Author: p.Author, Id: p.ID, Text: new(p.Text), Attributes: p.Attributes, Hidden: hidden, HiddenAsOf: hiddenAsOf,
+			CreatedAt: timestamp(p.CreatedAt), SortTime: timestamp(p.SortTime), RequestHash: p.Request,
+			ReplyTo: refOf(p.ReplyTo), RepostOf: refOf(p.RepostOf), QuoteOf: refOf(p.QuoteOf),
+		}, "post", p.Author, p.ID)
+	case r != nil:
+		kind := relationEvents()[r.Kind][1]
+		if r.Active() {
+			kind = relationEvents()[r.Kind][0]
+		}
+		data := &fanlinev1.EventData{User: r.User, Target: r.Target, Favorite: r.Favorite(), HideReposts: r.HideReposts(), Existed: c.Existed}
+		return event(kind, r.Stamp, data, [...]string{feed.Follows: "follow", feed.Mutes: "mute", feed.Blocks: "block"}[r.Kind], r.User, r.Target)
+	case a.Gone():
+		return event("UserErased", a.Stamp, &fanlinev1.EventData{User: a.ID}, "user", a.ID)
+	default:
+		data := &fanlinev1.EventData{User: a.ID}
+		private, hidden := a.Flags()
+		data.Private, data.PrivateAsOf = flagOut(private, a.Stamp)
+		data.Hidden, data.HiddenAsOf = flagOut(hidden, a.Stamp)
+		return event("UserUpdated", a.Stamp, data, "user", a.ID)
+	}
+}
+
+// flagOut leaves out a flag that was never named, and its stamp if that is the event's own.
+func flagOut(f feed.Flag, event feed.Stamp) (*bool, *fanlinev1.Stamp) {
+	switch {
+	case !f.Named:
+		return nil, nil
+	case f.Stamp == event:
+		return &f.On, nil
+	}
+	return &f.On, &fanlinev1.Stamp{Version: f.Version, UpdatedAt: timestamp(f.UpdatedAt)}
+}

@@ -1,0 +1,80 @@
+package timeline
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/fanline/fanline/internal/feed"
+)
+
+// sparse reports whether a window's probability is due to rise: it would double or reach 1. The stored count has the
+// last word, since a snapshot that is behind the workers' would otherwise have every read rebuild.
+func (s *Service) sparse(ctx context.Context, reader string, header feed.Header) bool {
+	counts, have := s.counts.Snapshot(), header.Sampling.Probability()
+	rises := func(keep float64) bool { return keep > have && (keep >= 2*have || keep == 1) }
+	if !rises(counts.SettledKeep(reader)) {
+		return false
+	}
+	stored, err := s.store.Counts(ctx, []string{reader})
+	return err == nil && rises(counts.KeepAt(stored[0].Follows))
+}
+
+// rebuildOnce rebuilds a window for a read that saw it with this header. Reads of one reader share the work. It declines
+// if the reader follows too many accounts, which the cached count may not know yet.
+func (s *Service) rebuildOnce(ctx context.Context, reader string, seen feed.Header) (declined bool, err error) {
+	for {
+		_, err, _ := s.rebuilding.Do(reader, func() (any, error) {
+			leave, err := s.gathers.enter(ctx, s.gathers.rebuilds)
+			if err != nil {
+				return nil, err
+			}
+			defer leave()
+			if now, err := s.store.Header(ctx, reader); err != nil || now.Built >= seen.Stale && now.Sampling.Whole > seen.Sampling.Whole ||
+				seen.Outdated() && !now.Outdated() {
+				return nil, err // another read or process has just done it
+			}
+			return nil, s.rebuild(ctx, reader, s.config.GatherFollows)
+		})
+		switch {
+		case errors.Is(err, errTooManyFollows):
+			return true, nil
+		case ctx.Err() == nil && errors.Is(err, context.Canceled): // the read that led has gone
+		default:
+			return false, err
+		}
+	}
+}
+
+// request is a rebuild that this process has asked the workers for, and the header that it saw then.
+type request struct {
+	at   time.Time
+	seen feed.Header
+}
+
+// askForRebuild hands a rebuild to the workers, at most once a minute for one cause, and reports whether it is under way.
+func (s *Service) askForRebuild(ctx context.Context, reader string, seen feed.Header) (bool, error) {
+	if last, found := s.requested.GetIfPresent(reader); found && time.Since(last.at) < time.Minute {
+		if seen.Built == last.seen.Built && seen.Sampling.Whole == last.seen.Sampling.Whole {
+			return true, nil
+		}
+		if !seen.Outdated() && seen.Horizon != 0 && seen.Horizon == last.seen.Horizon {
+			return false, nil // it has run, and found no more
+		}
+	}
+	if err := s.config.Submit(ctx, feed.Task{Rebuild: []string{reader}, Awaited: true}); err != nil {
+		return false, err
+	}
+	s.requested.Set(reader, request{time.Now(), seen})
+	return true, nil
+}
+
+// refill has a depleted window rebuilt, and reports whether that is under way. After a failure the next read tries again.
+func (s *Service) refill(ctx context.Context, reader string, seen feed.Header) bool {
+	depleted, err := s.depleted(ctx, reader)
+	if err != nil || !depleted {
+		return false
+	}
+	asked, _ := s.askForRebuild(ctx, reader, seen)
+	return asked
+}
