@@ -20,11 +20,17 @@ type columnsFlag struct {
 	numbered bool
 	numbers  columns
 	names    [2]string
+
+	// With --user the flag names one column, and may say on which side the user is.
+	hasSide, userIsFollowee bool
 }
 
-func parseColumns(value string) (columnsFlag, error) {
+func parseColumns(value string, hasUser bool) (columnsFlag, error) {
 	if value == "" {
 		return columnsFlag{}, nil
+	}
+	if hasUser {
+		return parseListColumn(value)
 	}
 	bad := fmt.Errorf("--columns %s: give the follower's column and then the followee's, "+
 		"as two different numbers counted from 1 (2,1) or two header names (fan,idol)", show(value))
@@ -45,7 +51,7 @@ func parseColumns(value string) (columnsFlag, error) {
 
 func (f columnsFlag) named() bool { return f.set && !f.numbered }
 
-// find locates the flag's names in a header. Letter case counts only where it tells two columns apart.
+// find locates the flag's names in a header. Letter case and punctuation count only where they tell two columns apart.
 func (f columnsFlag) find(header []field) (columns, bool) {
 	c := columns{indexOfName(header, f.names[0]), indexOfName(header, f.names[1])}
 	return c, c.follower >= 0 && c.followee >= 0 && c.follower != c.followee
@@ -56,6 +62,7 @@ func indexOfName(header []field, name string) int {
 	for _, match := range []func(field) bool{
 		func(f field) bool { return f.text == name },
 		func(f field) bool { return strings.EqualFold(f.text, name) },
+		func(f field) bool { return squash(name) != "" && squash(f.text) == squash(name) },
 	} {
 		if i := slices.IndexFunc(header, match); i >= 0 && !slices.ContainsFunc(header[i+1:], match) {
 			return i

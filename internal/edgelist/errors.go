@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
+	"unicode"
 )
 
 // ErrNoEdges reports a file that holds no edge, which is far more often a failed export than an empty graph.
@@ -26,6 +28,17 @@ func show(text string) string {
 		return strconv.Quote(string(runes[:most])) + "..."
 	}
 	return strconv.Quote(text)
+}
+
+// argument quotes text from the file, where that is needed to paste it into a shell.
+func argument(text string) string {
+	switch {
+	case strings.ContainsFunc(text, func(c rune) bool { return !unicode.IsPrint(c) }):
+		return show(text)
+	case strings.ContainsAny(text, " !\"#$&'()*;<>?[\\]`{|}~"):
+		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	}
+	return text
 }
 
 func plural(n int, noun string) string {

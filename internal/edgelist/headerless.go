@@ -29,8 +29,7 @@ func (l *layout) useNoKnownHeader(s sample, rows table, given columnsFlag) (tabl
 			show(given.names[0]), show(given.names[1]), show(first.text))
 	case isUnnamedFrame(first):
 		if !given.set && first.used() != 3 {
-			return nil, first.errorf("the header %s only numbers the columns; "+
-				"give the follower's and the followee's, counting the index, as in --columns 2,3", show(first.text))
+			return nil, first.errorf("the header %s only numbers the columns; %s", show(first.text), l.columnsAdvice(nil, rest))
 		}
 		if !given.set {
 			l.columns = columns{1, 2}
@@ -41,14 +40,16 @@ func (l *layout) useNoKnownHeader(s sample, rows table, given columnsFlag) (tabl
 	switch verdict := l.judge(first, rest); {
 	case verdict == surelyHeader && given.numbered:
 		return rest, l.setHeader(first, rest, given)
+	case verdict >= maybeHeader && len(l.idColumns(&first, rest)) < 2 && (!given.set || rest.holdsStates(l.followee)):
+		return nil, first.errorf("%s does not say who follows whom; %s", show(first.text), l.columnsAdvice(&first, rest))
 	case verdict >= likelyHeader:
 		return nil, first.errorf("%s looks like a header or title, but does not say who follows whom; %s. "+
-			"If it is an edge, add the header follower,followee above it", show(first.text), l.headerAdvice(first))
+			"If it is an edge, add the header follower,followee above it", show(first.text), l.headerAdvice(first, rest))
 	case given.set || commented:
 		return rows, nil
 	case verdict == maybeHeader:
-		return nil, first.errorf("%s could be an edge or a header. If it is an edge, pass --columns 1,2; if not, %s",
-			show(first.text), l.headerAdvice(first))
+		return nil, first.errorf("%s could be an edge or a header. If it is an edge, %s; if not, %s",
+			show(first.text), l.columnsAdvice(nil, rest), l.headerAdvice(first, rest))
 	}
 	if err := checkNoHintOfReversal(above); err != nil {
 		return nil, err
@@ -143,13 +144,12 @@ func areNumberedNames(a, b string) bool {
 	return x != nil && y != nil && x[1] == y[1] && x[2] <= "1" && y[2][0] == x[2][0]+1
 }
 
-func (l *layout) headerAdvice(first row) string {
+func (l *layout) headerAdvice(first row, rest table) string {
 	const title = `start a title with "# "`
-	a, b := first.cell(l.follower), first.cell(l.followee)
-	if !shapeOf(a).isText() || !shapeOf(b).isText() {
+	if !shapeOf(first.cell(l.follower)).isText() || !shapeOf(first.cell(l.followee)).isText() {
 		return "rename a header's columns to follower and followee, or " + title
 	}
-	return "name a header's follower and followee columns, in that order, as in --columns " + show(a+","+b) + ", or " + title
+	return l.columnsAdvice(&first, rest) + ", or " + title
 }
 
 // checkFirstColumnsAreIDs guards the default that column 1 follows column 2.
@@ -164,26 +164,21 @@ func (l *layout) checkFirstColumnsAreIDs(rows table) error {
 	if doubt == "" {
 		return nil
 	}
-	return first.errorf("%s has no header above it, and %s; give the follower's and the followee's column numbers, "+
-		"as in --columns 1,2 or --columns 2,3", show(first.text), doubt)
+	return first.errorf("%s has no header above it, and %s; %s", show(first.text), doubt, l.columnsAdvice(nil, rows))
 }
 
 func (l *layout) doubtAboutColumns(rows table) string {
 	shapes := [2]shape{rows.usual(0), rows.usual(1)}
 	for i, s := range shapes {
-		if s == dateShape || l.width > 2 && (s == decimalShape || s == symbolShape) {
+		if s == dateShape || s == symbolShape || l.width > 2 && s == decimalShape || rows.holdsLabels(i) {
 			return "column " + strconv.Itoa(i+1) + " does not look like ids"
 		}
 	}
 	if l.width == 2 {
 		return ""
 	}
-	firsts := make([]field, len(rows))
-	for i, r := range rows {
-		firsts[i] = r.fields[0]
-	}
 	switch third := rows.usual(2); {
-	case len(rows) >= 3 && (firsts[0].text == "0" || firsts[0].text == "1") && countsUp(firsts) && third == shapes[1]:
+	case rows.isNumbered() && third == shapes[1]:
 		return "column 1 may only number the rows"
 	case shapes[0] != shapes[1] && shapes[0] != emptyShape && shapes[1] != emptyShape && (third == shapes[0] || third == shapes[1]):
 		return "columns 1 and 2 hold different kinds of value"

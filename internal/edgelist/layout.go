@@ -18,11 +18,17 @@ type layout struct {
 	titles    int     // rows skipped above the header or the first edge
 	preamble  int     // number of the last line that is skipped outright
 	generated [2]bool // whether the follower and followee columns hold numbers or UUIDs, where a word is no id
+	kind      Kind
+
+	// In a list of one account's relations, user is at one end of every edge, and both columns are the other end's.
+	user           string
+	userIsFollowee bool
 }
 
-// detect works out the layout from the start of a file, or says what the user has to settle.
-func detect(s sample, given columnsFlag) (layout, error) {
-	l := layout{columns: columns{0, 1}}
+// detect works out the layout from the start of a file, or says what the user has to settle. It also returns the
+// sampled rows that are edges.
+func detect(s sample, given columnsFlag, o Options) (l layout, body table, err error) {
+	l = layout{columns: columns{0, 1}, kind: o.Kind(), user: o.User, userIsFollowee: given.userIsFollowee}
 	if given.numbered {
 		l.columns = given.numbers
 	}
@@ -33,36 +39,44 @@ func detect(s sample, given columnsFlag) (layout, error) {
 			s, content = s.after(l.preamble), content[1:]
 		}
 	}
-	if len(content) == 0 {
-		return l, ErrNoEdges
+	switch {
+	case len(content) == 0:
+		err = ErrNoEdges
+	case l.sep != 0:
+	case l.user != "":
+		l.sep = listSeparator(content)
+	default:
+		l.sep, err = chooseSeparator(content, given)
 	}
-	var err error
-	if l.sep == 0 {
-		if l.sep, err = chooseSeparator(content, given); err != nil {
-			return l, err
-		}
+	if err != nil {
+		return l, nil, err
 	}
-	body := s.rows(l.sep)
-	if len(body) == 0 {
-		return l, ErrNoEdges
+	if body = s.rows(l.sep); len(body) == 0 {
+		return l, nil, ErrNoEdges
 	}
-	if at := l.findHeader(body, given); at >= 0 {
+	if l.user != "" {
+		body, err = l.useList(body, given, nameOf(o.Path))
+	} else if at := l.findHeader(body, given); at >= 0 {
 		body, err = l.useHeaderRow(body, at, given)
 	} else {
 		body, err = l.useNoKnownHeader(s, body, given)
 	}
 	if err != nil {
-		return l, err
+		return l, nil, err
 	}
 	if l.columns.width() > l.width {
-		return l, body[0].errorf("%s has %s, but --columns names column %d",
+		return l, nil, body[0].errorf("%s has %s, but --columns names column %d",
 			show(body[0].text), plural(l.width, "field"), l.columns.width())
 	}
 	for i, column := range l.both() {
+		if body.holdsStates(column) {
+			return l, nil, body[0].errorf("column %d holds values such as %s, which are not ids; %s",
+				column+1, show(body[0].cell(column)), l.columnsAdvice(l.header, body))
+		}
 		usual := body.usual(column)
 		l.generated[i] = usual == integerShape || usual == uuidShape
 	}
-	return l, nil
+	return l, body, nil
 }
 
 // findHeader is the index of the row whose names give the direction, or -1.
@@ -119,20 +133,35 @@ func (l *layout) setHeader(header row, body table, given columnsFlag) error {
 	if l.width > len(header.fields) && !given.numbered {
 		wide := body[slices.IndexFunc(body, func(r row) bool { return r.used() == l.width })]
 		return wide.errorf("%s has %d fields, but the header on line %d names %d; quote a value that holds the separator, "+
-			"or give the follower's and the followee's column numbers, as in --columns 2,3",
-			show(wide.text), l.width, header.number, len(header.fields))
+			"or %s", show(wide.text), l.width, header.number, len(header.fields), l.columnsAdvice(nil, body))
 	}
 	return nil
 }
 
-func (l *layout) String() string {
-	name := func(column int) string {
-		if l.header == nil || l.header.cell(column) == "" {
-			return fmt.Sprintf("column %d", column+1)
-		}
-		return fmt.Sprintf("column %d (%s)", column+1, show(l.header.cell(column)))
+// name is a column's name in the header, or "".
+func (l *layout) name(column int) string {
+	if l.header == nil {
+		return ""
 	}
-	text := fmt.Sprintf("%v-separated, %s follows %s", l.sep, name(l.follower), name(l.followee))
+	return l.header.cell(column)
+}
+
+func (l *layout) describe(column int) string {
+	if l.name(column) == "" {
+		return fmt.Sprintf("column %d", column+1)
+	}
+	return fmt.Sprintf("column %d (%s)", column+1, show(l.name(column)))
+}
+
+func (l *layout) String() string {
+	follower, followee := l.describe(l.follower), l.describe(l.followee)
+	switch {
+	case l.userIsFollowee:
+		followee = show(l.user)
+	case l.user != "":
+		follower = show(l.user)
+	}
+	text := fmt.Sprintf("%v-separated, %s %s %s", l.sep, follower, l.kind, followee)
 	if l.header == nil {
 		text += ", no header"
 	} else {

@@ -14,9 +14,11 @@ const (
 	followeeRole
 	sourceRole
 	targetRole
-	userRole  // either end: the other column decides
-	vagueRole // usual in headers, but gives no direction
-	countRole // usually a number of accounts, not an id
+	userRole    // either end: the other column decides
+	vagueRole   // usual in headers, but gives no direction
+	countRole   // usually a number of accounts, not an id
+	blockerRole // or muter
+	blockedRole // or muted; also a usual name for a flag
 )
 
 const maxNameBytes = 32
@@ -24,6 +26,15 @@ const maxNameBytes = 32
 // roleOf reads a name without regard to case, punctuation or an ending such as "_id". It runs on every row
 // with textual ids, so it does not allocate.
 func roleOf(name string) role {
+	// Neo4j writes :START_ID(User), with or without a name before the colon.
+	if _, tag, found := strings.Cut(name, ":"); found {
+		switch tag, _, _ = strings.Cut(tag, "("); {
+		case strings.EqualFold(strings.TrimSpace(tag), "START_ID"):
+			return sourceRole
+		case strings.EqualFold(strings.TrimSpace(tag), "END_ID"):
+			return targetRole
+		}
+	}
 	if len(name) > maxNameBytes {
 		return noRole
 	}
@@ -35,7 +46,7 @@ func roleOf(name string) role {
 			word = append(word, c)
 		case 'A' <= c && c <= 'Z':
 			word = append(word, c+'a'-'A')
-		case c != '_' && c != '-' && c != ' ' && c != '.' && c != ':' && c != '#':
+		case c != '_' && c != '-' && c != ' ' && c != '.' && c != ':' && c != '#' && c != '~':
 			return noRole
 		}
 	}
@@ -56,10 +67,14 @@ func roleOfStem(stem []byte) role {
 		return followerRole
 	case "followee", "following", "followed", "follows":
 		return followeeRole
-	case "source", "src", "from":
+	case "source", "src", "from", "startid":
 		return sourceRole
-	case "target", "tgt", "dst", "dest", "destination", "to":
+	case "target", "tgt", "dst", "dest", "destination", "to", "endid":
 		return targetRole
+	case "blocker", "blockedby", "muter", "mutedby":
+		return blockerRole
+	case "blocked", "blockee", "blocking", "blocks", "muted", "mutee", "muting", "mutes":
+		return blockedRole
 	case "user", "account":
 		return userRole
 	case "followers":
@@ -88,7 +103,9 @@ func (r role) follows(other role) bool {
 	case sourceRole:
 		return other == targetRole
 	case userRole:
-		return other == followeeRole || other == targetRole
+		return other == followeeRole || other == targetRole || other == blockedRole
+	case blockerRole:
+		return other == blockedRole || other == targetRole || other == userRole
 	default:
 		return false
 	}
@@ -104,10 +121,14 @@ func readings(header []field) []columns {
 			named = append(named, i)
 		}
 	}
-	var all, explicit []columns
+	var all, explicit, blocks []columns
 	for _, i := range named {
 		for _, j := range named {
-			if roles[i].follows(roles[j]) {
+			switch {
+			case !roles[i].follows(roles[j]):
+			case roles[i] == blockerRole || roles[j] == blockedRole:
+				blocks = append(blocks, columns{i, j})
+			default:
 				all = append(all, columns{i, j})
 			}
 			if roles[i] == followerRole && roles[j] == followeeRole {
@@ -117,6 +138,10 @@ func readings(header []field) []columns {
 	}
 	if len(explicit) > 0 {
 		return explicit
+	}
+	// In "user,target,blocked" the last column is a flag.
+	if len(all) == 0 {
+		return blocks
 	}
 	return all
 }

@@ -42,7 +42,7 @@ func TestEdgesWrittenByEncodingCSVComeBackUnchanged(t *testing.T) {
 		}
 		w.Flush()
 		if got, _, err := readAll(bytes.NewReader(file.Bytes()), ""); err != nil || !slices.Equal(got, want) {
-			t.Fatalf("seed %d: %q: got %q, %v", seed, file.String(), got, err)
+			t.Fatalf("seed %d: %q: got %+v, %v", seed, file.String(), got, err)
 		}
 	}
 }

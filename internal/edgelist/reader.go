@@ -1,4 +1,4 @@
-// Package edgelist streams follow edges from delimited text, as people and their tools save it.
+// Package edgelist streams follows, mutes or blocks from delimited text, as people and their tools save it.
 //
 // The layout (separator, header, direction) is worked out once, from the first rows, and every row is then held
 // to it. A wrong guess would corrupt a graph without a trace, so where a file has two readings the package stops
@@ -6,27 +6,47 @@
 package edgelist
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 )
 
-// Edge says that Follower follows Followee.
-type Edge struct{ Follower, Followee string }
+// Edge says that Follower follows Followee or, in a file of another Kind, mutes or blocks it.
+type Edge struct {
+	Follower, Followee string
+	HideReposts        bool
+}
 
 // Options settle what a file leaves open.
 type Options struct {
 	// Columns is the --columns flag: the follower's column and the followee's, with a comma between them,
 	// as two numbers counted from 1 or as two header names. If it is empty they are detected.
 	Columns string
+	// As is what the rows are. If it is empty they are follows, and a file that says otherwise is refused.
+	As Kind
+	// Path is the file's path, if it has one. Its name may say what it holds.
+	Path string
+	// User makes the file a list of the accounts that this one follows, mutes or blocks.
+	User string
+	// Where holds conditions, COLUMN=VALUE or COLUMN!=VALUE. Rows that fail them are left out.
+	Where []string
+	// Ignore names columns that are not to be read, whatever they seem to say.
+	Ignore []string
+	// IgnoreAll reads no column but the ids, for a caller that wants only a graph's shape.
+	IgnoreAll bool
 }
+
+// Kind is what the rows are read as.
+func (o Options) Kind() Kind { return cmp.Or(o.As, Follows) }
 
 // Reader reads the edges of one file in bounded memory. It is not safe for concurrent use.
 type Reader struct {
 	lines  lineSource
 	layout layout
 	given  columnsFlag
+	filter filter
 	row    row
 	err    error
 
@@ -38,7 +58,10 @@ type Reader struct {
 
 // NewReader reads the start of r, which is what Decompress returned, and works out its layout.
 func NewReader(r io.Reader, o Options) (*Reader, error) {
-	given, err := parseColumns(o.Columns)
+	if k := o.Kind(); k != Follows && k != Mutes && k != Blocks {
+		return nil, fmt.Errorf("--as %s: give follows, mutes or blocks", show(string(k)))
+	}
+	given, err := parseColumns(o.Columns, o.User != "")
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +70,18 @@ func NewReader(r io.Reader, o Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := detect(start, given)
+	found, body, err := detect(start, given, o)
+	// What the file is matters more than why its layout was not found.
+	if err := start.checkFormat(found.header); err != nil {
+		return nil, err
+	}
+	if o.As == "" {
+		err = cmp.Or(checkName("the name", nameOf(o.Path)), err, found.checkHoldsFollows(start))
+	}
+	if err != nil {
+		return nil, err
+	}
+	filter, err := newFilter(&found, body, o)
 	if err != nil {
 		return nil, err
 	}
@@ -55,6 +89,7 @@ func NewReader(r io.Reader, o Options) (*Reader, error) {
 		lines:    &replay{held: start.after(found.preamble), rest: scanner},
 		layout:   found,
 		given:    given,
+		filter:   filter,
 		shortest: maxIDBytes,
 	}, nil
 }
@@ -68,15 +103,24 @@ func (r *Reader) Read() (Edge, error) {
 	edge, err := r.next()
 	if errors.Is(err, io.EOF) && r.edges == 0 {
 		err = ErrNoEdges
+		if r.filter.leftOut > 0 {
+			err = fmt.Errorf("--where leaves out every row: they have %s", r.filter.valuesLeftOut())
+		}
 	}
 	r.err = err
 	return edge, err
 }
 
+// LeftOut counts the rows so far that failed Options.Where.
+func (r *Reader) LeftOut() int { return r.filter.leftOut }
+
 // Layout describes in one line how the file is read. After the last Read it also tells of what turned up on the
-// way: repeated headers, and a last line that may have been cut short.
+// way: values that --where left out, repeated headers, and a last line that may have been cut short.
 func (r *Reader) Layout() string {
-	text := r.layout.String()
+	text := r.layout.String() + r.filter.description
+	if r.filter.leftOut > 0 {
+		text += ", rows with " + r.filter.valuesLeftOut() + " left out"
+	}
 	if r.repeatedHeaders > 0 {
 		text += ", " + plural(r.repeatedHeaders, "repeated header") + " skipped"
 	}
@@ -111,7 +155,16 @@ func (r *Reader) next() (Edge, error) {
 			r.repeatedHeaders++
 			continue
 		}
-		return r.edge()
+		if !r.row.hasWidth(r.layout.width) {
+			return Edge{}, r.errWidth()
+		}
+		if r.areNames(r.row.cell(r.layout.follower), r.row.cell(r.layout.followee)) ||
+			r.areNames(r.row.cell(r.layout.followee), r.row.cell(r.layout.follower)) {
+			return Edge{}, errOtherHeader(r.row.line)
+		}
+		if r.filter.keeps(&r.row) {
+			return r.edge()
+		}
 	}
 }
 
@@ -159,18 +212,15 @@ func errOtherHeader(l line) error {
 // edge checks the current row and returns its ids.
 func (r *Reader) edge() (Edge, error) {
 	row, layout := &r.row, &r.layout
-	if !row.hasWidth(layout.width) {
-		return Edge{}, r.errWidth()
-	}
-	edge := Edge{row.cell(layout.follower), row.cell(layout.followee)}
+	edge := Edge{Follower: row.cell(layout.follower), Followee: row.cell(layout.followee)}
 	for i, column := range layout.both() {
 		if err := checkID(row.fields[column], layout.generated[i]); err != nil {
-			return Edge{}, row.errorf("the %s %s in column %d %w",
-				[]string{"follower", "followee"}[i], show(row.cell(column)), column+1, err)
+			return Edge{}, row.errorf("the id %s in column %d %w", show(row.cell(column)), column+1, err)
 		}
 	}
-	if r.areNames(edge.Follower, edge.Followee) || r.areNames(edge.Followee, edge.Follower) {
-		return Edge{}, errOtherHeader(row.line)
+	var err error
+	if edge.HideReposts, err = r.filter.check(row); err != nil {
+		return Edge{}, err
 	}
 	if !row.ended {
 		if err := r.checkLastID(); err != nil {
@@ -180,6 +230,12 @@ func (r *Reader) edge() (Edge, error) {
 	r.edges++
 	r.shortest = min(r.shortest, len(edge.Follower), len(edge.Followee))
 	r.longest = max(r.longest, len(edge.Follower), len(edge.Followee))
+	switch {
+	case layout.userIsFollowee:
+		edge.Followee = layout.user
+	case layout.user != "":
+		edge.Follower = layout.user
+	}
 	return edge, nil
 }
 
@@ -201,13 +257,17 @@ func (r *Reader) errWidth() error {
 // alone is no fault. But a file cut in the middle of its last id looks the same, so an id that is shorter than
 // all before it is refused once those are enough to show a pattern. Otherwise Layout mentions the doubt.
 func (r *Reader) checkLastID() error {
-	const manyEdges, longID = 100, 8
+	const manyEdges, fewIDs, longID = 100, 4, 8
 	column := len(r.row.fields) - 1
 	last := r.row.fields[column]
 	if column != r.layout.columns.width()-1 || last.quoted || !strings.HasSuffix(r.row.text, last.text) {
 		return nil
 	}
-	hasPattern := r.edges >= manyEdges || r.edges > 1 && r.shortest == r.longest && r.shortest >= longID
+	ids := 2 * r.edges
+	if r.layout.user != "" {
+		ids = r.edges
+	}
+	hasPattern := r.edges >= manyEdges || ids >= fewIDs && r.shortest == r.longest && r.shortest >= longID
 	if hasPattern && len(last.text) < r.shortest {
 		return r.row.errorf("the file seems to be cut off: it ends without a newline in %s, which is shorter than "+
 			"every id before it; if the id is whole, add a newline", show(last.text))

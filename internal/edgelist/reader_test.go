@@ -16,11 +16,15 @@ import (
 )
 
 func readAll(in io.Reader, columns string) (edges []edgelist.Edge, layout string, err error) {
+	return readWith(in, edgelist.Options{Columns: columns})
+}
+
+func readWith(in io.Reader, o edgelist.Options) (edges []edgelist.Edge, layout string, err error) {
 	plain, err := edgelist.Decompress(in)
 	if err != nil {
 		return nil, "", err
 	}
-	r, err := edgelist.NewReader(plain, edgelist.Options{Columns: columns})
+	r, err := edgelist.NewReader(plain, o)
 	if err != nil {
 		return nil, "", err
 	}
@@ -102,6 +106,9 @@ func TestReadsFilesAsPeopleSaveThem(t *testing.T) {
 		"Markdown":                  "| from | to |\n|---|---|\n| A | B |\n| B | C |\n",
 		"fenced":                    "```csv\nA,B\nB,C\n```\n",
 		"comment header in quotes":  "\"# ToNodeId\"\t\"FromNodeId\"\nB\tA\nC\tB\n",
+		"Neo4j":                     ":END_ID(User),:start_id(User),:TYPE\nB,A,FOLLOWS\nC,B,FOLLOWS\n",
+		"Neo4j with names":          "idol:END_ID;fan:start_id\nB;A\nC;B\n",
+		"Gephi":                     "Source,Target,Type,Id,Label,Weight\nA,B,Directed,0,,1\nB,C,Directed,1,,1\n",
 		"NetworkX":                  "A B {}\nB C {'weight': 3, 'x': 1}\n",
 	}
 	for _, ids := range [][3]string{

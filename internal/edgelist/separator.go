@@ -90,7 +90,7 @@ func chooseSeparator(lines []line, given columnsFlag) (separator, error) {
 		if _, err := split(nil, first.text, comma); err != nil {
 			return comma, nil //nolint:nilerr // Reading the row reports its quotes, or finds them closed on a later line.
 		}
-		return 0, first.errorf("%s is not two ids separated by a comma, tab, semicolon, pipe or space", show(first.text))
+		return 0, first.errorf("%s is not two ids separated by a comma, tab, semicolon, pipe or space; %s", show(first.text), userAdvice)
 	}
 	if tied != 0 {
 		return 0, first.errorf("%s could be separated by %v or by %v; add a first line that says which: sep=%c or sep=%c",

@@ -31,7 +31,8 @@ func read(ctx context.Context, r io.Reader, columns string) (*Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := edgelist.NewReader(text, edgelist.Options{Columns: columns})
+	// A load test gives every account a new id, so what the rows mean can expose nobody.
+	rows, err := edgelist.NewReader(text, edgelist.Options{Columns: columns, As: edgelist.Follows, IgnoreAll: true})
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,143 @@
+package edgelist
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// userMark stands for the --user account in --columns.
+const userMark = "@"
+
+var (
+	accountName = regexp.MustCompile(`^(account|user|profile)?(address|acct|url|link)$|^(accounts|users|usernames?|handles|email)$`)
+	// inboundName matches the name of a list of those who act on the user, which is the reverse of what --user assumes.
+	inboundName = regexp.MustCompile(`(follower|blocker|muter|subscriber|\bfan)s?\b|(followed|blocked|muted) ?by|\b(follow|block|mut)\w* me\b|incoming|inbound`)
+)
+
+// parseListColumn reads --columns where --user is given: COLUMN, @,COLUMN or COLUMN,@.
+func parseListColumn(value string) (columnsFlag, error) {
+	parts, err := split(nil, value, comma)
+	f := columnsFlag{set: true, hasSide: len(parts) == 2, userIsFollowee: len(parts) == 2 && parts[1].text == userMark}
+	parts = slices.DeleteFunc(parts, func(p field) bool { return p.text == userMark })
+	if err == nil && len(parts) == 1 && parts[0].text != "" {
+		n, err := strconv.Atoi(parts[0].text)
+		f.numbered, f.numbers, f.names[0] = err == nil, columns{n - 1, n - 1}, parts[0].text
+		if !f.numbered || n >= 1 {
+			return f, nil
+		}
+	}
+	return f, fmt.Errorf("--columns %s: with --user, give the one column of accounts, by name or by number from 1; "+
+		"write COLUMN,@ if those accounts follow the user", show(value))
+}
+
+// listSeparator is the separator that most lines have. A pipe or a space is more likely part of an id.
+func listSeparator(lines []line) separator {
+	best, most := comma, 0
+	for _, sep := range []separator{tab, semicolon, comma, pipe} {
+		count := 0
+		for _, l := range lines {
+			fields, err := split(nil, l.text, sep)
+			if err == nil && len(fields) > 1 && sep == pipe && slices.ContainsFunc(fields, namesAccounts) {
+				return pipe
+			}
+			if err == nil && len(fields) > 1 && sep != pipe {
+				count++
+			}
+		}
+		if count > most {
+			best, most = sep, count
+		}
+	}
+	return best
+}
+
+func namesAccounts(f field) bool {
+	return roleOf(f.text) != noRole || accountName.MatchString(squash(f.text))
+}
+
+// useList settles a file that lists the accounts which one user follows, mutes or blocks, and returns their rows.
+func (l *layout) useList(rows table, given columnsFlag, fileName string) (table, error) {
+	at := slices.IndexFunc(rows[:min(len(rows), maxTitleRows+1)], func(r row) bool {
+		if given.named() {
+			return indexOfName(r.fields, given.names[0]) >= 0
+		}
+		return slices.ContainsFunc(r.fields, namesAccounts) && !slices.ContainsFunc(r.fields, func(f field) bool { return shapeOf(f.text) == dateShape })
+	})
+	if at < 0 && given.named() {
+		return nil, rows[0].errorf("found no header with one column %s, which --columns names; the first row is %s", show(given.names[0]), show(rows[0].text))
+	}
+	// A title such as "Following" can pass for a header, so the last of several is the header.
+	for at >= 0 && !given.named() && at+1 < len(rows) && rows[at+1].used() > rows[at].used() && slices.ContainsFunc(rows[at+1].fields, namesAccounts) {
+		at++
+	}
+	body := rows[at+1:]
+	if at >= 0 {
+		l.header, l.titles, l.preamble = &rows[at], at, rows[at].number+strings.Count(rows[at].text, "\n")
+		l.width = l.header.used()
+	}
+	for at < 0 && l.titles < maxTitleRows && len(body) > 1 && body[0].used() == 1 && isListTitle(body[0].cell(0), body[1:]) {
+		l.titles, l.preamble, body = l.titles+1, body[0].number, body[1:]
+	}
+	if len(body) == 0 {
+		return nil, ErrNoEdges
+	}
+	if at < 0 {
+		widest := slices.MaxFunc(body, func(a, b row) int { return a.used() - b.used() })
+		l.width = widest.used()
+	}
+	column, err := l.listColumn(body, given)
+	if err != nil {
+		return nil, err
+	}
+	l.columns = columns{column, column}
+	for _, title := range rows[:max(at, 0)] {
+		if title.hasWidth(l.width) && title.cell(column) != "" && body.resembles(column, title.cell(column)) && !namesAccounts(title.fields[column]) {
+			return nil, title.errorf("%s looks like an account, but line %d looks like a header; "+
+				"put the header \"account\" on the first line, or start this line with \"# \" if it is a title", show(title.text), l.header.number)
+		}
+	}
+	if first := body[0]; at < 0 && len(body) > 1 && (body[1:].standsOut(column, first.cell(column)) || !given.set && isCapitalisedAlone(body, column)) {
+		return nil, first.errorf("%s could be an account or a header; if it is a header, name the column of accounts, as in --columns %s, "+
+			"and if not, put the header \"account\" above it", show(first.text), show(first.cell(column)))
+	}
+	for _, name := range []string{fileName, l.name(column)} {
+		if !given.hasSide && inboundName.MatchString(wordsOf(name)) {
+			return nil, fmt.Errorf("the name %s leaves the direction in doubt; pass --columns %d,@ if each listed account %s %s, "+
+				"or --columns @,%d if %s %s each of them", show(name), column+1, l.kind, show(l.user), column+1, show(l.user), l.kind)
+		}
+	}
+	return body, nil
+}
+
+func isListTitle(text string, below table) bool {
+	return shapeOf(text) == proseShape && below.usual(0) != proseShape && below.usual(0) != emptyShape
+}
+
+// isCapitalisedAlone reports a first value that starts with a capital where no other does, as a column's name would.
+func isCapitalisedAlone(body table, column int) bool {
+	capitalised := func(r row) bool { return strings.IndexFunc(r.cell(column), unicode.IsUpper) == 0 }
+	return capitalised(body[0]) && shapeOf(body[0].cell(column)).isText() && !slices.ContainsFunc(body[1:], capitalised)
+}
+
+// listColumn finds the one column of accounts.
+func (l *layout) listColumn(body table, given columnsFlag) (int, error) {
+	switch {
+	case given.numbered:
+		return given.numbers.follower, nil
+	case given.named():
+		return indexOfName(l.header.fields, given.names[0]), nil
+	}
+	ids := l.idColumns(l.header, body)
+	if l.header != nil && len(ids) > 1 {
+		ids = slices.DeleteFunc(ids, func(column int) bool { return !namesAccounts(l.header.fields[column]) })
+	}
+	if len(ids) == 1 && body.usual(ids[0]) != proseShape {
+		return ids[0], nil
+	}
+	return 0, body[0].errorf("--user is for a list with one account on each row, and %s is not plainly that; "+
+		"leave out --user if each row names both accounts, or else %s", show(body[0].text), l.columnsAdvice(l.header, body))
+}
