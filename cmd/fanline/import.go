@@ -7,36 +7,72 @@ import (
 	"io"
 	"time"
 
+	"github.com/fanline/fanline/internal/edgelist"
+	"github.com/fanline/fanline/internal/feed"
 	"github.com/fanline/fanline/services/importer"
 )
 
 type importCmd struct {
 	remote
 	File        string        `arg:"" help:"An edge list (follower, followee) or events as JSON Lines, plain or gzip; - is standard input."`
-	Columns     string        `placeholder:"FOLLOWER,FOLLOWEE" help:"An edge list's two columns, as numbers from 1 or as header names. Detected if not given."`
+	DryRun      bool          `help:"Read the whole file and say how it was read, without a server. Nothing is stored."`
 	WaitTimeout time.Duration `default:"10m" help:"How long to wait for the server's background work afterwards; 0 does not wait."`
+
+	As      *string  `group:"Edge lists" enum:"follows,mutes,blocks" placeholder:"KIND" help:"What the rows are: follows, mutes or blocks. If not given they are follows, and a file that says otherwise is refused."`
+	Columns string   `group:"Edge lists" placeholder:"FOLLOWER,FOLLOWEE" help:"The two columns of ids, as numbers from 1 or as header names. Detected if not given. With --user, one column; COLUMN,@ if those accounts follow the user."`
+	Where   []string `group:"Edge lists" sep:"none" placeholder:"COLUMN=VALUE" help:"Import only the rows with this value, which may be empty; COLUMN!=VALUE leaves them out. May be repeated."`
+	Ignore  []string `group:"Edge lists" sep:"none" placeholder:"COLUMN" help:"Do not read this column, even if it seems to tell a row's state or kind. May be repeated."`
+	User    *string  `group:"Edge lists" placeholder:"ID" help:"The file lists the accounts that this one follows, mutes or blocks."`
 }
 
 func (cmd *importCmd) Run(ctx context.Context) error { return cmd.run(ctx, processStreams()) }
 
+func (cmd *importCmd) tableOptions() (edgelist.Options, error) {
+	o := edgelist.Options{Columns: cmd.Columns, Where: cmd.Where, Ignore: cmd.Ignore, Path: cmd.File}
+	if cmd.As != nil {
+		o.As = edgelist.Kind(*cmd.As)
+	}
+	if cmd.User != nil {
+		o.User = *cmd.User
+		return o, feed.CheckID("--user", o.User)
+	}
+	return o, nil
+}
+
 func (cmd *importCmd) run(ctx context.Context, std streams) error {
+	table, err := cmd.tableOptions()
+	if err != nil {
+		return err
+	}
 	in, err := std.open(ctx, cmd.File)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
+	bars := &stageBars{std: std, size: in.size}
+	o := importer.Options{Table: table, Progress: bars.start}
+	if cmd.DryRun {
+		preview, err := importer.DryRun(ctx, in, o)
+		bars.clear()
+		if err != nil {
+			return fmt.Errorf("%s: %w", in.name, err)
+		}
+		return printImportPreview(std, in.name, table.Kind(), preview)
+	}
 	c, err := cmd.dial(std.bulkOptions())
 	if err != nil {
 		return err
 	}
 	defer c.Close()
 
-	bar := std.progress("importing", in.size, true)
-	summary, err := importer.Import(ctx, c, io.TeeReader(in, bar), importer.Options{Columns: cmd.Columns})
-	bar.clear()
+	// The file itself can seek, which spares the importer a copy.
+	summary, err := importer.Import(ctx, c, in.ReadCloser, o)
+	bars.clear()
 	printImportSummary(std, in.name, summary)
 	if err != nil {
-		if summary != (importer.Summary{}) {
+		if summary == (importer.Summary{}) {
+			fmt.Fprintln(std.err, "Nothing was stored.")
+		} else {
 			fmt.Fprintln(std.err, "The import stopped early. What is counted above is stored, and it is safe to run it again.")
 		}
 		return fmt.Errorf("%s: %w", in.name, err)
@@ -57,30 +93,21 @@ func (cmd *importCmd) run(ctx context.Context, std streams) error {
 	return nil
 }
 
-func printImportSummary(std streams, name string, s importer.Summary) {
-	count := func(label string, n int64) { fmt.Fprintf(std.out, "%-11s %d\n", label, n) }
-	if f := s.Follows; f != nil {
-		fmt.Fprintf(std.out, "%-11s edge list, %s\n", "format", f.Layout)
-		count("read", f.Read)
-		count("added", f.Added)
-		count("duplicates", f.Duplicates)
-		count("self-loops", f.SelfLoops)
-		if f.Overridden > 0 {
-			count("overridden", f.Overridden)
-		}
-	}
-	if e := s.Events; e != nil {
-		for _, p := range e.Problems {
-			fmt.Fprintf(std.err, "%s: line %d: %s\n", name, p.Line, printable(p.Reason))
-		}
-		if more := e.Invalid - int64(len(e.Problems)); more > 0 {
-			fmt.Fprintf(std.err, "%s: and %d more invalid events\n", name, more)
-		}
-		fmt.Fprintf(std.out, "%-11s events, JSON Lines\n", "format")
-		count("read", e.Read)
-		count("applied", e.Applied)
-		count("duplicate", e.Duplicate)
-		count("stale", e.Stale)
-		count("invalid", e.Invalid)
+// stageBars shows one progress bar for each reading of a file.
+type stageBars struct {
+	std     streams
+	size    int64
+	current *progressBar
+}
+
+func (b *stageBars) start(stage string) io.Writer {
+	b.clear()
+	b.current = new(b.std.progress(stage, b.size, true))
+	return b.current
+}
+
+func (b *stageBars) clear() {
+	if b.current != nil {
+		b.current.clear()
 	}
 }

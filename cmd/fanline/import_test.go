@@ -57,3 +57,37 @@ func TestImportStopsWaitingForWorkThatDoesNotDrain(t *testing.T) {
 	runRemote(t, addr, "k", "1,2\n", "import", "-", "--wait-timeout", "50ms").prints(t, "is stored", "pending after 50ms")
 	runRemote(t, addr, "k", "1,2\n", "import", "-").prints(t, "is stored", "no worker is running")
 }
+
+func TestImportTakesTheAdviceThatItPrints(t *testing.T) {
+	servertest.Each(t, nil, func(t *testing.T, node *servertest.Node) {
+		states := writeTestFile(t, "follows.csv", "follower_id,followee_id,status,type\n1,2,accepted,web\n1,3,pending,app\n")
+		runOnNode(t, node, "", "import", states, "--ignore", "type").fails(t, "Nothing was stored", "--where status=accepted")
+		runOnNode(t, node, "", "import", states, "--ignore", "type", "--where", "status=accepted").prints(t, "added       1\n", "left out    1\n")
+		blocks := writeTestFile(t, "blocks.csv", "account_id,target_account_id\n1,4\n")
+		runOnNode(t, node, "", "import", blocks).fails(t, "--as blocks")
+		runOnNode(t, node, "", "import", blocks, "--as", "blocks").prints(t, "added       1\n")
+		const own = "Account address,Show boosts\nann@a.example,false\n"
+		runOnNode(t, node, own, "import", "-").fails(t, "--user ID")
+		runOnNode(t, node, own, "import", "-", "--user", "").fails(t, "--user")
+		runOnNode(t, node, own, "import", "-", "--user", "1").prints(t, "added       1\n")
+		for target, want := range map[string][2]bool{"2": {true, false}, "3": {}, "4": {false, true}, "ann@a.example": {true, false}} {
+			r, err := node.Client.GetRelation(t.Context(), &fanlinev1.GetRelationRequest{User: "1", Target: target})
+			if err != nil || [2]bool{r.GetFollowing(), r.GetBlocking()} != want {
+				t.Errorf("%s: got %v, %v", target, r, err)
+			}
+		}
+	})
+}
+
+func TestADryRunNeedsNoServerOrKey(t *testing.T) {
+	dryRun := func(stdin string, args ...string) remoteResult {
+		return runRemote(t, "no address", "", stdin, append([]string{"import", "-", "--dry-run"}, args...)...)
+	}
+	dryRun("to,from,note\n2,1,\"a,b\"\n3,3,\"a,b\"\n4,1,c\n", "--as", "mutes", "--where", "note=a,b").
+		prints(t, `column 2 ("from") mutes column 1 ("to")`, "read        3\nmutes       1\nself-loops  1\nleft out    1\n", `"1" mutes "2"`)
+	const private = `{"eventType":"UserUpdated","data":{"user":"a","private":true}}` + "\n"
+	dryRun(private).prints(t, "events      1\n", `"a" is updated, private`)
+	dryRun(private+`{"eventType":"Liked"}`+"\n"+`{"eventType":"Muted","data":{"user":"a"}}`).fails(t, "line 2: eventType", "line 3: data.target", "2 of 3")
+	dryRun(private, "--user", "a").fails(t, "--user is for edge lists")
+	dryRun("1,2\n", "--as", "likes").fails(t, "--as")
+}

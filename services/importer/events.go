@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -41,48 +42,124 @@ type numberedEvent struct {
 	event *fanlinev1.Event
 }
 
-// eventImport is the state that the reader and the lanes share.
-type eventImport struct {
-	client *client.Client
+// eventFile is a checked file of events.
+type eventFile struct {
+	// phases has a byte for each line that is not blank, so that a reading parses only the lines that it sends.
+	phases      spool
+	sizes       [phaseCount]int64
+	hidesCached bool
+	examples    []string
+	// foreseen also counts the events that are sent although the server is sure to find them invalid.
+	foreseen EventCounts
+
 	mu     sync.Mutex
 	counts EventCounts
 }
 
-func importEvents(ctx context.Context, c *client.Client, text io.Reader) (*EventCounts, error) {
-	job := &eventImport{client: c}
-	out := startLanes(ctx, maxBatchEvents, job.send)
-	fault := job.read(text, out)
-	return &job.counts, errors.Join(fault, out.finish())
+func checkEvents(text io.Reader) (checked, error) {
+	f := new(eventFile)
+	for l, err := range lines(text) {
+		if err == nil {
+			err = f.checkLine(l)
+		}
+		if err != nil {
+			f.close()
+			return nil, err
+		}
+	}
+	f.foreseen.Read = f.counts.Read
+	return f, nil
 }
 
-func (j *eventImport) read(text io.Reader, out *lanes[numberedEvent]) error {
+func (f *eventFile) checkLine(l line) error {
+	if !l.ended && !l.tooLong && l.text[0] == '{' && !json.Valid(l.text) {
+		return fmt.Errorf("line %d: the file seems to be cut off: it ends, without a newline, in an event that is not valid JSON", l.number)
+	}
+	f.counts.Read++
+	turn := unsendable
+	event, _, problem := parseEvent(l)
+	if problem != "" {
+		f.counts.reject(l.number, problem)
+	} else {
+		turn, problem = phaseOf(event), evidentFault(event)
+		f.sizes[turn]++
+		f.hidesCached = f.hidesCached || hidesCachedFact(event)
+	}
+	if problem != "" {
+		f.foreseen.reject(l.number, problem)
+	} else if len(f.examples) < maxExamples {
+		f.examples = append(f.examples, sentence(event))
+	}
+	_, err := f.phases.Write([]byte{byte(turn)})
+	return err
+}
+
+func (f *eventFile) preview() Preview { return Preview{Summary{Events: &f.foreseen}, f.examples} }
+
+func (f *eventFile) close() { f.phases.close() }
+
+func (f *eventFile) send(ctx context.Context, c *client.Client, in *source) (Summary, error) {
+	summary := Summary{Events: &f.counts}
+	mustWait := f.hidesCached
+	for turn := range phaseCount {
+		if f.sizes[turn] == 0 {
+			continue
+		}
+		if mustWait && turn != hiding {
+			if err := outwaitCaches(ctx, c); err != nil {
+				return summary, err
+			}
+			mustWait = false
+		}
+		out := startLanes(ctx, maxBatchEvents, func(ctx context.Context, batch []numberedEvent) error { return f.store(ctx, c, batch) })
+		if err := errors.Join(f.reread(ctx, in, turn, out), out.finish()); err != nil {
+			return summary, err
+		}
+	}
+	return summary, nil
+}
+
+// reread queues the events of one phase.
+func (f *eventFile) reread(ctx context.Context, in *source, turn phase, out *lanes[numberedEvent]) error {
+	text, err := in.open(ctx, turn.String())
+	if err != nil {
+		return err
+	}
+	kept, err := f.phases.reader()
+	if err != nil {
+		return err
+	}
+	phases, left := bufio.NewReader(kept), f.counts.Read
 	for l, err := range lines(text) {
 		if err != nil {
 			return err
 		}
-		// Invalid lines never reach a lane, so a long run of them must look for itself.
-		if out.stopped() {
-			break
+		if left--; left < 0 {
+			return errChanged
 		}
-		if !l.ended && !l.tooLong && l.text[0] == '{' && !json.Valid(l.text) {
-			return fmt.Errorf("line %d: the file seems to be cut off: it ends, without a newline, in an event that is not valid JSON", l.number)
+		found, err := phases.ReadByte()
+		if err != nil {
+			return fmt.Errorf("read a temporary file: %w", err)
 		}
-		j.counts.Read++
-		event, size, problem := parseEvent(l)
-		if problem != "" {
-			j.mu.Lock()
-			j.counts.reject(l.number, problem)
-			j.mu.Unlock()
+		if phase(found) != turn {
 			continue
 		}
-		if !out.add(cmp.Or(event.GetData().GetAuthor(), event.GetData().GetUser()), numberedEvent{l.number, event}, size) {
-			break
+		event, size, problem := parseEvent(l)
+		if problem != "" || phaseOf(event) != turn {
+			return errChanged
 		}
+		if !out.add(cmp.Or(event.GetData().GetAuthor(), event.GetData().GetUser()), numberedEvent{l.number, event}, size) {
+			return nil
+		}
+	}
+	if left > 0 {
+		return errChanged
 	}
 	return nil
 }
 
-// parseEvent returns an event and its encoded size, or why the line cannot be sent.
+// parseEvent returns an event and its encoded size, or why the line cannot be sent. A malformed event that has a
+// type is sent: the server reports it invalid, but still applies what it hides.
 func parseEvent(l line) (event *fanlinev1.Event, size int, problem string) {
 	if !l.tooLong {
 		event = apijson.UnmarshalEvent(l.text)
@@ -91,39 +168,51 @@ func parseEvent(l line) (event *fanlinev1.Event, size int, problem string) {
 	if l.tooLong || size > maxBatchBytes {
 		return nil, 0, fmt.Sprintf("the line is longer than the limit of %d bytes", maxLineBytes)
 	}
+	if event.GetMalformed() != "" && event.GetEventType() != "" {
+		// What was read of it may not be UTF-8, which would fail its whole batch.
+		if _, err := proto.Marshal(event); err == nil {
+			return event, size, ""
+		}
+	}
 	if rest, whole := strings.CutPrefix(event.GetMalformed(), "body: "); whole {
 		return nil, 0, "the line " + rest
 	}
 	return event, size, event.GetMalformed()
 }
 
-func (j *eventImport) send(ctx context.Context, batch []numberedEvent) error {
+func (f *eventFile) store(ctx context.Context, c *client.Client, batch []numberedEvent) error {
 	events := make([]*fanlinev1.Event, len(batch))
 	for i, row := range batch {
 		events[i] = row.event
 	}
-	got, err := j.client.Admin.ImportEvents(ctx, &fanlinev1.EventBatch{Events: events})
+	results, err := importBatch(ctx, c, events)
 	if err != nil {
 		return fmt.Errorf("store events from line %d on: %w", batch[0].line, err)
 	}
-	if len(got.GetResults()) != len(batch) {
-		return fmt.Errorf("the server answered %d events with %d results", len(batch), len(got.GetResults()))
-	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	for i, result := range got.GetResults() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for i, result := range results {
 		switch result.GetOutcome() {
 		case fanlinev1.EventResult_APPLIED:
-			j.counts.Applied++
+			f.counts.Applied++
 		case fanlinev1.EventResult_DUPLICATE:
-			j.counts.Duplicate++
+			f.counts.Duplicate++
 		case fanlinev1.EventResult_STALE:
-			j.counts.Stale++
+			f.counts.Stale++
 		default:
-			j.counts.reject(batch[i].line, result.GetReason())
+			f.counts.reject(batch[i].line, result.GetReason())
 		}
 	}
 	return nil
+}
+
+// importBatch returns one result for each event.
+func importBatch(ctx context.Context, c *client.Client, events []*fanlinev1.Event) ([]*fanlinev1.EventResult, error) {
+	got, err := c.Admin.ImportEvents(ctx, &fanlinev1.EventBatch{Events: events})
+	if err == nil && len(got.GetResults()) != len(events) {
+		err = fmt.Errorf("the server answered %d events with %d results", len(events), len(got.GetResults()))
+	}
+	return got.GetResults(), err
 }
 
 // reject counts an invalid event. Lanes report out of order, so it keeps the lowest lines, not the first to arrive.

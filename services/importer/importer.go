@@ -1,60 +1,124 @@
 // Package importer streams a file of history into a running server: an edge list, or events as JSON Lines.
 //
+// It reads the whole file to check it before it sends anything, so a file that is refused stores nothing.
 // Everything that it sends is safe to repeat, so the way to resume a failed import is to run it again.
 package importer
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/fanline/fanline/client"
 	"github.com/fanline/fanline/internal/edgelist"
 )
 
+// maxExamples is how many rows a dry run puts into words.
+const maxExamples = 5
+
 // Options settle what a file leaves open.
 type Options struct {
-	// Columns names an edge list's follower and followee columns; see edgelist.Options.
-	Columns string
+	// Table applies to an edge list.
+	Table edgelist.Options
+	// Progress, if set, is called at the start of each reading of the file, and its result is given the bytes read.
+	Progress func(stage string) io.Writer
 }
 
 // Summary counts what the server acknowledged. The field for the file's format is set and the other is nil; both
-// are nil if the file could not be read at all.
+// are nil if the file was refused, in which case nothing is stored.
 type Summary struct {
 	Follows *FollowCounts
 	Events  *EventCounts
 }
 
-// Import stores the content of r, which may be gzip. When the file turns out to be faulty, everything above the
-// fault is still stored, and the summary is returned with the error. An invalid event is not such a fault: it is
-// counted and skipped. Import does not wait for the timelines that the server rebuilds in the background.
+// Preview is what a file holds, as far as that can be told without a server.
+type Preview struct {
+	// Summary has none of the counts that only a server can give: those of new, repeated and outdated rows.
+	Summary
+	// Examples are the first rows, as sentences.
+	Examples []string
+}
+
+// checked is a file of one format that has been read to its end without a fault.
+type checked interface {
+	preview() Preview
+	send(ctx context.Context, c *client.Client, in *source) (Summary, error)
+	close()
+}
+
+// Import stores the content of r, which may be gzip. If r cannot seek, it is copied to a temporary file. An invalid
+// event does not stop it: that is counted and skipped. When a call fails, the summary so far is returned with the
+// error. Import does not wait for the timelines that the server rebuilds in the background.
 func Import(ctx context.Context, c *client.Client, r io.Reader, o Options) (Summary, error) {
-	text, err := decode(r)
+	in := newSource(r, o.Progress)
+	defer in.copy.close()
+	file, err := check(ctx, in, o.Table)
 	if err != nil {
 		return Summary{}, err
 	}
+	defer file.close()
+	return file.send(ctx, c, in)
+}
+
+// DryRun reads all of r and refuses the files that Import would.
+func DryRun(ctx context.Context, r io.Reader, o Options) (Preview, error) {
+	file, err := check(ctx, &source{first: r, progress: o.Progress}, o.Table)
+	if err != nil {
+		return Preview{}, err
+	}
+	defer file.close()
+	return file.preview(), nil
+}
+
+func check(ctx context.Context, in *source, o edgelist.Options) (checked, error) {
+	text, err := in.open(ctx, "checking")
+	if err != nil {
+		return nil, err
+	}
+	switch isEvents, err := holdsEvents(text); {
+	case err != nil:
+		return nil, err
+	case !isEvents:
+		return checkEdges(text, o)
+	}
+	for _, flag := range []struct {
+		name  string
+		given bool
+	}{{"columns", o.Columns != ""}, {"as", o.As != ""}, {"user", o.User != ""}, {"where", len(o.Where) > 0}, {"ignore", len(o.Ignore) > 0}} {
+		if flag.given {
+			return nil, fmt.Errorf("--%s is for edge lists, and the file holds JSON Lines", flag.name)
+		}
+	}
+	return checkEvents(text)
+}
+
+func holdsEvents(text *bufio.Reader) (bool, error) {
 	// A failed read shows up again, with its line, when a parser gets that far.
 	start, _ := text.Peek(text.Size())
 	switch {
 	case jsonArray.Match(start):
-		return Summary{}, errors.New("the file is a JSON array, not JSON Lines; convert it with `jq -c '.[]'`")
+		return false, errors.New("the file is a JSON array, not JSON Lines; convert it with `jq -c '.[]'`")
 	case indentedJSON.Match(start):
-		return Summary{}, errors.New("the file is indented JSON, and JSON Lines has one event on each line; convert it with `jq -c .`")
-	case !jsonLine.Match(start):
-		counts, err := importFollows(ctx, c, text, o.Columns)
-		return Summary{Follows: counts}, err
-	case bareCR.Match(start):
-		return Summary{}, errors.New("the file's lines end in CR, and JSON Lines ends them in LF or CRLF; convert it with `tr '\\r' '\\n'`")
-	case o.Columns != "":
-		return Summary{}, errors.New("--columns is for edge lists, and the file holds JSON Lines")
+		return false, errors.New("the file is indented JSON, and JSON Lines has one event on each line; convert it with `jq -c .`")
 	}
-	counts, err := importEvents(ctx, c, text)
-	return Summary{Events: counts}, err
+	first := jsonLine.FindIndex(start)
+	if first == nil {
+		return false, nil
+	}
+	if bareCR.Match(start) {
+		return false, errors.New("the file's lines end in CR, and JSON Lines ends them in LF or CRLF; convert it with `tr '\\r' '\\n'`")
+	}
+	// A script or a web page may have JSON on some of its lines.
+	for above := range bytes.Lines(start[:first[0]]) {
+		if err := edgelist.CheckFormat(string(above)); err != nil {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // A brace alone does not make JSON, since an id may be a {GUID}. Any early line counts, so that one damaged first
@@ -65,12 +129,3 @@ var (
 	bareCR       = regexp.MustCompile(`^[^\n]*\}\r+\{`)
 	indentedJSON = regexp.MustCompile(`^\s*\{[ \t\r]*\n`)
 )
-
-// decode unpacks r and turns it into UTF-8 without a byte-order mark.
-func decode(r io.Reader) (*bufio.Reader, error) {
-	plain, err := edgelist.Decompress(r)
-	if err != nil {
-		return nil, err
-	}
-	return bufio.NewReaderSize(transform.NewReader(plain, unicode.BOMOverride(transform.Nop)), 64<<10), nil
-}

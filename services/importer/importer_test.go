@@ -109,15 +109,16 @@ func TestCountsAreExactWhenRowsRepeatAcrossBatches(t *testing.T) {
 	})
 }
 
-func TestABadRowIsNamedAndTheRowsAboveItAreStored(t *testing.T) {
+func TestABadRowIsNamedAndNothingIsStored(t *testing.T) {
 	var file strings.Builder
 	for i := range 1500 {
 		fmt.Fprintf(&file, "%d,9999\n", i)
 	}
-	got, err := load(t, connect(t, servertest.Embedded(t)), file.String()+"5\n6,7\n")
-	if err == nil || !strings.Contains(err.Error(), "line 1501") || got.Follows.Added != 1500 {
-		t.Errorf("got %+v, %v", got.Follows, err)
+	c := connect(t, servertest.Embedded(t))
+	if _, err := load(t, c, file.String()+"5\n6,7\n"); err == nil || !strings.Contains(err.Error(), "line 1501") {
+		t.Errorf("got %v", err)
 	}
+	assertNothingStored(t, c)
 }
 
 func TestReadsEventsAsPeopleSaveThem(t *testing.T) {
@@ -200,6 +201,7 @@ func TestAFileThatCannotBeReadWholeFailsWithItsCause(t *testing.T) {
 			t.Errorf("%.30q: got %v, want %q", file.text, err, file.want)
 		}
 	}
+	assertNothingStored(t, c)
 }
 
 func TestAFailedCallStopsTheReading(t *testing.T) {

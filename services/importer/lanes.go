@@ -71,14 +71,9 @@ func (l *lanes[T]) flush(from *lane[T]) bool {
 		from.filling, from.bytes = nil, 0
 		return true
 	case <-l.ctx.Done():
-		return !l.stopped()
+		l.dropped = l.ctx.Err()
+		return false
 	}
-}
-
-// stopped reports whether sending has stopped. If it has, finish fails, so the caller may drop its rows.
-func (l *lanes[T]) stopped() bool {
-	l.dropped = l.ctx.Err()
-	return l.dropped != nil
 }
 
 // finish sends what is left and waits for the senders. It returns nil only if every row was acknowledged.
