@@ -32,7 +32,7 @@ type loadtestRunCmd struct {
 	Graph   string `placeholder:"FILE" help:"Use this edge list instead of a synthetic graph."`
 	Columns string `placeholder:"A,B" help:"The edge list's follower and followee columns, if they cannot be detected."`
 	Repeat  int    `default:"1" placeholder:"N" help:"Run each arm this many times, to learn the spread."`
-	Out     string `placeholder:"DIR" help:"Where to write result.json, report.html and chart.svg (a new directory under loadtest-out if not given)."`
+	Out     string `placeholder:"DIR" help:"Where to write result.json, report.html and chart.svg (a new directory under loadtest-out if not given). It must not hold an earlier result."`
 	loadtestTargetFlags
 }
 
@@ -55,14 +55,19 @@ func (cmd *loadtestRunCmd) run(ctx context.Context, std streams, program string)
 	case cmd.Graph != "" && cmd.Scale != nil:
 		return errors.New("--scale sizes a synthetic graph, so it cannot go with --graph")
 	}
+	dir := cmd.Out
+	if dir == "" {
+		dir = filepath.Join("loadtest-out", time.Now().Format("20060102-150405"))
+	}
+	if err := checkHoldsNoResult(dir); err != nil {
+		return err
+	}
 	if o.Target, err = cmd.target(program); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, o.Target.Close()) }()
 	// Made first, so that a long run cannot end with nowhere to save it.
-	dir := cmd.Out
-	if dir == "" {
-		dir = filepath.Join("loadtest-out", time.Now().Format("20060102-150405"))
+	if cmd.Out == "" {
 		defer os.Remove(dir) // only if it is empty
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
@@ -75,6 +80,13 @@ func (cmd *loadtestRunCmd) run(ctx context.Context, std streams, program string)
 	progress.end()
 	if r == nil {
 		return err
+	}
+	// Another run may have saved its result there meanwhile, and neither is to be lost.
+	if checkHoldsNoResult(dir) != nil {
+		var failed error
+		if dir, failed = os.MkdirTemp(dir, "run-"); failed != nil {
+			return errors.Join(report.New(r).WriteText(std.out), fmt.Errorf("--out: %w", failed))
+		}
 	}
 	if err := errors.Join(report.New(r).WriteText(std.out), report.Save(r, dir)); err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"reflect"
 
 	"github.com/fanline/fanline/loadtest/report"
 	"github.com/fanline/fanline/loadtest/result"
@@ -17,6 +18,9 @@ type loadtestCompareCmd struct {
 }
 
 func (cmd *loadtestCompareCmd) Run() error {
+	if isResultFile(cmd.HTML) {
+		return fmt.Errorf("--html: %s is part of an earlier result; name another file", cmd.HTML)
+	}
 	a, err := result.Read(cmd.A)
 	if err != nil {
 		return err
@@ -48,6 +52,14 @@ func (cmd *loadtestReportCmd) Run() error {
 	r, err := result.Read(cmd.Result)
 	if err != nil {
 		return err
+	}
+	if cmd.Out != "" {
+		// Drawing a result's own report again, beside it, loses nothing.
+		if there, err := result.Read(cmd.Out); err != nil || !reflect.DeepEqual(there, r) || !isDirectory(cmd.Out) {
+			if err := checkHoldsNoResult(cmd.Out); err != nil {
+				return err
+			}
+		}
 	}
 	if err := report.New(r).WriteText(os.Stdout); err != nil || cmd.Out == "" {
 		return err
