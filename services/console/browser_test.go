@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -34,8 +35,11 @@ func openBrowser(t *testing.T, path string) context.Context {
 	return ctx
 }
 
-// newBrowser returns a function that runs a subtest in the browser's one tab, or skips the test.
-func newBrowser(t *testing.T) func(name string, test func(tab)) {
+// stepFunc runs a subtest in the browser's one tab.
+type stepFunc func(name string, test func(tab))
+
+// newBrowser starts a browser, or skips the test.
+func newBrowser(t *testing.T) stepFunc {
 	browser := openBrowser(t, testenv.Chromium(t))
 	return func(name string, test func(tab)) {
 		t.Run(name, func(t *testing.T) {
@@ -77,6 +81,13 @@ func (p tab) texts(selector string) []string {
 	return evaluate[[]string](p, fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.textContent)`, selector))
 }
 
+func (p tab) equal(selector string, want ...string) {
+	p.Helper()
+	if got := p.texts(selector); !slices.Equal(got, want) {
+		p.Errorf("%s shows %q, want %q", selector, got, want)
+	}
+}
+
 // await waits until an expression is true. One that throws, as during a reload, is tried again.
 func (p tab) await(expression string) {
 	p.Helper()
@@ -92,4 +103,37 @@ func (p tab) await(expression string) {
 func (p tab) awaitText(selector, text string) {
 	p.Helper()
 	p.await(fmt.Sprintf(`(e => e.checkVisibility() && e.textContent.includes(%q))(document.querySelector(%q))`, text, selector))
+}
+
+// awaitTimeline waits until the timeline panel has made all its calls.
+func (p tab) awaitTimeline() {
+	p.Helper()
+	p.await(`document.querySelector("#tally").textContent !== "Loading…"`)
+}
+
+func (p tab) showReader(user string) {
+	p.Helper()
+	p.fill("#reader", user)
+	p.click("#reader-form button")
+	p.awaitTimeline()
+}
+
+func (p tab) showLeftOut(on bool) {
+	p.Helper()
+	if evaluate[bool](p, `document.querySelector("#unsampled").checked`) != on {
+		p.click("#unsampled")
+	}
+	p.awaitTimeline()
+}
+
+// explain returns the answer's text.
+func (p tab) explain(user, author, id string) string {
+	p.Helper()
+	p.fill("#explain-reader", user)
+	p.fill("#explain-author", author)
+	p.fill("#explain-id", id)
+	p.click("#explain-form button")
+	p.await(`document.querySelector("#answer .verdict") !== null`)
+	p.awaitTimeline()
+	return p.texts("#answer")[0]
 }

@@ -24,6 +24,8 @@ const (
 	markupAuthor = `"><img src=x onerror=alert(1)>`
 	markupID     = `</li><i>/?&id=%2F#`
 	heavyPosts   = 60
+	// gatherFollows stands in for the 10,000 follows past which a reader cannot be gathered.
+	gatherFollows = 25
 )
 
 var markupText = "<script>document.title='run'</script><h1>big</h1> &amp;\n" + strings.Repeat("unbroken", 40)
@@ -51,6 +53,7 @@ func TestFilesComeWithAStrictPolicy(t *testing.T) {
 func seeded(t *testing.T) *servertest.Node {
 	n := servertest.Embedded(t, func(c *server.Config) {
 		c.FollowLimit, c.ReadKeys, c.Suggestions = 5, []string{readKey}, []console.Suggestion{{User: "heavy", Note: "follows many"}}
+		c.Tuning.GatherFollows = gatherFollows
 	})
 	follows := []*fanlinev1.FollowRequest{{User: markupReader, Target: markupAuthor}}
 	for i := range 20 {
@@ -76,9 +79,28 @@ func post(t *testing.T, n *servertest.Node, author, id, text string) {
 	}
 }
 
-// The steps share one visit, in order.
+// write makes a REST call under /v1/users/, as an app would.
+func write(p tab, n *servertest.Node, method, path, body string) {
+	p.Helper()
+	request, err := http.NewRequestWithContext(p.Context(), method, "http://"+n.HTTPAddr+"/v1/users/"+path, strings.NewReader(body))
+	if err != nil {
+		p.Fatal(err)
+	}
+	request.Header.Set("Authorization", "Bearer "+n.Key)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		p.Fatal(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		p.Fatalf("%s %s: %s", method, path, response.Status)
+	}
+}
+
+// The steps share one visit, in order, because a browser and a server are slow to start.
 func TestASupportEngineersVisit(t *testing.T) {
 	step, n := newBrowser(t), seeded(t)
+	front := newProxy(t, n.HTTPAddr)
 	var kept, dropped []string
 	for i := heavyPosts - 1; i >= 0; i-- {
 		if id := fmt.Sprint("p", i); feed.Keeps("heavy", feed.PostKey{Author: "a0", ID: id}, 0.25) {
@@ -87,15 +109,9 @@ func TestASupportEngineersVisit(t *testing.T) {
 			dropped = append(dropped, id)
 		}
 	}
-	equal := func(p tab, selector string, want ...string) {
-		p.Helper()
-		if got := p.texts(selector); !slices.Equal(got, want) {
-			p.Errorf("%s shows %q, want %q", selector, got, want)
-		}
-	}
 
 	step("a wrong key is refused and a read key suffices", func(p tab) {
-		p.do(chromedp.Navigate("http://" + n.HTTPAddr + "/"))
+		p.do(chromedp.Navigate(front.URL + "/"))
 		p.awaitText("#sign-in", "API key")
 		p.fill("#key", "wrong")
 		p.click("#sign-in button")
@@ -106,17 +122,13 @@ func TestASupportEngineersVisit(t *testing.T) {
 	})
 	step("the suggested timeline is the sampled one", func(p tab) {
 		p.awaitText("#tally", "All posts")
-		equal(p, "#counts dd", "20", "0", "25%")
-		equal(p, "#items .id", kept...)
+		p.equal("#counts dd", "20", "0", "25%")
+		p.equal("#items .id", kept...)
 	})
-	step("what sampling left out is marked across pages", func(p tab) {
+	step("what sampling left out is marked", func(p tab) {
 		p.click("#unsampled")
-		for _, tally := range []string{"Newest posts: 25,", "Newest posts: 50,"} {
-			p.awaitText("#tally", tally)
-			p.click("#older")
-		}
 		p.awaitText("#tally", fmt.Sprintf("All posts: %d, %d left out", heavyPosts, len(dropped)))
-		equal(p, "#items .left-out .id", dropped...)
+		p.equal("#items .left-out .id", dropped...)
 		p.click("#items .left-out button")
 		p.awaitText("#answer", "SAMPLED_OUT")
 	})
@@ -129,10 +141,10 @@ func TestASupportEngineersVisit(t *testing.T) {
 		p.do(chromedp.Reload()) // the address names the same reader and post
 		p.awaitText("#answer", "SHOWN")
 		p.awaitText("#tally", "All posts: 1.")
-		equal(p, ".post .author", markupAuthor, markupAuthor)
-		equal(p, ".post .id", markupID, markupID)
-		equal(p, ".post .text", markupText, markupText)
-		equal(p, "main :is(script, img, h1, i)")
+		p.equal(".post .author", markupAuthor, markupAuthor)
+		p.equal(".post .id", markupID, markupID)
+		p.equal(".post .text", markupText, markupText)
+		p.equal("main :is(script, img, h1, i)")
 		if width := evaluate[int](p, "document.documentElement.scrollWidth"); width > 360 {
 			p.Errorf("the page is %d pixels wide", width)
 		}
@@ -169,9 +181,15 @@ func TestASupportEngineersVisit(t *testing.T) {
 			p.Errorf("rate and P99 are %v, want %v", got, want)
 		}
 	})
+	samplingSteps(step, n, front)
+	factsSteps(step, n)
+	verdictSteps(step, n)
+	navigationSteps(step, n)
+	layoutSteps(step, n)
+	outageSteps(step, front)
 	step("the key is in no URL and can be forgotten", func(p tab) {
 		for _, url := range evaluate[[]string](p, `[location.href, ...performance.getEntriesByType("resource").map(e => e.name)]`) {
-			if strings.Contains(url, readKey) || !strings.HasPrefix(url, "http://"+n.HTTPAddr+"/") {
+			if strings.Contains(url, readKey) || !strings.HasPrefix(url, front.URL+"/") {
 				p.Errorf("the page used %s", url)
 			}
 		}
@@ -180,5 +198,6 @@ func TestASupportEngineersVisit(t *testing.T) {
 		if stored := evaluate[int](p, "sessionStorage.length + localStorage.length + document.cookie.length"); stored != 0 {
 			p.Error("something is still stored")
 		}
+		p.equal("#sign-in-error", "")
 	})
 }

@@ -1,40 +1,34 @@
 // @ts-check
 // The panel that says why a post is or is not in a timeline.
 
+import { hasStatus, isPathSegment } from "./api.js";
 import { byId, element, messageOf } from "./dom.js";
+import { drawNoFacts, mayHaveFacts } from "./facts.js";
+import { Loader } from "./loader.js";
 import { drawPost } from "./post.js";
+import { drawVerdict } from "./verdict.js";
 
 /** @import {Api, PostRef} from "./api.js" */
+/** @import {View} from "./navigation.js" */
 
-/** @type {Record<string, [tone: string, title: string, advice: string] | undefined>} */
-const outcomes = {
-  SHOWN: ["good", "It is in the timeline", "If the reader cannot find it, look at the app’s own filters and cache."],
-  PENDING: ["warn", "It is on its way", "Watch the backlog. The command fanline jobs lists failed jobs."],
-  SAMPLED_OUT: ["warn", "Sampling left it out", "To get all of this author’s posts, the reader can make them a favorite, or follow fewer accounts."],
-  TRUNCATED: ["warn", "It is too far back", "It is still on the author’s profile."],
-  NOT_FOLLOWING: ["warn", "The author is not followed", "Following the author brings in their earlier posts too."],
-  MUTED: ["warn", "The author is muted", "Unmuting brings their posts back at once."],
-  REPLY_HIDDEN: ["warn", "The reply is filtered out", "A reply shows if it answers the reader, its own author, or an account that the reader follows."],
-  REPOST_HIDDEN: ["warn", "The repost is filtered out", "Explain the original post to learn more."],
-  BLOCKED: ["bad", "A block hides it", "Take care before telling a reader that someone blocks them."],
-  PRIVATE: ["bad", "The author is private", "Only their followers see their posts."],
-  HIDDEN: ["bad", "It is hidden", "A takedown can be undone; an erasure cannot."],
-  DELETED: ["bad", "It was deleted", "Deleting is final."],
-  UNKNOWN_POST: ["bad", "Fanline does not know it", "Check the author and the id, which are case-sensitive, and that the app sent the post."],
-};
+/** The outcomes that are the same for every reader, and so hold for a mistyped one. */
+const aboutThePost = ["UNKNOWN_POST", "DELETED", "HIDDEN"];
 
 export class Explainer {
-  #api;
-  /** Counts the questions, so that only the latest is answered. */
-  #asked = 0;
+  #loader;
+  #go;
   #reader = byId("explain-reader", HTMLInputElement);
   #author = byId("explain-author", HTMLInputElement);
   #id = byId("explain-id", HTMLInputElement);
   #answer = byId("answer", HTMLElement);
 
-  /** @param {Api} api */
-  constructor(api) {
-    this.#api = api;
+  /**
+   * @param {Api} api
+   * @param {(view: View) => void} go
+   */
+  constructor(api, go) {
+    this.#loader = new Loader(api);
+    this.#go = go;
   }
 
   /** What the form holds. */
@@ -42,34 +36,55 @@ export class Explainer {
     return { user: this.#reader.value, author: this.#author.value, id: this.#id.value };
   }
 
-  /** @param {string} user The reader of the next question. */
-  reset(user) {
-    this.#asked++;
+  /**
+   * @param {View} view Without a post, the panel waits for a question.
+   * @param {boolean} reveal Whether to move the focus and the window to the answer.
+   */
+  show({ user, author, id }, reveal) {
+    this.#loader.cancel();
     this.#reader.value = user;
-    this.#answer.replaceChildren(element("p", "quiet", "Name any post, or press “Why?” beside one in a timeline."));
+    if (!user || !author || !id) return this.#answer.replaceChildren(element("p", "quiet", "Name any post, or press “Why?” beside one in a timeline."));
+    [this.#author.value, this.#id.value] = [author, id];
+    /** @param {...HTMLElement} nodes */
+    const answer = (...nodes) => {
+      this.#answer.replaceChildren(...nodes);
+      if (reveal && document.activeElement === this.#answer) this.#answer.scrollIntoView({ block: "nearest" });
+    };
+    if (reveal) this.#answer.focus({ preventScroll: true });
+    answer(element("p", "quiet", "Asking…"));
+    this.#loader.run(
+      async (api) => answer(...(await this.#draw(api, user, { author, id }))),
+      (error) => {
+        answer(element("p", "notice bad", messageOf(error)));
+        reveal = false; // a retry must not move the window
+      },
+    );
   }
 
-  /** @param {string} user @param {PostRef} ref */
-  async show(user, ref) {
-    const asked = ++this.#asked;
-    [this.#reader.value, this.#author.value, this.#id.value] = [user, ref.author, ref.id];
-    this.#answer.replaceChildren(element("p", "quiet", "Asking…"));
-    const nodes = await this.#draw(user, ref).catch((error) => [element("p", "notice bad", messageOf(error))]);
-    if (asked !== this.#asked) return;
-    this.#answer.replaceChildren(...nodes);
-    this.#answer.scrollIntoView({ block: "nearest" });
+  /** @param {boolean} recovered See Loader. */
+  retry(recovered) {
+    this.#loader.retry(recovered);
   }
 
-  /** @param {string} user @param {PostRef} ref */
-  async #draw(user, ref) {
+  /** @param {Api} api @param {string} user @param {PostRef} ref @returns {Promise<HTMLElement[]>} */
+  async #draw(api, user, ref) {
+    const explanation = await api.explain(user, ref);
+    if (![user, ref.author, ref.id].every(isPathSegment)) return drawVerdict(explanation, null, null);
     // A deleted or unknown post has no text to show, and the explanation says so.
-    const [{ outcome, detail }, post] = await Promise.all([this.#api.explain(user, ref), this.#api.post(ref).catch(() => null)]);
-    const [tone, title, advice] = outcomes[outcome] ?? ["warn", outcome, ""];
-    const reason = element("p", "", `${detail.charAt(0).toUpperCase()}${detail.slice(1)}.`);
-    return [
-      element("div", `verdict ${tone}`, element("h3", "", title), reason, element("code", "", outcome)),
-      element("p", "", advice),
-      ...(post ? [drawPost({ post })] : []),
-    ];
+    const post = await api.post(ref).catch((error) => (hasStatus(error, 404) ? null : Promise.reject(error)));
+    const own = user === ref.author;
+    const relation = own ? null : await api.relation(user, ref.author);
+
+    // No list has a deleted or taken-down post, or another account's mute or block, but each proves that the id is in use.
+    const unknownPost = explanation.outcome === "UNKNOWN_POST";
+    const readerKnown = (own && !unknownPost) || relation?.mutedBy || relation?.blockedBy || (await mayHaveFacts(api, user));
+    const nodes = [];
+    if (!readerKnown) nodes.push(await drawNoFacts(api, "reader", user, (other) => this.#go({ ...ref, user: other })));
+    if (unknownPost && !own && !(await mayHaveFacts(api, ref.author))) {
+      nodes.push(await drawNoFacts(api, "author", ref.author, (author) => this.#go({ user, author, id: ref.id })));
+    }
+    if (readerKnown) nodes.push(...drawVerdict(explanation, relation, post));
+    else if (aboutThePost.includes(explanation.outcome)) nodes.push(...drawVerdict(explanation, null, post));
+    return post ? [...nodes, drawPost({ post })] : nodes;
   }
 }

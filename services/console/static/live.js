@@ -1,12 +1,14 @@
 // @ts-check
 // The row of live figures.
 
-import { byId, count, element, messageOf, percent } from "./dom.js";
+import { byId, count, element, messageOf, percent, setText } from "./dom.js";
 import { intervals, p99, rate } from "./figures.js";
 
 /** @import {Api, NodeStats, Stats, Status} from "./api.js" */
 
 const pollMillis = 2000;
+/** With pollMillis, this keeps the time for which a hung server looks healthy under 5 s. */
+const answerMillis = 2500;
 const windowMillis = 10_000;
 const chartPoints = 60;
 const svg = "http://www.w3.org/2000/svg";
@@ -45,7 +47,7 @@ class Tile {
    */
   show(value, note) {
     this.#figure.textContent = value === null ? "–" : this.#format(value);
-    this.#note.textContent = note;
+    this.#note.textContent = value === null ? "not measured" : note;
     if (value === null) return;
     const values = (this.#values = [...this.#values, value].slice(-chartPoints));
     const top = Math.max(...values) || 1;
@@ -69,17 +71,27 @@ export class Live {
     this.#api = api;
   }
 
-  /** Polls while the tab is in view. Each half is shown even if the other fails. */
-  async run() {
-    for (;;) {
+  /**
+   * Polls while the tab is in view. Each half is shown even if the other fails.
+   * @param {(recovered: boolean) => void} onAnswer Called after each poll that the server answers. Recovered means that it
+   *   did not answer the one before.
+   */
+  async run(onAnswer) {
+    for (let wasDown = false; ; ) {
+      const pause = new Promise((resolve) => setTimeout(resolve, pollMillis));
       if (!document.hidden) {
-        const [stats, status] = await Promise.allSettled([this.#api.stats(), this.#api.status()]);
+        const api = this.#api.until(AbortSignal.timeout(answerMillis));
+        const [stats, status] = await Promise.allSettled([api.stats(), api.status()]);
         this.#showStats(stats.status === "fulfilled" ? stats.value : null);
         this.#showStatus(status.status === "fulfilled" ? status.value : null);
-        const failure = [stats, status].find((result) => result.status === "rejected");
-        byId("live-error", HTMLElement).textContent = failure ? messageOf(failure.reason) : "";
+        const failures = [stats, status].filter((result) => result.status === "rejected");
+        const down = failures.length === 2;
+        const scope = down ? "What is shown may be out of date." : "Some live figures are missing.";
+        setText(byId("live-error", HTMLElement), failures.length ? `${messageOf(failures[0].reason)} ${scope}` : "");
+        if (!down) onAnswer(wasDown);
+        wasDown = down;
       }
-      await new Promise((resolve) => setTimeout(resolve, pollMillis));
+      await pause;
     }
   }
 
@@ -96,8 +108,9 @@ export class Live {
     this.#dropped.show(dropped, `${percent(dropped ? Number((dropped / (dropped + (written ?? 0))).toPrecision(2)) : 0)} of rows`);
     this.#fanout.show(p99(nodes, "fanoutWhole"), "accepted to last row");
     this.#read.show(p99(nodes, "timelineRead"), "one timeline page");
-    if (!stats) return;
-    byId("settings", HTMLElement).textContent = [
+    const settings = byId("settings", HTMLElement);
+    if (!stats) return setText(settings, "");
+    settings.textContent = [
       stats.store,
       stats.nodes.length === 1 ? "1 node" : `${stats.nodes.length} nodes`,
       stats.followLimit ? `follow limit ${count(stats.followLimit)}` : "lossless",
@@ -107,7 +120,7 @@ export class Live {
 
   /** @param {Status | null} status */
   #showStatus(status) {
-    if (!status) return this.#backlog.show(null, "unknown");
+    if (!status) return this.#backlog.show(null, "");
     const waiting = status.pendingJobs ? `oldest ${duration(1000 * parseFloat(status.oldestPendingAge ?? "0"))}` : "no job waits";
     this.#backlog.show(status.pendingJobs, status.failedJobs ? `${waiting}, ${count(status.failedJobs)} failed` : waiting);
   }

@@ -1,88 +1,62 @@
 // @ts-check
-// Asks for the key, and keeps the panels in step with the address. The reader and the post are in the URL's fragment,
-// which can be pasted into a ticket and reaches no server. The key is never in the URL.
+// Connects the panels, once the server has accepted a key.
 
-import { Api } from "./api.js";
-import { button, byId, element, messageOf, onSubmit } from "./dom.js";
+import { button, byId, element, onSubmit } from "./dom.js";
 import { Explainer } from "./explain.js";
 import { Live } from "./live.js";
+import { currentView, Navigation } from "./navigation.js";
+import { signIn } from "./session.js";
 import { Timeline } from "./timeline.js";
 
-/** @typedef {{user: string, author: string, id: string}} View */
-
-const keyItem = "fanline-key";
-const signInForm = byId("sign-in", HTMLFormElement);
-const keyField = byId("key", HTMLInputElement);
-const consolePage = byId("console", HTMLElement);
-
-/** Reloading leaves nothing that the key has read. */
-function signOut() {
-  sessionStorage.removeItem(keyItem);
-  location.reload();
-}
-
-/** @param {string} key */
-async function signIn(key) {
-  let refused = false;
-  const api = new Api(key, () => (consolePage.hidden ? (refused = true) : signOut()));
-  try {
-    if (!/^[!-~]+$/.test(key)) throw new Error("A key is printable ASCII without spaces.");
-    // Any other failure is an outage, which the live figures report.
-    await api.stats().catch((error) => refused && Promise.reject(error));
-  } catch (error) {
-    sessionStorage.removeItem(keyItem);
-    byId("sign-in-error", HTMLElement).textContent = messageOf(error);
-    return askForKey();
-  }
-  if (!consolePage.hidden) return; // the form was sent twice
-  sessionStorage.setItem(keyItem, key);
-  keyField.value = "";
-  signInForm.hidden = true;
-  consolePage.hidden = byId("sign-out", HTMLElement).hidden = false;
-  await openPanels(api);
-}
-
-function askForKey() {
-  signInForm.hidden = false;
-  keyField.focus();
-  keyField.select();
-}
+/** @import {Api} from "./api.js" */
+/** @import {View} from "./navigation.js" */
 
 /** @param {Api} api */
-async function openPanels(api) {
-  const explainer = new Explainer(api);
-  const timeline = new Timeline(api, (user, { author, id }) => go({ user, author, id }));
-  let reader = "";
-
-  function render() {
-    const { user = "", author = "", id = "" } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-    if (user && (user !== reader || !id)) timeline.show((reader = user));
-    if (user && author && id) explainer.show(user, { author, id });
-    else explainer.reset(user);
-  }
-
+function openPanels(api) {
   /** @param {View} view */
-  function go({ user, author, id }) {
-    history.pushState(null, "", `#${new URLSearchParams(id ? { user, author, id } : { user })}`);
-    render();
-  }
+  const go = (view) => navigation.go(view);
+  const explainer = new Explainer(api, go);
+  const timeline = new Timeline(api, go);
+  const navigation = new Navigation((view, chosen) => {
+    // Asking about a post of the reader on show, and going Back or Forward, leave a timeline as it was read.
+    if (chosen && (!view.id || view.user !== timeline.user)) timeline.read(view.user);
+    else timeline.restore(view.user);
+    explainer.show(view, chosen);
+  });
 
-  addEventListener("hashchange", render);
-  onSubmit("reader-form", () => go({ user: byId("reader", HTMLInputElement).value, author: "", id: "" }));
+  onSubmit("reader-form", () => go({ user: byId("reader", HTMLInputElement).value }));
   onSubmit("explain-form", () => go(explainer.question));
-  render();
-  new Live(api).run();
+  byId("refresh", HTMLElement).addEventListener("click", () => {
+    timeline.read(timeline.user);
+    explainer.show(currentView(), false);
+  });
+  byId("console", HTMLElement).hidden = false;
+  navigation.start();
 
-  /** @type {(View & {note: string})[]} */
-  const suggestions = await (await fetch("console/suggestions.json")).json();
-  byId("suggestions", HTMLElement).append(
-    ...suggestions.map((view) => button(() => go(view), element("b", "", view.user), element("span", "quiet", view.note))),
-  );
-  if (!reader && suggestions.length > 0) go(suggestions[0]);
+  let suggested = suggest(navigation);
+  new Live(api).run((recovered) => {
+    timeline.retry(recovered);
+    explainer.retry(recovered);
+    suggested = suggested.then((done) => done || suggest(navigation));
+  });
 }
 
-onSubmit("sign-in", () => signIn(keyField.value.trim()));
-byId("sign-out", HTMLElement).addEventListener("click", signOut);
-const saved = sessionStorage.getItem(keyItem);
-if (saved) signIn(saved);
-else askForKey();
+/**
+ * Offers the server's suggestions, and opens the first if the address names no reader.
+ * @param {Navigation} navigation
+ * @returns {Promise<boolean>} False if they could not be fetched. The live figures report the outage.
+ */
+async function suggest(navigation) {
+  /** @type {(View & {note: string})[] | null} */
+  const suggestions = await fetch("console/suggestions.json", { signal: AbortSignal.timeout(4000) })
+    .then((response) => (response.ok ? response.json() : null))
+    .catch(() => null);
+  if (!suggestions) return false;
+  byId("suggestions", HTMLElement).append(
+    ...suggestions.map((view) => button(() => navigation.go(view), element("b", "", view.user), element("span", "quiet", view.note))),
+  );
+  if (!currentView().user && suggestions.length > 0) navigation.go(suggestions[0], true);
+  return true;
+}
+
+signIn().then(openPanels);

@@ -1,86 +1,113 @@
 // @ts-check
 // Pages through a timeline, and finds what sampling left out of it.
+//
+// The rows always start from the reader's real timeline. The unsampled one cannot stand in for it: it drops a real post as
+// a repeat when a left-out repost is above it, and is nearly empty for a reader who follows too many accounts to gather.
 
-/** @import {Api, Item, PostRef} from "./api.js" */
+import { List, timeOf } from "./list.js";
 
-/** Bounds the calls behind one click. A page may be short, or empty, and still not be the last. */
+/** @import {Api, Item} from "./api.js" */
+/** @import {Flag} from "./list.js" */
+
+/** @typedef {{key: string, item: Item, time: number, leftOut: boolean}} Row */
+
+const rowsPerStep = 25;
+const largestPage = 100;
+/** Bounds the calls behind one click. */
 const maxPages = 20;
 
-/** @param {PostRef} post */
-const keyOf = ({ author, id }) => `${author}\0${id}`; // no id holds NUL
-
-/** @param {Item} item */
-const timeOf = (item) => Date.parse(item.post.sortTime);
-
-/** One list of the API, read from the top. */
-class List {
-  ended = false;
-  truncated = false;
-  degraded = false;
-  #token = "";
-  #fetch;
-
-  /** @param {Api} api @param {string} user @param {boolean} unsampled */
-  constructor(api, user, unsampled) {
-    this.#fetch = () => api.timeline(user, this.#token, unsampled);
-  }
-
-  async next() {
-    const page = await this.#fetch();
-    this.#token = page.nextPageToken;
-    this.ended = !page.nextPageToken;
-    this.truncated ||= page.truncated;
-    this.degraded ||= page.degraded;
-    return page.items;
-  }
-}
-
 export class Pager {
-  /** The reader's own timeline, when the list on show is the unsampled one. */
-  #sampled;
-  /** @type {Set<string>} */
-  #kept = new Set();
-  /** Every kept post that is newer than this is in #kept. */
-  #keptAfter = Infinity;
-  /** @type {Item[]} Fetched but not yet returned, so that a failed call loses nothing. */
-  #waiting = [];
-  #shown;
+  #user;
+  #real;
+  #wanted = rowsPerStep;
+  /**
+   * A post is left out if the unsampled timeline has it and the real one lacks it. The real one is read again for this, and
+   * second, so that a post that has arrived meanwhile is not taken for one that was left out.
+   * @type {{unsampled: List, sampled: List} | null}
+   */
+  #comparison = null;
 
-  /** @param {Api} api @param {string} user @param {boolean} unsampled */
-  constructor(api, user, unsampled) {
-    this.#shown = new List(api, user, unsampled);
-    this.#sampled = unsampled ? new List(api, user, false) : null;
+  /** @param {string} user @param {boolean} comparing Whether to add what sampling left out. */
+  constructor(user, comparing) {
+    this.#user = user;
+    this.#real = new List(user, false);
+    this.comparing = comparing;
+  }
+
+  get comparing() {
+    return this.#comparison !== null;
+  }
+
+  set comparing(on) {
+    this.#comparison = on ? { unsampled: new List(this.#user, true), sampled: new List(this.#user, false) } : null;
   }
 
   get ended() {
-    return this.#shown.ended && this.#waiting.length === 0;
+    return this.#real.ended && !this.#behind();
   }
 
-  get truncated() {
-    return this.#shown.truncated || !!this.#sampled?.truncated;
+  /** Whether left-out posts have yet to be looked for among some of the rows. */
+  get comparisonBehind() {
+    return this.#behind() !== null;
   }
 
-  get degraded() {
-    return this.#shown.degraded || !!this.#sampled?.degraded;
+  /** @returns {Set<Flag>} Why real posts may be missing. */
+  get flags() {
+    return new Set([...this.#real.flags, ...(this.#comparison?.sampled.flags ?? [])]);
+  }
+
+  /** @returns {Set<Flag>} Why left-out posts may be missing. */
+  get unsampledFlags() {
+    return this.#comparison?.unsampled.flags ?? new Set();
+  }
+
+  /** Makes the next load go further down. */
+  wantOlder() {
+    this.#wanted = this.#real.items.size + rowsPerStep;
   }
 
   /**
-   * The unsampled page is read first, so a post that arrives in between is not taken for one that was left out.
-   * @returns {Promise<(Item & {leftOut: boolean})[]>}
+   * Reads the pages that are wanted. After a failure it goes on where it stopped.
+   * @param {Api} api
+   * @param {() => void} onPage
    */
-  async next() {
-    for (let i = 0; i < maxPages && this.#waiting.length === 0 && !this.#shown.ended; i++) this.#waiting = await this.#shown.next();
-    const sampled = this.#sampled;
-    const oldest = Math.min(...this.#waiting.map(timeOf));
-    for (let i = 0; sampled && !sampled.ended && this.#keptAfter >= oldest && i < maxPages; i++) {
-      for (const item of await sampled.next()) {
-        this.#kept.add(keyOf(item.post));
-        this.#keptAfter = timeOf(item);
-      }
+  async load(api, onPage) {
+    const real = this.#real;
+    for (let i = 0; i < maxPages && !real.ended && real.items.size < this.#wanted; i++) {
+      await real.read(api, this.#wanted - real.items.size);
+      onPage();
     }
-    const undecided = sampled && !sampled.ended ? this.#waiting.findIndex((item) => timeOf(item) <= this.#keptAfter) : -1;
-    return this.#waiting
-      .splice(0, undecided < 0 ? Infinity : undecided)
-      .map((item) => ({ ...item, leftOut: !!sampled && !this.#kept.has(keyOf(item.post)) }));
+    for (let i = 0, list; i < maxPages && (list = this.#behind()); i++) {
+      await list.read(api, largestPage);
+      onPage();
+    }
+  }
+
+  /** @returns {List | null} The list of the comparison to read next, until both are past the real timeline's last row. */
+  #behind() {
+    if (!this.#comparison) return null;
+    const { unsampled, sampled } = this.#comparison;
+    const list = unsampled.readTo >= sampled.readTo ? unsampled : sampled;
+    return !list.ended && list.readTo >= this.#real.readTo ? list : null;
+  }
+
+  /** @returns {Row[]} Newest first. */
+  get rows() {
+    /** @type {Map<string, Row>} */
+    const rows = new Map();
+    /** @param {List} list @param {boolean} leftOut @param {(time: number) => boolean} within */
+    const add = (list, leftOut, within) => {
+      for (const [key, item] of list.items) {
+        const time = timeOf(item);
+        if (!rows.has(key) && within(time)) rows.set(key, { key, item, time, leftOut });
+      }
+    };
+    add(this.#real, false, () => true);
+    if (this.#comparison) {
+      const { unsampled, sampled } = this.#comparison;
+      add(sampled, false, (time) => time >= this.#real.readTo);
+      add(unsampled, true, (time) => time >= this.#real.readTo && time > sampled.readTo);
+    }
+    return [...rows.values()].sort((a, b) => b.time - a.time);
   }
 }

@@ -1,13 +1,14 @@
 // @ts-check
 // Draws a post.
 
+import { indent } from "./attributes.js";
 import { element } from "./dom.js";
 
 /** @import {Item, PostRef} from "./api.js" */
 
 /** @param {string} verb @param {PostRef | undefined} ref */
 const reference = (verb, ref) =>
-  ref ? [element("div", "quiet", `${verb} `, element("bdi", "", ref.author), " · ", element("bdi", "", ref.id))] : [];
+  ref ? [element("div", "reference quiet", `${verb} `, element("bdi", "", ref.author), " · ", element("bdi", "", ref.id))] : [];
 
 /**
  * @param {Item} item
@@ -20,6 +21,7 @@ export function drawPost({ post, original }, ...tags) {
   time.dateTime = time.title = post.sortTime;
   const text = element("p", "text", post.text);
   text.dir = "auto";
+  if (post.hidden) tags.push(element("span", "tag bad", "taken down"));
   return element(
     "article",
     "post",
@@ -28,6 +30,7 @@ export function drawPost({ post, original }, ...tags) {
     ...reference("Reposts", post.repostOf),
     ...reference("Quotes", post.quoteOf),
     text,
+    ...(post.attributes ? [element("pre", "attributes", indent(post.attributes))] : []),
     ...(original ? [drawPost({ post: original })] : []),
   );
 }

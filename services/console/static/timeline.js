@@ -1,97 +1,160 @@
 // @ts-check
 // The timeline panel.
 
-import { button, byId, count, element, messageOf, percent } from "./dom.js";
+import { showAccount } from "./account.js";
+import { button, byId, element, messageOf, setChildren, setText } from "./dom.js";
+import { drawNoFacts, mayHaveFacts } from "./facts.js";
+import { Loader } from "./loader.js";
 import { Pager } from "./pager.js";
 import { drawPost } from "./post.js";
+import { tally, warnings } from "./summary.js";
 
-/** @import {Api, PostRef, User} from "./api.js" */
+/** @import {Api, User} from "./api.js" */
+/** @import {View} from "./navigation.js" */
+/** @import {Row} from "./pager.js" */
+
+/** How many readers' timelines are kept for Back and Forward. */
+const maxKept = 10;
+/** Below more rows than this the warnings are repeated, since those at the top are out of sight. */
+const longList = 10;
+
+/**
+ * What has been read for one reader.
+ * @typedef {object} Reading
+ * @property {string} user
+ * @property {Pager} pager
+ * @property {Map<string, HTMLElement>} drawn The rows by key. They are reused, so that the focus can return to one.
+ * @property {User} [account]
+ * @property {HTMLElement | null} [noFacts] The notice for an unknown id, null for a known one, and absent until checked.
+ * @property {boolean} [loaded]
+ */
 
 export class Timeline {
-  #api;
-  #explain;
-  #user = "";
-  /** @type {Pager | null} A reply to any other pager is out of date. */
-  #pager = null;
-  #account = byId("account", HTMLElement);
+  #loader;
+  #go;
+  /** @type {Map<string, Reading>} By reader, the least recently shown first. */
+  #kept = new Map();
+  /** @type {Reading | null} */
+  #reading = null;
   #items = byId("items", HTMLOListElement);
   #older = byId("older", HTMLButtonElement);
   #unsampled = byId("unsampled", HTMLInputElement);
-  #tally = byId("tally", HTMLElement);
-  #warning = byId("page-warning", HTMLElement);
   #error = byId("timeline-error", HTMLElement);
 
   /**
    * @param {Api} api
-   * @param {(user: string, post: PostRef) => void} explain
+   * @param {(view: View) => void} go
    */
-  constructor(api, explain) {
-    this.#api = api;
-    this.#explain = explain;
-    this.#older.addEventListener("click", () => this.#pager && this.#loadOlder(this.#pager));
-    this.#unsampled.addEventListener("change", () => this.show(this.#user));
+  constructor(api, go) {
+    this.#loader = new Loader(api);
+    this.#go = go;
+    this.#older.addEventListener("click", () => {
+      if (!this.#reading || this.#older.ariaDisabled === "true") return;
+      this.#reading.pager.wantOlder();
+      this.#load(this.#reading);
+    });
+    this.#unsampled.addEventListener("change", () => {
+      if (!this.#reading) return;
+      this.#reading.pager.comparing = this.#unsampled.checked;
+      this.#load(this.#reading);
+    });
   }
 
-  /** @param {string} user */
-  async show(user) {
-    const pager = (this.#pager = new Pager(this.#api, user, this.#unsampled.checked));
-    this.#account.hidden ||= user !== this.#user;
-    this.#user = byId("reader", HTMLInputElement).value = user;
-    this.#older.hidden = true;
-    this.#warning.textContent = this.#error.textContent = "";
-    this.#tally.textContent = "Loading…";
-    this.#items.replaceChildren();
-    try {
-      const account = await this.#api.user(user);
-      if (pager !== this.#pager) return;
-      this.#showAccount(account);
-      await this.#loadOlder(pager);
-    } catch (error) {
-      if (pager !== this.#pager) return;
-      this.#account.hidden = true;
-      this.#error.textContent = messageOf(error);
-    }
+  /** The reader on show, if any. */
+  get user() {
+    return this.#reading?.user ?? "";
   }
 
-  /** @param {User} user */
-  #showAccount(user) {
-    const keep = user.keepProbability;
-    const figures = { Follows: count(user.followsCount), Followers: count(user.followersCount), "Keep probability": percent(keep) };
-    byId("counts", HTMLElement).replaceChildren(
-      ...Object.entries(figures).map(([name, value]) => element("div", "", element("dt", "quiet", name), element("dd", "", value))),
+  /** Reads a timeline afresh, from the top. @param {string} user */
+  read(user) {
+    this.#open({ user, pager: new Pager(user, this.#unsampled.checked), drawn: new Map() });
+  }
+
+  /** Shows a timeline as it was left, if it is still kept. @param {string} user Empty for none. */
+  restore(user) {
+    const kept = this.#kept.get(user);
+    if (!user) this.#open(null);
+    else if (!kept) this.read(user);
+    else if (kept !== this.#reading) this.#open(kept);
+  }
+
+  /** @param {boolean} recovered See Loader. */
+  retry(recovered) {
+    this.#loader.retry(recovered);
+  }
+
+  /** @param {Reading | null} reading */
+  #open(reading) {
+    this.#loader.cancel();
+    this.#reading = reading;
+    byId("reader", HTMLInputElement).value = this.user;
+    setText(this.#error, "");
+    if (!reading) return this.#draw(false);
+    this.#kept.delete(reading.user);
+    this.#kept.set(reading.user, reading);
+    for (const user of [...this.#kept.keys()].slice(0, -maxKept)) this.#kept.delete(user);
+    this.#unsampled.checked = reading.pager.comparing;
+    if (reading.loaded) this.#draw(false);
+    else this.#load(reading);
+  }
+
+  /** @param {Reading} reading */
+  #load(reading) {
+    const { user, pager } = reading;
+    reading.loaded = false;
+    this.#draw(true);
+    this.#loader.run(
+      async (api) => {
+        reading.account ??= await api.user(user);
+        await pager.load(api, () => this.#draw(true));
+        if (reading.noFacts === undefined) {
+          const known = pager.rows.length > 0 || (await mayHaveFacts(api, user));
+          reading.noFacts = known ? null : await drawNoFacts(api, "reader", user, (other) => this.#go({ user: other }));
+        }
+        reading.loaded = true;
+        setText(this.#error, "");
+        this.#draw(false);
+      },
+      (error) => {
+        setText(this.#error, messageOf(error));
+        this.#draw(false);
+      },
     );
-    byId("keep", HTMLMeterElement).value = keep;
-    const flags = user.state !== "ACTIVE" ? [user.state.toLowerCase()] : [user.private && "private", user.hidden && "hidden"].filter(Boolean);
-    byId("account-note", HTMLElement).textContent =
-      (flags.length ? `This account is ${flags.join(" and ")}. ` : "") +
-      (keep < 1 ? `This reader keeps about ${percent(keep)} of posts, and all of their own and their favorites’.` : "Nothing is sampled out for this reader.");
-    this.#account.hidden = false;
   }
 
-  /** @param {Pager} pager */
-  async #loadOlder(pager) {
-    const user = this.#user;
-    this.#older.disabled = true;
-    try {
-      const items = await pager.next();
-      if (pager !== this.#pager) return;
-      for (const item of items) {
-        const post = item.leftOut ? drawPost(item, element("span", "tag warn", "left out")) : drawPost(item);
-        this.#items.append(element("li", item.leftOut ? "left-out" : "", post, button(() => this.#explain(user, item.post), "Why?")));
-      }
-      this.#error.textContent = "";
-    } catch (error) {
-      if (pager !== this.#pager) return;
-      this.#error.textContent = messageOf(error);
-    }
-    this.#older.disabled = false;
-    this.#older.hidden = pager.ended;
-    const all = this.#items.childElementCount;
-    const leftOut = this.#unsampled.checked ? `, ${count(this.#items.querySelectorAll(".left-out").length)} left out` : "";
-    this.#tally.textContent =
-      pager.ended && all === 0 ? "No posts. Ids are case-sensitive." : `${pager.ended ? "All" : "Newest"} posts: ${count(all)}${leftOut}.`;
-    this.#warning.textContent =
-      (pager.degraded ? "Degraded: part of the database was out of reach, so posts may be missing. " : "") +
-      (pager.truncated ? "Truncated: this reader follows too many accounts to gather from all, so posts are missing here." : "");
+  /** @param {boolean} loading */
+  #draw(loading) {
+    const reading = this.#reading;
+    const rows = reading?.pager.rows ?? [];
+    // An empty timeline is described only once its reader is known to exist.
+    const shown = reading && (rows.length > 0 || reading.noFacts === null) ? reading : null;
+    byId("refresh", HTMLElement).hidden = !reading;
+    setChildren(byId("no-facts", HTMLElement), reading?.noFacts ? [reading.noFacts] : []);
+    byId("account", HTMLElement).hidden = !shown;
+    if (shown?.account) showAccount(shown.account);
+    setChildren(this.#items, shown ? rows.map((row) => this.#drawRow(shown, row)) : []);
+    setText(byId("tally", HTMLElement), loading ? "Loading…" : shown ? tally(shown.pager, rows) : "");
+    const warning = shown ? warnings(shown.pager) : "";
+    setText(byId("page-warning", HTMLElement), warning);
+    setText(byId("end-warning", HTMLElement), rows.length > longList ? warning : "");
+
+    // A button that is disabled or hidden drops the focus, which would send a keyboard user back to the top.
+    const ended = !shown || shown.pager.ended;
+    if (ended && document.activeElement === this.#older) this.#items.lastElementChild?.querySelector("button")?.focus({ preventScroll: true });
+    this.#older.ariaDisabled = String(loading);
+    this.#older.hidden = ended;
+  }
+
+  /** @param {Reading} reading @param {Row} row @returns {HTMLElement} */
+  #drawRow({ user, drawn }, { key, item, leftOut }) {
+    const known = drawn.get(key);
+    if (known?.classList.contains("left-out") === leftOut) return known;
+    const why = button(() => {
+      why.focus({ preventScroll: true }); // Safari does not focus a button that is clicked
+      this.#go({ user, author: item.post.author, id: item.post.id });
+    }, "Why?");
+    const row = leftOut ? element("li", "left-out", drawPost(item, element("span", "tag warn", "left out")), why) : element("li", "", drawPost(item), why);
+    drawn.set(key, row);
+    return row;
   }
 }
