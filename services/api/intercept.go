@@ -17,7 +17,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/overload"
 	"github.com/fanline/fanline/internal/stats"
+	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
 
 // The longest that a call may take, whatever deadline its caller sets.
@@ -26,11 +28,14 @@ const (
 	adminTimeout = 5 * time.Minute
 )
 
-// Interceptor returns what every call passes through, by gRPC or REST: the key check, a deadline, the translation of
-// errors, and metrics. Health checks need no key.
+// Interceptor returns what every call passes through, by gRPC or REST: the key check, a deadline, admission control,
+// the translation of errors, and metrics. Health checks need no key.
 func Interceptor(keys Keys, s *stats.Stats, log *slog.Logger) grpc.UnaryServerInterceptor {
 	// An outage fails every call alike, and the metrics count them.
 	logged := rate.NewLimiter(5, 20)
+	admission := overload.NewAdmission()
+	s.Counter("calls_refused_total", "Calls refused with 429 because the process is overloaded.", admission.Refused.Load)
+	s.Gauge("calls_waiting", "Calls that are waiting for a processor.", func() float64 { return float64(admission.Waiting.Load()) })
 	return func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (reply any, err error) {
 		if strings.HasPrefix(info.FullMethod, "/grpc.health.") {
 			return handler(ctx, request)
@@ -52,10 +57,20 @@ func Interceptor(keys Keys, s *stats.Stats, log *slog.Logger) grpc.UnaryServerIn
 		}
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		if err = checkKnown(request); err == nil {
-			if reply, err = handler(ctx, request); err == nil {
-				return reply, nil
+		call := func() (err error) {
+			if err = checkKnown(request); err == nil {
+				reply, err = handler(ctx, request)
 			}
+			return err
+		}
+		switch info.FullMethod {
+		case fanlinev1.FanlineService_GetStatus_FullMethodName, fanlinev1.AdminService_GetStats_FullMethodName:
+			err = call() // an operator needs these most under overload
+		default:
+			err = admission.Admit(ctx, info.FullMethod, call)
+		}
+		if err == nil {
+			return reply, nil
 		}
 		answer, told := Status(ctx, err)
 		if !told && logged.Allow() {

@@ -5,14 +5,15 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"runtime"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/fanline/fanline/internal/apijson"
 	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/overload"
 	"github.com/fanline/fanline/internal/tracing"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/api"
@@ -23,6 +24,11 @@ import (
 type conn struct {
 	interceptor grpc.UnaryServerInterceptor
 	methods     map[string]method
+	encoders    chan struct{} // a semaphore for encoding large replies
+}
+
+func newConn(interceptor grpc.UnaryServerInterceptor) *conn {
+	return &conn{interceptor: interceptor, methods: map[string]method{}, encoders: make(chan struct{}, runtime.GOMAXPROCS(0))}
 }
 
 type method struct {
@@ -37,8 +43,9 @@ func (c *conn) RegisterService(desc *grpc.ServiceDesc, service any) {
 	}
 }
 
-// Invoke implements grpc.ClientConnInterface. routed holds the ids of the path.
-func (c *conn) Invoke(ctx context.Context, name string, routed, reply any, _ ...grpc.CallOption) error {
+// Invoke implements grpc.ClientConnInterface. routed holds the ids of the path. It writes the reply itself, since
+// the generated handler would encode it before it could be refused.
+func (c *conn) Invoke(ctx context.Context, name string, routed, _ any, _ ...grpc.CallOption) error {
 	in, m := ctx.Value(inputKey{}).(*input), c.methods[name]
 	ctx = metadata.NewIncomingContext(ctx, metadata.MD{"authorization": {in.header.Get("Authorization")}, tracing.Header: in.header["Traceparent"]})
 	answer, err := m.handler(m.service, ctx, func(request any) error {
@@ -51,11 +58,10 @@ func (c *conn) Invoke(ctx context.Context, name string, routed, reply any, _ ...
 	if err != nil {
 		return err
 	}
-	into := reply.(proto.Message).ProtoReflect()
-	answer.(proto.Message).ProtoReflect().Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
-		into.Set(field, value)
-		return true
-	})
+	if err := c.reply(in, answer.(proto.Message)); err != nil {
+		s, _ := api.Status(ctx, err)
+		return s.Err()
+	}
 	return nil
 }
 
@@ -66,12 +72,14 @@ func (c *conn) NewStream(context.Context, *grpc.StreamDesc, string, ...grpc.Call
 
 type inputKey struct{}
 
-// input is an HTTP request before it is decoded.
+// input is an HTTP request before it is decoded, and where its reply goes.
 type input struct {
 	header http.Header
 	query  string
 	body   []byte
 	path   map[string]string
+	client *overload.Conn
+	writer http.ResponseWriter
 }
 
 func (in *input) fill(request, routed proto.Message) error {

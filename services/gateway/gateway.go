@@ -18,9 +18,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/proto"
 
-	"github.com/fanline/fanline/internal/apijson"
 	"github.com/fanline/fanline/internal/feed"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/api"
@@ -34,7 +32,7 @@ type Gateway struct {
 
 // New returns a gateway.
 func New(keys api.Keys, interceptor grpc.UnaryServerInterceptor) (*Gateway, error) {
-	g := &Gateway{conn: &conn{interceptor: interceptor, methods: map[string]method{}}}
+	g := &Gateway{conn: newConn(interceptor)}
 	g.mux = runtime.NewServeMux(
 		runtime.WithMarshalerOption(runtime.MIMEWildcard, marshaler{new(runtime.JSONPb)}),
 		runtime.WithUnescapingMode(runtime.UnescapingModeAllExceptReserved), // an escaped / stays inside its id
@@ -79,10 +77,13 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func readInput(keys api.Keys) runtime.Middleware {
 	return func(next runtime.HandlerFunc) runtime.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request, params map[string]string) {
-			in := &input{header: r.Header, query: r.URL.RawQuery, path: params}
+			in := &input{header: r.Header, query: r.URL.RawQuery, path: params, client: connOf(r), writer: w}
 			if _, err := keys.Authenticate(r.Header.Get("Authorization")); err == nil && r.ContentLength != 0 {
 				if r.ContentLength <= feed.MaxRequestBytes {
-					in.body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, feed.MaxRequestBytes))
+					in.client.Receive(func() int {
+						in.body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, feed.MaxRequestBytes))
+						return len(in.body)
+					})
 				}
 				if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || r.ContentLength > feed.MaxRequestBytes {
 					writeRefusal(w, http.StatusBadRequest, feed.InvalidField("REQUEST_TOO_LARGE", "body", "is over the limit of 4 MiB for a request"))
@@ -98,7 +99,7 @@ func readInput(keys api.Keys) runtime.Middleware {
 			r = r.WithContext(context.WithValue(r.Context(), inputKey{}, in))
 			bare := *r.URL
 			bare.RawQuery, r.URL, r.Body = "", &bare, http.NoBody
-			next(w, r, params)
+			next(written{w}, r, params)
 		}
 	}
 }
@@ -118,22 +119,5 @@ func writeStatus(w http.ResponseWriter, code int, s *status.Status) {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
 	body, _ := protojson.Marshal(s.Proto()) // a message that is not UTF-8 leaves the code to speak alone
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(code)
-	_, _ = w.Write(append(body, '\n')) // the caller has gone
-}
-
-// marshaler writes replies. Its embedded decoder only ever sees an empty body.
-type marshaler struct{ runtime.Marshaler }
-
-func (m marshaler) Marshal(v any) ([]byte, error) {
-	reply, ok := v.(proto.Message)
-	if !ok {
-		return m.Marshaler.Marshal(v)
-	}
-	size := 256
-	if page, ok := reply.(*fanlinev1.Page); ok {
-		size = 2048 + 512*len(page.GetItems())
-	}
-	return append(apijson.Append(make([]byte, 0, size), reply), '\n'), nil
+	write(w, code, append(body, '\n'))
 }

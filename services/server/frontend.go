@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -19,6 +21,7 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection"
 
+	"github.com/fanline/fanline/internal/overload"
 	"github.com/fanline/fanline/services/api"
 	"github.com/fanline/fanline/services/console"
 	"github.com/fanline/fanline/services/gateway"
@@ -33,6 +36,8 @@ type frontend struct {
 	http                       *http.Server
 	grpc                       *grpc.Server
 	health                     *health.Server
+	stopPings                  context.CancelFunc
+	budget                     overload.Budget
 	failed                     chan error
 	// calls is held for reading by each HTTP call, so that close can wait for those that it had to cut off.
 	calls   sync.RWMutex
@@ -48,11 +53,16 @@ func listen(c Config) (f *frontend, err error) {
 	if f.grpcListener, err = net.Listen("tcp", c.GRPCAddr); err != nil {
 		return nil, errors.Join(fmt.Errorf("--grpc-addr: %w", err), f.httpListener.Close())
 	}
+	f.httpListener, f.grpcListener = f.budget.Listener(f.httpListener), f.budget.Listener(f.grpcListener)
 	return f, nil
 }
 
 func (f *frontend) serve(c Config, keys api.Keys, backend api.Backend) error {
-	interceptor := c.Tracer.Intercept(api.Interceptor(keys, backend.Reporter.Stats, c.Log))
+	measured := backend.Reporter.Stats
+	measured.Gauge("transfer_bytes", "Bytes held for unsent replies and for requests that have partly arrived.", func() float64 { return float64(f.budget.Held.Load()) })
+	measured.Counter("replies_refused_total", "Large replies refused with 429 because too many bytes were unsent.", f.budget.Refused.Load)
+	measured.Counter("connections_cut_total", "Connections closed because a request or a reply stalled.", f.budget.Cut.Load)
+	interceptor := c.Tracer.Intercept(api.Interceptor(keys, measured, c.Log))
 	rest, err := gateway.New(keys, interceptor)
 	if err != nil {
 		return err
@@ -62,16 +72,19 @@ func (f *frontend) serve(c Config, keys api.Keys, backend api.Backend) error {
 		options = append(options, grpc.Creds(credentials.NewTLS(c.TLS.Clone())))
 	}
 	f.grpc, f.health = grpc.NewServer(options...), health.NewServer()
-	grpc_health_v1.RegisterHealthServer(f.grpc, f.health)
+	rpc := api.Budgeted(f.grpc)
+	grpc_health_v1.RegisterHealthServer(rpc, f.health)
 	reflection.Register(f.grpc)
 	serveAPI := c.Role != RoleWorker
 	if serveAPI {
-		api.Register(backend, f.grpc, rest)
+		api.Register(backend, rpc, rest)
 	}
-	for name := range f.grpc.GetServiceInfo() {
-		f.health.SetServingStatus(name, grpc_health_v1.HealthCheckResponse_SERVING)
-	}
-	pages := operatorPages(backend)
+	ready := &readiness{ping: backend.Store.Ping, health: f.health, services: slices.AppendSeq([]string{""}, maps.Keys(f.grpc.GetServiceInfo()))}
+	var pinging context.Context
+	pinging, f.stopPings = context.WithCancel(context.Background())
+	ready.check(pinging)
+	f.serving.Go(func() { ready.run(pinging) })
+	pages := operatorPages(backend, ready)
 	if serveAPI {
 		console.Register(pages, c.Suggestions)
 	}
@@ -88,6 +101,7 @@ func (f *frontend) serve(c Config, keys api.Keys, backend api.Backend) error {
 			if serveAPI && strings.HasPrefix(r.URL.Path, "/v1/") {
 				rest.ServeHTTP(w, r)
 			} else {
+				_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(overload.TransferTimeout)) // fails only on a closed connection
 				pages.ServeHTTP(w, r)
 			}
 		}),
@@ -104,20 +118,11 @@ func (f *frontend) serve(c Config, keys api.Keys, backend api.Backend) error {
 }
 
 // operatorPages serves what needs no key and shows no user data.
-func operatorPages(backend api.Backend) *http.ServeMux {
+func operatorPages(backend api.Backend, ready *readiness) *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(backend.Reporter.Stats.Registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	// Readiness does not depend on Redis: posts are accepted and reads served without it.
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
-		defer cancel()
-		if backend.Store.Ping(ctx) != nil {
-			http.Error(w, "the database is out of reach", http.StatusServiceUnavailable)
-			return
-		}
-		_, _ = io.WriteString(w, "ok\n")
-	})
+	mux.Handle("GET /readyz", ready)
 	return mux
 }
 
@@ -127,6 +132,7 @@ func (f *frontend) close() {
 		return
 	}
 	f.health.Shutdown()
+	f.stopPings()
 	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, f.grpc.Stop)()
