@@ -19,6 +19,10 @@ type Measurement struct {
 	Offered  Rates   `json:"offered"`
 	Achieved Rates   `json:"achieved"`
 	Timings  Timings `json:"timings"`
+	// Served and Refused are the true times of the requests that succeeded and of those that got 429. They are given
+	// for each metric that had a 429, which Timings counts as a failure at the time limit.
+	Served  Timings `json:"served,omitempty"`
+	Refused Timings `json:"refused,omitempty"`
 	// Errors counts failures by metric and cause.
 	Errors map[string]int64 `json:"errors,omitempty"`
 	// ItemsPerPage is the mean size of the pages that scheduled reads got.

@@ -80,6 +80,7 @@ func (d *drive) describe(s *fanlinev1.Status) string {
 func (d *drive) summarise(m *result.Measurement, served interval) {
 	t := d.tally
 	m.Timings, m.Latency, m.Errors, m.Server = t.timings(), t.overTime(), t.causes, served.Server
+	m.Served, m.Refused = t.underOverload()
 	for metric, h := range map[scenario.Metric]latency.Histogram{scenario.FanoutPage: served.page, scenario.FanoutWhole: served.whole} {
 		if h.Count() > 0 {
 			m.Timings[metric] = result.NewTiming(h)

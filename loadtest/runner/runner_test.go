@@ -104,6 +104,9 @@ func TestAQuickFailureCountsAsTheWholeTimeLimit(t *testing.T) {
 	if ack.Count == 0 || ack.Failed != ack.Count || ack.P50 < 9990 || m.Errors["post acknowledgement: ResourceExhausted"] != ack.Count || m.Achieved.Posts != 0 {
 		t.Errorf("%+v, errors %v", ack, m.Errors)
 	}
+	if served, refused := m.Served[scenario.PostAck], m.Refused[scenario.PostAck]; served.Count != 0 || refused.Count != ack.Count || refused.P50 >= ack.P50 {
+		t.Errorf("served %+v, refused %+v", served, refused)
+	}
 	if visible.Count == 0 || visible.Failed != visible.Count {
 		t.Errorf("posts that failed left post-to-visible: %+v", visible)
 	}

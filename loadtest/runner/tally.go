@@ -30,7 +30,7 @@ type tally struct {
 }
 
 type outcomes struct {
-	all                       latency.Recorder
+	all, served, refused      latency.Recorder
 	byInterval                []latency.Recorder
 	failed, timedOut, dropped int64
 }
@@ -66,8 +66,9 @@ func (t *tally) record(due, took, limit time.Duration, err error, metrics ...sce
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var failed, timedOut, dropped int64
+	counted := took
 	if err != nil {
-		took = max(took, limit)
+		counted = max(took, limit)
 		cause := status.Code(err).String()
 		switch {
 		case errors.Is(err, errDropped):
@@ -86,12 +87,17 @@ func (t *tally) record(due, took, limit time.Duration, err error, metrics ...sce
 			t.metrics[metric] = o
 		}
 		o.failed, o.timedOut, o.dropped = o.failed+failed, o.timedOut+timedOut, o.dropped+dropped
-		o.all.Record(took)
+		o.all.Record(counted)
+		if err == nil {
+			o.served.Record(took)
+		} else if status.Code(err) == codes.ResourceExhausted {
+			o.refused.Record(took)
+		}
 		i := int(due / t.interval)
 		for len(o.byInterval) <= i {
 			o.byInterval = append(o.byInterval, latency.Recorder{})
 		}
-		o.byInterval[i].Record(took)
+		o.byInterval[i].Record(counted)
 	}
 }
 
@@ -105,6 +111,17 @@ func (t *tally) timings() result.Timings {
 		timings[metric] = timing
 	}
 	return timings
+}
+
+// underOverload splits the metrics that had a 429. It is for when the phase has ended.
+func (t *tally) underOverload() (served, refused result.Timings) {
+	served, refused = result.Timings{}, result.Timings{}
+	for metric, o := range t.metrics {
+		if h := o.refused.Histogram(); h.Count() > 0 {
+			served[metric], refused[metric] = result.NewTiming(o.served.Histogram()), result.NewTiming(h)
+		}
+	}
+	return served, refused
 }
 
 // overTime is for when the phase has ended.
