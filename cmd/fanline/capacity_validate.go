@@ -34,6 +34,15 @@ func (cmd *capacityValidateCmd) run(ctx context.Context, std streams, program st
 		if err := os.MkdirAll(cmd.Out, 0o755); err != nil {
 			return fmt.Errorf("--out: %w", err)
 		}
+		earlier, err := os.ReadDir(cmd.Out)
+		for i := 0; err == nil && i < len(earlier); i++ {
+			if earlier[i].IsDir() {
+				err = checkHoldsNoResult(filepath.Join(cmd.Out, earlier[i].Name()))
+			}
+		}
+		if err != nil {
+			return err
+		}
 	}
 	progress := &loadtestProgress{out: std.err, terminal: std.terminal}
 	r, err := validation.Run(ctx, validation.Options{

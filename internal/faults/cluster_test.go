@@ -21,8 +21,8 @@ import (
 
 // cluster is three Cassandra nodes and a Redis that no other test uses.
 type cluster struct {
-	dir             string
-	hosts, redisURL string
+	dir                       string
+	hosts, redisURL, keyspace string
 }
 
 func startCluster(t *testing.T, required bool) *cluster {
@@ -52,7 +52,7 @@ func startCluster(t *testing.T, required bool) *cluster {
 }
 
 func (c *cluster) output(args ...string) (string, error) {
-	env := environment("FANLINE_LOCAL_DIR="+c.dir, "FANLINE_LOCAL_CQL_PORT=auto", "FANLINE_LOCAL_REDIS_PORT=auto")
+	env := environment("FANLINE_LOCAL_DIR="+c.dir, "FANLINE_LOCAL_CQL_PORT=auto", "FANLINE_LOCAL_REDIS_PORT=auto", "FANLINE_LOCAL_CASSANDRA_YAML="+denylistSettings)
 	return execute(env, "../../deploy/local", args...)
 }
 

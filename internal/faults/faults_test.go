@@ -59,14 +59,7 @@ func TestFaultsLoseNothingAcknowledged(t *testing.T) {
 	if err != nil || size != "short" && size != "full" {
 		t.Fatal("FANLINE_TEST_FAULTS must be short or full, and FANLINE_TEST_FAULTS_SEED a number")
 	}
-	binary := os.Getenv("FANLINE_TEST_FAULTS_BINARY")
-	if binary == "" {
-		binary = filepath.Join(t.TempDir(), "fanline")
-		if _, err := execute(nil, "go", "build", "-tags=faults", "-o", binary, "../../cmd/fanline"); err != nil {
-			t.Fatal(err)
-		}
-	}
-	full := size == "full"
+	binary, full := faultyBinary(t), size == "full"
 	embeddedPlan, clusterPlan := plans(full)
 	embedded, clustered := newRun(embeddedPlan, seed, binary), newRun(clusterPlan, seed, binary)
 	t.Cleanup(func() { // runs when both deployments are done
@@ -86,7 +79,8 @@ func TestFaultsLoseNothingAcknowledged(t *testing.T) {
 		t.Parallel()
 		r := clustered
 		r.t, r.dir, r.bound, r.cluster = t, t.TempDir(), clusterBound, startCluster(t, full || os.Getenv("CI") == "true")
-		database := []string{"--scylla=" + r.cluster.hosts, fmt.Sprint("--keyspace=faults_", time.Now().Unix())}
+		r.cluster.keyspace = fmt.Sprint("faults_", time.Now().Unix())
+		database := []string{"--scylla=" + r.cluster.hosts, "--keyspace=" + r.cluster.keyspace}
 		if _, err := execute(environment(), binary, append([]string{"migrate", "--replication-factor=3"}, database...)...); err != nil {
 			t.Fatal(err)
 		}
@@ -95,6 +89,18 @@ func TestFaultsLoseNothingAcknowledged(t *testing.T) {
 		r.workers = r.processes("worker", 2, slices.Concat(node, []string{"--role=worker"})...)
 		r.test(slices.Concat(r.apis, r.workers))
 	})
+}
+
+// faultyBinary returns a fanline that is built with the tag faults.
+func faultyBinary(t *testing.T) string {
+	binary := os.Getenv("FANLINE_TEST_FAULTS_BINARY")
+	if binary == "" {
+		binary = filepath.Join(t.TempDir(), "fanline")
+		if _, err := execute(nil, "go", "build", "-tags=faults", "-o", binary, "../../cmd/fanline"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return binary
 }
 
 func newRun(p plan, seed uint64, binary string) *run {

@@ -35,11 +35,12 @@ func (r *run) faults() []fault {
 	at(r.apis, failpoint.Recorded, failpoint.PostStored, failpoint.RelationStored, failpoint.Applied)
 	at(r.workers, failpoint.Received, failpoint.Split, failpoint.PageWritten, failpoint.Recounted, failpoint.Erasing, failpoint.Worked, failpoint.Finished)
 	if r.cluster == nil {
-		return append(all, fault{"kill -9 at random", r.killAny(r.apis)}, fault{"disk refuses writes", r.fillDisk})
+		return append(all, fault{"kill -9 at random", r.killAny(r.apis)}, fault{"disk refuses writes", r.fillDisk}, fault{"clock stepped back", r.stepClockBack})
 	}
 	return append(all,
 		fault{"kill -9 of an API process at random", r.killAny(r.apis)}, fault{"kill -9 of a worker at random", r.killAny(r.workers)},
 		fault{"worker paused past its lease", r.pauseWorker}, fault{"clocks skewed", r.skewClocks},
+		fault{"clock jumps", r.jumpClock}, fault{"partition unwritable", r.denyPartition},
 		fault{"Redis emptied", r.emptyRedis}, fault{"Redis restarted", r.restartRedis},
 		fault{"Redis restored from an older dump", r.restoreRedis}, fault{"Redis down", r.stopRedis},
 		fault{"Redis cut off", r.cutOffRedis}, fault{"database node cut off", r.cutOffNode},
@@ -178,4 +179,37 @@ func (r *run) skewClocks(ctx context.Context) error {
 	}
 	r.apis[0].clock, r.apis[1].clock = offset, -offset
 	return errors.Join(r.apis[0].restart(ctx), r.apis[1].restart(ctx))
+}
+
+// stepClockBack sets an embedded server's clock an hour back, restarts it so, and sets it right again.
+func (r *run) stepClockBack(ctx context.Context) error {
+	p := r.apis[0]
+	return errors.Join(p.stepClock(-time.Hour), r.progress(ctx, r.plan.writesPerFault), p.restart(ctx), r.catchUp(ctx), p.stepClock(0))
+}
+
+// jumpClock sets a worker's clock an hour ahead and an API process's an hour back. Both must say so, and nobody notice.
+func (r *run) jumpClock(ctx context.Context) error {
+	worker, api := r.pick(r.workers), r.pick(r.apis)
+	both := func(answer string) error {
+		return await(ctx, "/readyz to say "+answer, func() bool {
+			return strings.Contains(worker.readiness(), answer) && strings.Contains(api.readiness(), answer)
+		})
+	}
+	return r.unnoticed(func() error {
+		return errors.Join(worker.stepClock(time.Hour), api.stepClock(-time.Hour), both("clock is off"), r.progress(ctx, r.plan.writesPerFault),
+			worker.stepClock(0), api.stepClock(0), both("ok"), r.feedCatchesUp(ctx))
+	})
+}
+
+// feedCatchesUp posts, and waits until the change feed has told of that.
+func (r *run) feedCatchesUp(ctx context.Context) error {
+	post := r.own.newPost("marker")
+	if err := r.own.sendDirect(ctx, post); err != nil {
+		return err
+	}
+	return await(ctx, "the change feed to go on", func() bool {
+		r.feedMu.Lock()
+		defer r.feedMu.Unlock()
+		return r.feed.Get(keyOf(post)) != nil
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -33,13 +34,34 @@ type process struct {
 	points       string // where a file named after a hand-off kills it
 	clock        time.Duration
 
-	cmd    *exec.Cmd
-	exited chan struct{}
-	addr   string
-	conn   atomic.Pointer[grpc.ClientConn]
+	cmd            *exec.Cmd
+	exited         chan struct{}
+	addr, httpAddr string
+	conn           atomic.Pointer[grpc.ClientConn]
 }
 
 func (p *process) logPath() string { return filepath.Join(p.dir, p.name+".log") }
+
+func (p *process) stepPath() string { return filepath.Join(p.dir, p.name+".clock") }
+
+// stepClock sets the running process's clock this far from where it started.
+func (p *process) stepClock(by time.Duration) error {
+	if err := os.WriteFile(p.stepPath()+".new", []byte(by.String()), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(p.stepPath()+".new", p.stepPath())
+}
+
+// readiness returns the answer of /readyz.
+func (p *process) readiness() string {
+	reply, err := http.Get("http://" + p.httpAddr + "/readyz")
+	if err != nil {
+		return err.Error()
+	}
+	defer reply.Body.Close()
+	text, _ := io.ReadAll(reply.Body)
+	return strings.TrimSpace(string(text))
+}
 
 // environment is this process's, without the settings that a developer may have for a server of their own.
 func environment(more ...string) []string {
@@ -61,7 +83,7 @@ func (p *process) start(ctx context.Context) error {
 		return err
 	}
 	cmd := exec.Command(p.binary, append([]string{"serve", "--http-addr=127.0.0.1:0", "--grpc-addr=127.0.0.1:0", "--ready-file=" + ready}, p.args...)...)
-	cmd.Env = environment("FANLINE_API_KEY="+apiKey, "FANLINE_FAULTS_DIR="+p.points, "FANLINE_FAULTS_CLOCK="+p.clock.String())
+	cmd.Env = environment("FANLINE_API_KEY="+apiKey, "FANLINE_FAULTS_DIR="+p.points, "FANLINE_FAULTS_CLOCK="+p.clock.String(), "FANLINE_FAULTS_CLOCK_STEP="+p.stepPath())
 	// The log goes through a pipe, so that it can still be written when the process's files cannot.
 	cmd.Stderr, cmd.SysProcAttr = io.MultiWriter(log), &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	if err := cmd.Start(); err != nil {
@@ -74,14 +96,14 @@ func (p *process) start(ctx context.Context) error {
 		defer log.Close()
 		_ = cmd.Wait() // how it ended is in cmd.ProcessState
 	}()
-	var addresses struct{ GRPC string }
+	var addresses struct{ GRPC, HTTP string }
 	if err := await(ctx, p.name+" to serve", func() bool {
 		content, err := os.ReadFile(ready)
 		return err == nil && json.Unmarshal(content, &addresses) == nil || p.dead()
 	}); err != nil {
 		return err
 	}
-	if p.addr = addresses.GRPC; p.addr == "" {
+	if p.addr, p.httpAddr = addresses.GRPC, addresses.HTTP; p.addr == "" {
 		return fmt.Errorf("%s did not start: %v", p.name, cmd.ProcessState)
 	}
 	conn, err := grpc.NewClient(p.addr, grpc.WithTransportCredentials(insecure.NewCredentials()))

@@ -38,7 +38,7 @@ func (b *bench) startCanned(ctx context.Context, n *node, reader string) (c cann
 	}
 	keys := api.Keys{}
 	keys.Add(api.AdminScope, n.key)
-	interceptor := api.Interceptor(keys, stats.New("canned"), slog.Default())
+	interceptor := api.Interceptor(keys, func(error) bool { return false }, stats.New("canned"), slog.Default())
 	rest, err := gateway.New(keys, interceptor)
 	if err != nil {
 		return c, err

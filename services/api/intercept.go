@@ -29,8 +29,8 @@ const (
 )
 
 // Interceptor returns what every call passes through, by gRPC or REST: the key check, a deadline, admission control,
-// the translation of errors, and metrics. Health checks need no key.
-func Interceptor(keys Keys, s *stats.Stats, log *slog.Logger) grpc.UnaryServerInterceptor {
+// the translation of errors, and metrics. Health checks need no key. refused is store.Info's.
+func Interceptor(keys Keys, refused func(error) bool, s *stats.Stats, log *slog.Logger) grpc.UnaryServerInterceptor {
 	// An outage fails every call alike, and the metrics count them.
 	logged := rate.NewLimiter(5, 20)
 	admission := overload.NewAdmission()
@@ -73,6 +73,9 @@ func Interceptor(keys Keys, s *stats.Stats, log *slog.Logger) grpc.UnaryServerIn
 			return reply, nil
 		}
 		answer, told := Status(ctx, err)
+		if !told && refused(err) {
+			answer = statusOf(codes.Internal, "INTERNAL", "", "the database refused a statement; the server's log has the cause")
+		}
 		if !told && logged.Allow() {
 			log.WarnContext(ctx, "a call failed", "method", method, "error", err)
 		}

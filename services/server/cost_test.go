@@ -6,11 +6,12 @@ import (
 	"time"
 
 	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/services/server"
 )
 
 func costStories() []story {
-	return []story{aPageCostsTheSameHoweverManyAreFollowed, fanoutReadsNoCountFromTheStore}
+	return []story{aPageCostsTheSameHoweverManyAreFollowed, fanoutReadsNoCountFromTheStore, aRefreshReadsOnlyWhatIsNew}
 }
 
 func aPageCostsTheSameHoweverManyAreFollowed(s *scene) {
@@ -83,4 +84,19 @@ func fanoutReadsNoCountFromTheStore(s *scene) {
 	}
 	wantEqual(s, "rows written, rows dropped and posts pulled",
 		fmt.Sprint(s.metric("timeline_rows_written"), s.metric("timeline_rows_dropped"), s.metric("posts_pulled")), fmt.Sprint(20-dropped, dropped, 1))
+}
+
+func aRefreshReadsOnlyWhatIsNew(s *scene) {
+	s.start(func(c *server.Config) { c.TimelineLength = 800 })
+	s.follow("u1", "a")
+	var history []string
+	for n := range 200 {
+		history = append(history, datedEvent("a", fmt.Sprint("p", n), time.Duration(n+1)*time.Minute, ""))
+	}
+	s.ok("POST /v1/admin/import/events", eventBatch(history))
+	p, rows := s.poller("u1"), 0
+	s.apply(datedEvent("a", "late", 150*time.Minute, ""))
+	s.taps.locked(func() { s.taps.windows[s.id("u1")] = func(w *store.Window) { rows += len(w.Entries) } })
+	p.gets(50, "late")
+	s.taps.locked(func() { wantEqual(s, "rows read", rows, 1) })
 }

@@ -62,7 +62,7 @@ func (f *frontend) serve(c Config, keys api.Keys, backend api.Backend) error {
 	measured.Gauge("transfer_bytes", "Bytes held for unsent replies and for requests that have partly arrived.", func() float64 { return float64(f.budget.Held.Load()) })
 	measured.Counter("replies_refused_total", "Large replies refused with 429 because too many bytes were unsent.", f.budget.Refused.Load)
 	measured.Counter("connections_cut_total", "Connections closed because a request or a reply stalled.", f.budget.Cut.Load)
-	interceptor := c.Tracer.Intercept(api.Interceptor(keys, measured, c.Log))
+	interceptor := c.Tracer.Intercept(api.Interceptor(keys, backend.Store.Info().Refused, measured, c.Log))
 	rest, err := gateway.New(keys, interceptor)
 	if err != nil {
 		return err

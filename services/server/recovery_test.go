@@ -24,7 +24,7 @@ import (
 func recoveryStories() []story {
 	return []story{
 		aFloodedWindowRefills, aMutedFloodIsNotGathered, readersShareARebuildAndWaitTheirTurn, aLargeReadersRebuildIsToldAndGoesFirst,
-		noTextOutlivesAnErasure, aRetriedJobResumesAndArrivesAnew, aLargePushResumesAfterARestart, aRefusedStatementIsNoOutage,
+		manyErasuresWaitForTheWatermarkTogether, noTextOutlivesAnErasure, aRetriedJobResumesAndArrivesAnew, aLargePushResumesAfterARestart, aRefusedStatementIsNoOutage,
 	}
 }
 
@@ -135,9 +135,10 @@ func noTextOutlivesAnErasure(s *scene) {
 	s.post("gone", "parked-before")
 	s.drain()
 	failing := make(chan struct{})
-	s.hook(atFollowers, "gone", func(context.Context) error { <-failing; return errors.New(driverText) })
+	mend := s.hook(atFollowers, "gone", func(context.Context) error { <-failing; return errors.New(driverText) })
 	s.post("gone", "parked-after")
 	s.eventually("its job runs", func() bool { return s.taps.count(atFollowers) == 2 })
+	mend()
 	s.ok("DELETE /v1/users/~gone", "")
 	close(failing)
 	s.drain()
@@ -241,4 +242,21 @@ func aRefusedStatementIsNoOutage(s *scene) {
 	wantEqual(s, "mending the schema", session.Query(`ALTER TABLE late_feeds ADD answers text`).Exec(), nil)
 	s.retryAll()
 	s.sees("u1", "p1")
+}
+
+func manyErasuresWaitForTheWatermarkTogether(s *scene) {
+	const accounts = 200
+	s.start()
+	holding := s.gate(atFollowers, "a")
+	s.post("a", "p1")
+	holding.reached()
+	var events []string
+	for n := range accounts {
+		events = append(events, fmt.Sprintf(`{"eventType":"UserErased","data":{"user":"~gone%d"}}`, n))
+	}
+	s.apply(events...)
+	s.eventually("every erasure has purged its facts", func() bool { return s.taps.count(afterLastList) >= accounts })
+	holding.open()
+	s.drain()
+	wantEqual(s, "the state", s.user("gone199").GetState(), fanlinev1.User_ERASED)
 }

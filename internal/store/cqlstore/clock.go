@@ -65,5 +65,5 @@ func (s *Store) clockError() error {
 		return nil
 	}
 	return &feed.Error{Kind: feed.Unavailable, Reason: "WRONG_CLOCK", Message: fmt.Sprintf(
-		"this machine's clock is off by %v from the database's, by which Fanline goes; set it right", off.Round(100*time.Millisecond))}
+		"this machine's clock is off by %v from the database's, by which Fanline goes; set it right", off.Round(time.Second))}
 }

@@ -3,10 +3,13 @@ package cqlstore
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"log/slog"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/gocql/gocql"
 
 	"github.com/fanline/fanline/internal/feed"
 	"github.com/fanline/fanline/internal/store"
@@ -87,5 +90,23 @@ func TestTheSchemaIsCheckedBeforeUse(t *testing.T) {
 	}
 	if first.query(t.Context(), `SELECT id FROM posts WHERE id IN ?`, ids).Exec() == nil {
 		t.Errorf("the server accepts an IN of %d keys; start it with deploy/local, or set its guardrails", len(ids))
+	}
+}
+
+func TestLookingUpManyAccountsScansNoTable(t *testing.T) {
+	t.Parallel()
+	s := migrateAndOpen(t, unmigrated(t))
+	if s.server.scylla {
+		testenv.Skip(t, "reads a counter that only Cassandra has")
+	}
+	ids := make([]string, 2000)
+	for i := range ids {
+		ids[i] = rand.Text()
+	}
+	scans := int64(-1)
+	_, err := s.Accounts(t.Context(), ids)
+	q := s.query(t.Context(), `SELECT count FROM system_views.local_scan_latency WHERE keyspace_name = ? AND table_name = 'accounts'`, s.options.Keyspace)
+	if err = errors.Join(err, one(q.Consistency(gocql.One), &scans)); err != nil || scans != 0 {
+		t.Errorf("%d scans: %v", scans, err)
 	}
 }

@@ -2,11 +2,14 @@ package pebblestore
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/cockroachdb/pebble/v2"
 	"pgregory.net/rapid"
@@ -72,5 +75,35 @@ func TestMergingWindowsIsAssociative(t *testing.T) {
 		if whole, parts := merge(operands...), merge(merge(operands[cut:]...), merge(operands[:cut]...)); !bytes.Equal(whole, parts) {
 			t.Fatalf("seed %d: %x at once, %x in parts", seed, whole, parts)
 		}
+	}
+}
+
+func TestAKeyThatIsMergedIntoAgainAndAgainStaysQuickToRead(t *testing.T) {
+	s, err := Open(t.TempDir(), Options{TimelineLength: 10, CacheBytes: 1 << 20, Clock: feed.NewClock(time.Now), Log: slog.Default(), FS: vfs.NewMem()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	const changes = 5000
+	for n := range int64(changes) {
+		link := feed.NewLink(feed.Follows, feed.Stamp{Version: n}, n%2 == 1, false, false)
+		_, err := s.PutRelations(t.Context(), []feed.Relation{{RelationKey: feed.RelationKey{Kind: feed.Follows, User: "r", Target: "a"}, Link: link}})
+		if err = errors.Join(err, s.Raise(t.Context(), []string{"r"}, store.FollowsCounter)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, key := range [][]byte{idKey(nil, countSpace, "r"), idKey(nil, countSpace, "a"), idKey(nil, timelineSpace, "r")} {
+		it, err := s.db.NewIter(nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if it.SeekGE(key); it.Stats().InternalStats.PointCount > changes/5 {
+			t.Errorf("reading %q merges %d operands", key, it.Stats().InternalStats.PointCount)
+		}
+		_ = it.Close()
+	}
+	header, _ := s.Header(t.Context(), "r")
+	if counts, _ := s.Counts(t.Context(), []string{"r"}); counts[0].Follows != 1 || header.Follows != changes {
+		t.Errorf("got %+v and %+v", counts, header)
 	}
 }
