@@ -104,6 +104,9 @@ func (l *ledger) outcome() (*client.Replica, model.Facts) {
 	}
 	for key, e := range replica.All() {
 		addFact(facts, e, l.history[key][0].sortTime)
+		if key.Kind == client.KindPost { // a deleted post keeps what it answered
+			facts.Posts[feed.PostKey{Author: key.User, ID: key.ID}].ReplyTo = postKey(l.history[key][0].event.GetData().GetReplyTo())
+		}
 	}
 	return replica, facts
 }
@@ -148,8 +151,11 @@ func describe(e *fanlinev1.Event) string {
 		return "nothing"
 	}
 	d, kind := e.GetData(), e.GetEventType()
-	if kind == client.PostCreated {
+	switch kind {
+	case client.PostCreated:
 		kind = client.PostUpdated
+	case client.PostDeleted:
+		return kind
 	}
 	return fmt.Sprintf("%s{text %q hidden %t private %t favorite %t hideReposts %t references %v %v %v}", kind, d.GetText(), d.GetHidden(),
 		d.GetPrivate(), d.GetFavorite(), d.GetHideReposts(), postKey(d.GetReplyTo()), postKey(d.GetRepostOf()), postKey(d.GetQuoteOf()))
