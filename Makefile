@@ -17,7 +17,7 @@ mutants:
 
 # The long fault suite; docs/guarantees.md describes it. It starts its own Cassandra and Redis.
 faults:
-	FANLINE_TEST_FAULTS=full go test -count=1 -timeout=90m -v -run '^TestFaults' ./internal/faults
+	FANLINE_TEST_FAULTS=full go test -count=1 -timeout=90m -v -run '^TestFaults' ./internal/testing/faults
 
 # Narrow a run with, for example: make bench ARGS='--only push --scale 0.1'
 bench:

@@ -3,18 +3,18 @@ package fanout
 import (
 	"slices"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 )
 
 // coalesce turns shares, which hold total readers between them, into a batch with one row for each reader.
 func coalesce(shares []share, total int) store.Batch {
-	slices.SortStableFunc(shares, func(a, b share) int { return feed.NewestFirst(a.entry, b.entry) })
+	slices.SortStableFunc(shares, func(a, b share) int { return domain.NewestFirst(a.entry, b.entry) })
 	var batch store.Batch
 	if shares[0].entry == shares[len(shares)-1].entry {
 		// Pages of one post name each reader once. If a job runs twice at once they may not, which writes a row twice.
 		only := []int32{0}
-		batch.Entries, batch.Rows = []feed.Entry{shares[0].entry}, make([]store.Rows, 0, total)
+		batch.Entries, batch.Rows = []domain.Entry{shares[0].entry}, make([]store.Rows, 0, total)
 		for _, s := range shares {
 			for _, reader := range s.readers {
 				batch.Rows = append(batch.Rows, store.Rows{Reader: reader, Entries: only})

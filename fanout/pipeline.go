@@ -10,23 +10,22 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/fanline/fanline/internal/feed"
-	"github.com/fanline/fanline/internal/stats"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/internal/store"
+	"github.com/fanline/fanline/internal/telemetry/stats"
 )
 
 // pipeline writes the rows of many posts at once, coalesced by reader.
 //
 // A free writer takes whatever is waiting, so on an idle server a post is written at once and alone, and under load
 // batches grow by themselves while the writers are busy. That is when they pay: a reader of many active accounts gets
-// one write in place of many. A writer may also rest after a batch, but only one that coalesced several posts and left
-// more waiting, or one of a huge post while the lane that it gives way to is in use.
+// one write in place of many.
 type pipeline struct {
-	timelines store.Timelines
+	timelines store.Appender
 	stats     *stats.Stats
 	writers   int
 	batchRows int
-	rest      int                 // see store.Info
 	room      *semaphore.Weighted // rows that may wait for a writer
 	wake      chan struct{}
 	// givesWayTo, if set, is the pipeline of the small posts. written is when this one last wrote.
@@ -37,14 +36,21 @@ type pipeline struct {
 	waiting []share
 }
 
-const maxRest = 250 * time.Millisecond
+// Where the store shares this process's cores, a post of over hugeFrom pages fills its memtables and stalls everyone's
+// writes. So while small posts are arriving, a writer of such a post rests after each batch, for restFactor times as long
+// as the batch took. That keeps small posts' P99 about ten times lower in the isolation benchmark.
+const (
+	hugeFrom   = 10
+	restFactor = 5
+	maxRest    = 250 * time.Millisecond
+)
 
 // share is a part of a page that fits a batch.
 type share struct {
 	page    *page
-	entry   feed.Entry
+	entry   domain.Entry
 	readers []string
-	arrival feed.Micros // of a late post, which gets a second row; otherwise zero
+	arrival domain.Micros // of a late post, which gets a second row; otherwise zero
 }
 
 // page is a page of followers on its way to the store.
@@ -68,7 +74,7 @@ func (p *page) wait(ctx context.Context) error {
 	}
 }
 
-func newPipeline(timelines store.Timelines, writers, batchRows int, s *stats.Stats) *pipeline {
+func newPipeline(timelines store.Appender, writers, batchRows int, s *stats.Stats) *pipeline {
 	return &pipeline{
 		timelines: timelines, stats: s, writers: writers, batchRows: batchRows,
 		room: semaphore.NewWeighted(int64(batchRows)), wake: make(chan struct{}, 1),
@@ -76,8 +82,8 @@ func newPipeline(timelines store.Timelines, writers, batchRows int, s *stats.Sta
 }
 
 // submit queues a page's rows. It waits only while a whole batch is already waiting.
-func (p *pipeline) submit(ctx context.Context, pg *page, post *feed.Post, readers []string) error {
-	var arrival feed.Micros
+func (p *pipeline) submit(ctx context.Context, pg *page, post *domain.Post, readers []string) error {
+	var arrival domain.Micros
 	if entry, late := post.Late(); late {
 		arrival = entry.Time
 	}
@@ -95,11 +101,11 @@ func (p *pipeline) submit(ctx context.Context, pg *page, post *feed.Post, reader
 		default:
 		}
 	}
-	p.settle(pg, nil) // the extra share, which also ends a page with no rows
+	p.complete(pg, nil) // the extra share, which also ends a page with no rows
 	return nil
 }
 
-func (p *pipeline) settle(pg *page, err error) {
+func (p *pipeline) complete(pg *page, err error) {
 	pg.mu.Lock()
 	defer pg.mu.Unlock()
 	if err != nil {
@@ -109,17 +115,9 @@ func (p *pipeline) settle(pg *page, err error) {
 		return
 	}
 	if pg.err == nil {
-		countPage(p.stats, pg.rows, pg.dropped, pg.began)
+		p.stats.CountPage(pg.rows, pg.dropped, pg.began)
 	}
 	close(pg.done)
-}
-
-func countPage(s *stats.Stats, rows, dropped int, began time.Time) {
-	if rows+dropped > 0 {
-		s.RowsWritten.Add(int64(rows))
-		s.RowsDropped.Add(int64(dropped))
-		s.FanoutPage.Observe(time.Since(began))
-	}
 }
 
 func (p *pipeline) run(ctx context.Context) {
@@ -132,8 +130,8 @@ func (p *pipeline) run(ctx context.Context) {
 					return
 				case <-p.wake:
 					began := time.Now()
-					if shares := p.flush(ctx); p.rest > 0 && p.shouldRest(shares) {
-						sleep(ctx, min(time.Duration(p.rest)*time.Since(began), maxRest))
+					if shares := p.flush(ctx); p.shouldRest(shares) {
+						parallel.Sleep(ctx, min(restFactor*time.Since(began), maxRest))
 					}
 				}
 			}
@@ -144,7 +142,7 @@ func (p *pipeline) run(ctx context.Context) {
 
 func (p *pipeline) shouldRest(written []share) bool {
 	if p.givesWayTo == nil {
-		return len(written) > 1 && len(p.wake) > 0
+		return false
 	}
 	last := p.givesWayTo.written.Load()
 	return last != nil && time.Since(*last) < maxRest && slices.ContainsFunc(written, func(s share) bool { return s.page.huge })
@@ -175,7 +173,7 @@ func (p *pipeline) flush(ctx context.Context) []share {
 		err = p.timelines.Append(ctx, batch)
 	}
 	for _, s := range shares {
-		p.settle(s.page, err)
+		p.complete(s.page, err)
 	}
 	p.written.Store(new(time.Now()))
 	return shares

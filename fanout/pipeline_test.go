@@ -9,9 +9,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/fanline/fanline/internal/feed"
-	"github.com/fanline/fanline/internal/stats"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
+	"github.com/fanline/fanline/internal/telemetry/stats"
 )
 
 // turnstile lets a test see each batch and decide when and how its write ends.
@@ -47,7 +47,7 @@ func withPipeline(t *testing.T, writers, batchRows int, test func(writes chan wr
 		go p.run(t.Context())
 		test(s.writes, func(post int, readers ...string) *page {
 			pg := &page{began: time.Now()}
-			if err := p.submit(t.Context(), pg, &feed.Post{SortTime: feed.Micros(post), PostKey: feed.PostKey{ID: fmt.Sprint(post)}}, readers); err != nil {
+			if err := p.submit(t.Context(), pg, &domain.Post{SortTime: domain.Micros(post), PostKey: domain.PostKey{ID: fmt.Sprint(post)}}, readers); err != nil {
 				t.Error(err)
 			}
 			synctest.Wait()

@@ -1,9 +1,3 @@
-// Package fanout is the write side: it keeps the outbox moving, runs its jobs in lanes, and delivers posts to their
-// followers' timelines.
-//
-// Every step is safe to repeat. A record stays in the outbox until all its work is stored, and the sweeper offers it to
-// the queue again for as long as it is there, so a crash anywhere costs time and nothing else. Fan-out applies sampling
-// and no other filter: what must not be shown is decided when a page is read.
 package fanout
 
 // Strategy is how a post reaches its followers.

@@ -15,7 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 )
 
@@ -39,7 +39,7 @@ type Sets struct {
 type Board interface {
 	Load(ctx context.Context) (Sets, error)
 	// Put stores each count that reaches the board's floor and removes the others. It is safe to repeat.
-	Put(ctx context.Context, counts []feed.Count) error
+	Put(ctx context.Context, counts []domain.Count) error
 	// Fill lowers the floors to at most these, runs fill, and then marks the board whole, unless it lost data meanwhile.
 	Fill(ctx context.Context, floors Floors, fill func() error) error
 }
@@ -54,10 +54,17 @@ type Config struct {
 	Log    *slog.Logger
 }
 
+// Totals is the stored counts.
+type Totals interface {
+	store.CountScanner
+	Counts(ctx context.Context, users []string) ([]domain.Count, error)
+	Recount(ctx context.Context, follows []domain.RelationKey, atLeast int64) ([]string, error)
+}
+
 // Cache holds the current snapshot.
 type Cache struct {
 	config  Config
-	totals  store.Relations
+	totals  Totals
 	board   Board
 	current atomic.Pointer[Snapshot]
 	loading sync.Mutex
@@ -66,7 +73,7 @@ type Cache struct {
 
 // New returns a cache with its first snapshot. If the board is out of reach that comes from the stored totals, so a
 // process can start while Redis is down.
-func New(ctx context.Context, config Config, totals store.Relations, board Board) (*Cache, error) {
+func New(ctx context.Context, config Config, totals Totals, board Board) (*Cache, error) {
 	c := &Cache{config: config, totals: totals, board: board, floors: Floors{config.FollowLimit + 1, config.LargeFrom}}
 	if config.FollowLimit == 0 {
 		c.floors.Follows = 1 << 40
@@ -120,9 +127,9 @@ func (c *Cache) Refresh(ctx context.Context) error {
 }
 
 func (c *Cache) swap(sets Sets) {
-	next := &Snapshot{limit: c.config.FollowLimit, follows: sets.Follows, followers: sets.Followers, loaded: time.Now()}
+	next := &Snapshot{follows: sets.Follows, followers: sets.Followers, loaded: time.Now()}
 	if last := c.current.Load(); last != nil {
-		next.earlier = append([]map[string]int64{last.follows}, last.earlier[:min(len(last.earlier), settleAfter-1)]...)
+		next.earlier = append([]map[string]int64{last.follows}, last.earlier[:min(len(last.earlier), snapshotsInUse-1)]...)
 	}
 	c.current.Store(next)
 }
@@ -140,7 +147,7 @@ func (c *Cache) refill(ctx context.Context, board Board, had Sets) (Sets, error)
 				users = append(users, user)
 			}
 		}
-		atLeast := feed.Count{Follows: lowered.Floors.Follows, Followers: lowered.Floors.Followers}
+		atLeast := domain.Count{Follows: lowered.Floors.Follows, Followers: lowered.Floors.Followers}
 		for cursor, more := []byte(nil), true; more; more = len(cursor) > 0 {
 			var page []string
 			if page, cursor, err = c.totals.ScanCounted(ctx, atLeast, cursor); err != nil {

@@ -11,10 +11,11 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/fanline/fanline/followcache"
-	"github.com/fanline/fanline/internal/feed"
-	"github.com/fanline/fanline/internal/redisstate"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/sampling"
 	"github.com/fanline/fanline/internal/store/pebblestore"
-	"github.com/fanline/fanline/internal/testenv"
+	"github.com/fanline/fanline/internal/store/redisstate"
+	"github.com/fanline/fanline/internal/testing/testenv"
 )
 
 type world struct {
@@ -24,7 +25,7 @@ type world struct {
 }
 
 func newWorld(t testing.TB) *world {
-	s, err := pebblestore.Open(t.TempDir(), pebblestore.Options{TimelineLength: 1, CacheBytes: 1 << 20, Clock: feed.NewClock(time.Now), Log: slog.Default()})
+	s, err := pebblestore.Open(t.TempDir(), pebblestore.Options{TimelineLength: 1, CacheBytes: 1 << 20, Clock: domain.NewClock(time.Now), Log: slog.Default()})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,14 +48,14 @@ func (w *world) cache(board followcache.Board, limit int64) *followcache.Cache {
 }
 
 // befriend makes "hub" follow, and be followed by, the first n of 16 accounts.
-func (w *world) befriend(n int) (keys []feed.RelationKey) {
+func (w *world) befriend(n int) (keys []domain.RelationKey) {
 	w.version++
-	var relations []feed.Relation
+	var relations []domain.Relation
 	for i := range 16 {
-		for _, key := range []feed.RelationKey{{User: "hub", Target: fmt.Sprint(i)}, {User: fmt.Sprint(i), Target: "hub"}} {
-			key.Kind = feed.Follows
-			link := feed.NewLink(feed.Follows, feed.Stamp{Version: w.version}, i < n, false, false)
-			keys, relations = append(keys, key), append(relations, feed.Relation{RelationKey: key, Link: link})
+		for _, key := range []domain.RelationKey{{User: "hub", Target: fmt.Sprint(i)}, {User: fmt.Sprint(i), Target: "hub"}} {
+			key.Kind = domain.Follows
+			state := domain.NewRelationState(domain.Follows, domain.Stamp{Version: w.version}, i < n, false, false)
+			keys, relations = append(keys, key), append(relations, domain.Relation{RelationKey: key, RelationState: state})
 		}
 	}
 	_, err := w.store.PutRelations(w.Context(), relations)
@@ -62,10 +63,10 @@ func (w *world) befriend(n int) (keys []feed.RelationKey) {
 	return keys
 }
 
-func (w *world) expect(c *followcache.Cache, keep float64, followers int64) {
+func (w *world) expect(c *followcache.Cache, follows, followers int64) {
 	w.Helper()
-	if s := c.Snapshot(); s.Keep("hub") != keep || s.Followers("hub") != followers || s.Keep("0") != 1 {
-		w.Fatalf("hub keeps %v and has %d followers, want %v and %d", s.Keep("hub"), s.Followers("hub"), keep, followers)
+	if s := c.Snapshot(); s.Follows("hub") != follows || s.Followers("hub") != followers || s.Follows("0") != 0 {
+		w.Fatalf("hub follows %d and has %d followers, want %d and %d", s.Follows("hub"), s.Followers("hub"), follows, followers)
 	}
 }
 
@@ -84,21 +85,21 @@ func TestSnapshotsFollowTheStoredTotalsOneRefreshBehind(t *testing.T) {
 		w := newWorld(t)
 		w.befriend(8)
 		c := w.cache(board, 4)
-		w.expect(c, 0.5, 8)
+		w.expect(c, 8, 8)
 		w.ok(c.Recount(t.Context(), w.befriend(16)))
-		w.expect(c, 0.5, 8)
+		w.expect(c, 8, 8)
 		w.ok(c.Refresh(t.Context()))
-		w.expect(c, 0.25, 16)
+		w.expect(c, 16, 16)
 
 		w.ok(c.Recount(t.Context(), w.befriend(2)))
-		for _, settled := range []float64{0.25, 0.25, 1} {
+		for _, most := range []int64{16, 16, 0} {
 			w.ok(c.Refresh(t.Context()))
-			w.expect(c, 1, 0)
-			if got := c.Snapshot().SettledKeep("hub"); got != settled {
-				t.Fatalf("the settled probability is %v, want %v", got, settled)
+			w.expect(c, 0, 0)
+			if got, _ := c.Snapshot().MostFollows("hub"); got != most {
+				t.Fatalf("the highest recent count is %v, want %v", got, most)
 			}
 		}
-		w.expect(w.cache(board, 1), 0.5, 0) // a lower limit needs counts that the board did not hold
+		w.expect(w.cache(board, 1), 2, 0) // a lower limit needs counts that the board did not hold
 	}
 	t.Run("embedded", func(t *testing.T) { test(t, followcache.NewLocalBoard()) })
 	t.Run("redis", func(t *testing.T) {
@@ -124,7 +125,7 @@ func TestRedisThatLostDataIsRefilled(t *testing.T) {
 		t.Log(name)
 		w.ok(damage())
 		w.ok(c.Refresh(t.Context()))
-		w.expect(c, 0.5, 8)
+		w.expect(c, 8, 8)
 	}
 }
 
@@ -137,14 +138,14 @@ func TestWithoutRedisAProcessStartsAndKeepsItsSnapshot(t *testing.T) {
 	if c.Refresh(t.Context()) == nil {
 		t.Fatal("a refresh succeeded without Redis")
 	}
-	w.expect(c, 0.5, 8)
+	w.expect(c, 8, 8)
 }
 
 func TestTheKeepDecisionAllocatesNothing(t *testing.T) {
 	w := newWorld(t)
 	w.befriend(8)
-	c, post := w.cache(followcache.NewLocalBoard(), 4), feed.PostKey{Author: "author", ID: "post"}
-	if n := testing.AllocsPerRun(100, func() { feed.Keeps("hub", post, c.Snapshot().Keep("hub")) }); n != 0 {
+	c, post := w.cache(followcache.NewLocalBoard(), 4), domain.PostKey{Author: "author", ID: "post"}
+	if n := testing.AllocsPerRun(100, func() { sampling.Keeps("hub", post, sampling.KeepProbability(4, c.Snapshot().Follows("hub"))) }); n != 0 {
 		t.Fatalf("%v allocations", n)
 	}
 }

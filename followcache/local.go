@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 // LocalBoard is the Board of an embedded server. It is filled once, before anything is published.
@@ -30,7 +30,7 @@ func (b *LocalBoard) Load(context.Context) (Sets, error) {
 }
 
 // Put implements Board.
-func (b *LocalBoard) Put(_ context.Context, counts []feed.Count) error {
+func (b *LocalBoard) Put(_ context.Context, counts []domain.Count) error {
 	put := func(set map[string]int64, user string, n, floor int64) {
 		if n >= floor {
 			set[strings.Clone(user)] = n

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/failpoint"
-	"github.com/fanline/fanline/internal/feed"
 )
 
 // Recount brings the stored totals up to date with these follows and publishes them. Calls must not overlap within
 // a process whose board is not shared.
-func (c *Cache) Recount(ctx context.Context, follows []feed.RelationKey) error {
+func (c *Cache) Recount(ctx context.Context, follows []domain.RelationKey) error {
 	users, err := c.totals.Recount(ctx, follows, min(c.floors.Follows, c.floors.Followers))
 	if err != nil {
 		return fmt.Errorf("recount follows: %w", err)
@@ -43,13 +43,13 @@ func (c *Cache) publish(ctx context.Context, board Board, users []string) error 
 }
 
 // changed returns the stored totals that differ from those published.
-func (c *Cache) changed(ctx context.Context, published []feed.Count) ([]feed.Count, error) {
+func (c *Cache) changed(ctx context.Context, published []domain.Count) ([]domain.Count, error) {
 	users := make([]string, len(published))
 	for i, count := range published {
 		users[i] = count.User
 	}
 	stored, err := c.totals.Counts(ctx, users)
-	var differ []feed.Count
+	var differ []domain.Count
 	for i, count := range stored {
 		if count != published[i] {
 			differ = append(differ, count)

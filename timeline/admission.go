@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/fanline/fanline/internal/feed"
-	"github.com/fanline/fanline/internal/stats"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/telemetry/stats"
 )
 
 // admission bounds the reads that gather at once, and those that wait to.
@@ -44,5 +44,5 @@ func (a *admission) enter(ctx context.Context, in line) (leave func(), err error
 	default:
 	}
 	a.stats.GathersRefused.Add(1)
-	return nil, feed.Overload("GATHER_LIMIT", "too many reads are reaching past their stored timelines; retry later")
+	return nil, domain.Overload("GATHER_LIMIT", "too many reads are reaching past their stored timelines; retry later")
 }

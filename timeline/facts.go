@@ -2,122 +2,162 @@ package timeline
 
 import (
 	"context"
-	"hash/maphash"
-	"sync/atomic"
-	"time"
+	"fmt"
+	"slices"
 
-	"github.com/maypok86/otter/v2"
-
-	"github.com/fanline/fanline/internal/feed"
-	"github.com/fanline/fanline/internal/store"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/sampling"
 )
 
-// SharedLifetime is how long a cluster node trusts a cached post or account, counted from before it was read. It
-// leaves room for building the page within the promised 2 s.
-const SharedLifetime = 1500 * time.Millisecond
+// viewerFacts holds the facts that one request has loaded, as they bear on one viewer.
+type viewerFacts struct {
+	service *Service
+	viewer  string // empty for a stranger
 
-// facts caches posts and accounts. Relations are not cached here: a block holds from its acknowledgement.
-type facts struct {
-	posts    *cache[feed.PostKey, *feed.Post]
-	accounts *cache[string, feed.Account]
-	chains   memo[feed.PostKey, feed.PostKey] // see furthest
+	self      account
+	accounts  map[string]*account
+	favorites []string // sorted; nil until needed
+	failure   error    // why some facts are missing
 }
 
-func newFacts(s store.Store, bytes uint64) *facts {
-	var lifetime time.Duration
-	if s.Info().Shared {
-		lifetime = SharedLifetime
+// account is an account as it stands to the viewer.
+type account struct {
+	flags        loaded[domain.Account]
+	relationship domain.Relationship
+}
+
+// candidate is a post, or nil if none is stored, with the facts around it.
+type candidate struct {
+	loaded[*domain.Post]
+	original *candidate // of a repost or quote
+	// loadAround sets the rest. answered is set only in a home timeline, for someone else's reply; see answers.
+	author, answered *account
+}
+
+func (s *Service) newViewerFacts(viewer string, size int) *viewerFacts {
+	f := &viewerFacts{service: s, viewer: viewer, accounts: make(map[string]*account, size)}
+	f.accounts[viewer] = &f.self
+	return f
+}
+
+func (f *viewerFacts) loadPosts(ctx context.Context, keys []domain.PostKey) []candidate {
+	own := func(key domain.PostKey) bool { return key.Author == f.viewer }
+	candidates := make([]candidate, len(keys))
+	if err := f.service.cache.posts.fill(ctx, keys, own, func(i int) *loaded[*domain.Post] { return &candidates[i].loaded }); err != nil {
+		f.failure = fmt.Errorf("read posts: %w", err)
 	}
-	return &facts{
-		posts: newCache(s.Posts, lifetime, bytes, func(key feed.PostKey, p *feed.Post) int {
-			if p == nil {
-				return 200 + len(key.Author) + len(key.ID)
-			}
-			return 400 + 2*(len(key.Author)+len(key.ID)) + len(p.Text) + len(p.Attributes)
-		}),
-		chains:   otter.Must(&otter.Options[feed.PostKey, feed.PostKey]{MaximumSize: 100_000}),
-		accounts: newCache(s.Accounts, lifetime, bytes/4, func(id string, _ feed.Account) int { return 200 + len(id) }),
+	return candidates
+}
+
+// loadListed returns the posts of entries that are stored and not deleted, with their originals.
+func (f *viewerFacts) loadListed(ctx context.Context, entries []domain.Entry) []candidate {
+	keys := make([]domain.PostKey, len(entries))
+	for i, e := range entries {
+		keys[i] = e.PostKey
 	}
-}
-
-// cache is a read-through cache that cannot be poisoned by a load which a write overtakes. Each key has a generation,
-// shared with other keys, that forget raises. An entry notes the generation from before its load and is good only
-// while that stands.
-type cache[K comparable, V any] struct {
-	load        func(context.Context, []K) ([]V, error)
-	lifetime    time.Duration // 0 when every write calls forget
-	entries     memo[K, cached[V]]
-	seed        maphash.Seed
-	generations [1 << 20]atomic.Uint32
-}
-
-type cached[V any] struct {
-	value      V
-	counter    *atomic.Uint32 // of its key's generations
-	generation uint32
-	loaded     time.Time
-}
-
-// fact is a value, unless it could not be read.
-type fact[V any] struct {
-	value V
-	read  bool
-}
-
-func newCache[K comparable, V any](load func(context.Context, []K) ([]V, error), lifetime time.Duration, bytes uint64, size func(K, V) int) *cache[K, V] {
-	return &cache[K, V]{load: load, lifetime: lifetime, seed: maphash.MakeSeed(), entries: otter.Must(&otter.Options[K, cached[V]]{
-		MaximumWeight: bytes,
-		Weigher:       func(key K, entry cached[V]) uint32 { return uint32(size(key, entry.value)) },
-	})}
-}
-
-func (c *cache[K, V]) generation(key K) *atomic.Uint32 {
-	return &c.generations[maphash.Comparable(c.seed, key)%uint64(len(c.generations))]
-}
-
-func (c *cache[K, V]) forget(key K) {
-	c.generation(key).Add(1)
-	c.entries.Invalidate(key)
-}
-
-// fill puts the value of each key where into says. Keys for which own says so are read from the store if other
-// processes write to it. After an error, the keys that were not cached are left unread.
-func (c *cache[K, V]) fill(ctx context.Context, keys []K, own func(K) bool, into func(i int) *fact[V]) error {
-	if len(keys) == 0 {
-		return nil
-	}
-	now := time.Now()
-	var missing []K
+	candidates := f.loadPosts(ctx, keys)
+	var early []domain.PostKey
 	var at []int
-	var entries []cached[V]
-	for i, key := range keys {
-		entry, found := c.entries.GetIfPresent(key)
-		if found && entry.generation == entry.counter.Load() && (c.lifetime == 0 || now.Sub(entry.loaded) < c.lifetime && !own(key)) {
-			*into(i) = fact[V]{entry.value, true}
-			continue
+	for i, s := range candidates {
+		// A row is written after its post. So this was cached as unknown before it arrived, or has been erased.
+		if s.read && s.value == nil {
+			early, at = append(early, keys[i]), append(at, i)
+			f.service.cache.posts.forget(keys[i])
 		}
-		counter := c.generation(key)
-		missing, at = append(missing, key), append(at, i)
-		entries = append(entries, cached[V]{counter: counter, generation: counter.Load(), loaded: now})
 	}
-	if len(missing) == 0 {
+	for i, s := range f.loadPosts(ctx, early) {
+		candidates[at[i]] = s
+	}
+	candidates = slices.DeleteFunc(candidates, func(s candidate) bool { return s.value == nil || s.value.Deleted })
+	f.loadOriginals(ctx, candidates)
+	return candidates
+}
+
+// loadOriginals loads what stored posts repost or quote.
+func (f *viewerFacts) loadOriginals(ctx context.Context, candidates []candidate) {
+	var keys []domain.PostKey
+	var at []int
+	for i, s := range candidates {
+		if key := s.value.Original(); key != nil {
+			keys, at = append(keys, *key), append(at, i)
+		}
+	}
+	originals := f.loadPosts(ctx, keys)
+	for i := range originals {
+		candidates[at[i]].original = &originals[i]
+	}
+}
+
+// arrival says whether a listed post has arrived, as a refresh counts it, and when. A hidden post has not, and a repost
+// arrives with its original if that comes later.
+func (s *candidate) arrival() (domain.Micros, bool) {
+	post, original := s.value, s.value
+	if post.RepostOf != nil {
+		original = s.original.value
+	}
+	if original == nil || original.Hidden || post.Hidden {
+		return 0, false
+	}
+	return max(post.Arrival(), original.Arrival()), true
+}
+
+// loadAround loads all else that judging these stored posts needs, in a number of store calls that does not depend on
+// how many they are. It fails only if the viewer's relations cannot be read.
+func (f *viewerFacts) loadAround(ctx context.Context, candidates []candidate, r rules) error {
+	if len(candidates) == 0 {
 		return nil
 	}
-	values, err := c.load(ctx, missing)
+	others, met := make([]string, 0, len(candidates)+8), make([]*account, 0, len(candidates)+8)
+	var spare []account
+	meet := func(id string) *account {
+		p := f.accounts[id]
+		if p == nil {
+			if len(spare) == 0 {
+				spare = make([]account, len(candidates))
+			}
+			p, spare = &spare[0], spare[1:]
+			f.accounts[id], others, met = p, append(others, id), append(met, p)
+		}
+		return p
+	}
+	var replies []*candidate
+	for i := range candidates {
+		for _, s := range [...]*candidate{&candidates[i], candidates[i].original} {
+			if s == nil || s.value == nil {
+				continue
+			}
+			if s.author = meet(s.value.Author); r.home && s.value.ReplyTo != nil && s.author != &f.self {
+				replies = append(replies, s)
+			}
+		}
+	}
+	for i, id := range f.answers(ctx, replies) {
+		if id != "" {
+			replies[i].answered = meet(id)
+		}
+	}
+	if f.viewer != "" && len(others) > 0 {
+		relationships, err := f.service.store.Relationships(ctx, f.viewer, others)
+		if err != nil {
+			return fmt.Errorf("read the viewer's relations: %w", err)
+		}
+		for i, p := range met {
+			p.relationship = relationships[i]
+		}
+	}
+	if f.viewer != "" && !f.self.flags.read {
+		others, met = append(others, f.viewer), append(met, &f.self)
+	}
+	err := f.service.cache.accounts.fill(ctx, others, func(string) bool { return false }, func(i int) *loaded[domain.Account] { return &met[i].flags })
 	if err != nil {
+		f.failure = fmt.Errorf("read accounts: %w", err)
+	}
+	if r.keep < 1 && f.favorites == nil && slices.ContainsFunc(candidates, func(s candidate) bool {
+		return s.author.relationship.Follow.Favorite() && !sampling.Keeps(f.viewer, s.value.PostKey, r.keep)
+	}) {
+		favorites, err := f.service.config.Sampling.Favorites(ctx, f.viewer)
+		f.favorites = favorites
 		return err
 	}
-	for i, key := range missing {
-		*into(at[i]), entries[i].value = fact[V]{values[i], true}, values[i]
-		c.entries.Set(key, entries[i])
-	}
 	return nil
-}
-
-// memo is what this package uses of an otter cache. With the concrete type in a field of Service, every package that
-// imports this one would compile all of otter's generic code again.
-type memo[K comparable, V any] interface {
-	GetIfPresent(key K) (V, bool)
-	Set(key K, value V) (V, bool)
-	Invalidate(key K) (V, bool)
 }

@@ -6,26 +6,27 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/sampling"
 	"github.com/fanline/fanline/internal/store"
 )
 
 // gatherer finds the newest entries that a reader keeps in the feeds of many authors. It holds only the best so far.
 // Once it has enough, their oldest is a floor below which no feed is read, so most authors cost an empty answer.
 type gatherer struct {
-	posts  store.Posts
+	posts  Store
 	reader string
 	keep   float64
-	span   feed.Span
+	span   domain.Span
 	want   int
 
-	top     []feed.Entry // fewer than want means that the span holds no more
-	dropped bool         // sampling left something out
+	top     []domain.Entry // fewer than want means that the span holds no more
+	dropped bool           // sampling left something out
 }
 
 // exempt returns an author whose posts are all kept.
 func exempt(id string) store.Member {
-	return store.Member{ID: id, Link: feed.NewLink(feed.Follows, feed.Stamp{}, true, true, false)}
+	return store.Member{ID: id, RelationState: domain.NewRelationState(domain.Follows, domain.Stamp{}, true, true, false)}
 }
 
 func (g *gatherer) add(ctx context.Context, authors []store.Member) error {
@@ -56,9 +57,9 @@ func (g *gatherer) add(ctx context.Context, authors []store.Member) error {
 	return nil
 }
 
-func (g *gatherer) take(author store.Member, entries []feed.FeedEntry) {
+func (g *gatherer) take(author store.Member, entries []domain.FeedEntry) {
 	for _, e := range entries {
-		if author.Favorite() || e.KeptBy(g.reader, g.keep) {
+		if author.Favorite() || sampling.KeepsEntry(g.reader, e, g.keep) {
 			g.top = append(g.top, e.Entry)
 		} else {
 			g.dropped = true
@@ -75,20 +76,20 @@ func (g *gatherer) cut() {
 // follows yields, a page at a time, the accounts that a reader follows and no mute or block silences.
 func (s *Service) follows(ctx context.Context, reader string) iter.Seq2[[]store.Member, error] {
 	return func(yield func([]store.Member, error) bool) {
-		for page, err := range store.Pages(ctx, s.store, store.List{User: reader, Kind: feed.Follows}, store.AllRanges, "", 2000) {
-			var ties []feed.Tie
+		for page, err := range store.Pages(ctx, s.store, store.List{User: reader, Kind: domain.Follows}, store.AllRanges, "", 2000) {
+			var relationships []domain.Relationship
 			ids := store.ActiveIDs(page)
 			if err == nil {
-				ties, err = s.store.Ties(ctx, reader, ids)
+				relationships, err = s.store.Relationships(ctx, reader, ids)
 			}
 			if err != nil {
 				yield(nil, fmt.Errorf("list follows: %w", err))
 				return
 			}
 			heard := make([]store.Member, 0, len(ids))
-			for i, tie := range ties {
-				if tie.Follow.Active() && !tie.Silenced() {
-					heard = append(heard, store.Member{ID: ids[i], Link: tie.Follow})
+			for i, relationship := range relationships {
+				if relationship.Follow.Active() && !relationship.Silenced() {
+					heard = append(heard, store.Member{ID: ids[i], RelationState: relationship.Follow})
 				}
 			}
 			if !yield(heard, nil) {

@@ -12,8 +12,7 @@ import (
 
 	"github.com/maypok86/otter/v2"
 
-	"github.com/fanline/fanline/internal/feed"
-	"github.com/fanline/fanline/internal/store"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 const (
@@ -27,7 +26,7 @@ const (
 // view is the watermark and then the pulled authors, read in that order, so that every pulled post up to the
 // watermark is in it.
 type view struct {
-	watermark feed.Micros
+	watermark domain.Micros
 	authors   map[string]int64
 	stale     bool // they could not be read again
 	expires   time.Time
@@ -35,18 +34,18 @@ type view struct {
 
 // pulled merges in the feeds of accounts that are too large to push. With warm caches that takes no store call.
 type pulled struct {
-	store  store.Store
+	store  Store
 	shared bool
 
 	loading sync.Mutex
 	last    atomic.Pointer[view]
 	expired atomic.Pointer[time.Time] // views read before this are not reused
 
-	followed memo[string, followedAuthors]
-	recent   memo[feedName, recentFeed]
+	followed *otter.Cache[string, followedAuthors]
+	recent   *otter.Cache[feedName, recentFeed]
 }
 
-// followedAuthors is the pulled authors that a reader followed. An unfollow need not reach it, as the judge sees that.
+// followedAuthors is the pulled authors that a reader followed. An unfollow need not reach it, as each post is checked.
 type followedAuthors struct {
 	asOf    [3]int64 // the size of the pulled set, which only grows, and the header's counters
 	authors []string
@@ -59,10 +58,10 @@ type feedName struct {
 
 type recentFeed struct {
 	asOf    int64 // the author's number in the pulled set
-	entries []feed.Entry
+	entries []domain.Entry
 }
 
-func newPulled(s store.Store) *pulled {
+func newPulled(s Store) *pulled {
 	p := &pulled{
 		store: s, shared: s.Info().Shared,
 		followed: otter.Must(&otter.Options[string, followedAuthors]{
@@ -117,11 +116,21 @@ func (p *pulled) read(ctx context.Context) view {
 	return next
 }
 
-// entries returns, in no order, at least the newest want entries in span of the pulled authors that a reader follows.
-func (p *pulled) entries(ctx context.Context, h *home, span feed.Span, want int) ([]feed.Entry, error) {
-	if len(h.view.authors) == 0 || span.Empty() {
-		return nil, nil
+// pulledFeeds is the source of the pulled authors that a window's reader follows. It must be merged after that window,
+// whose gathers cover these authors too.
+type pulledFeeds struct{ *window }
+
+func (f pulledFeeds) next(ctx context.Context, span domain.Span, want int) ([]domain.Entry, domain.Span, error) {
+	if len(f.view.authors) == 0 || f.gathered || f.gatherAll || span.Empty() {
+		return nil, span.Through(0), nil
 	}
+	entries, err := f.pulled.entries(ctx, f.window, span, want)
+	entries = newest(entries, want)
+	return entries, after(span, entries, want, 0), err
+}
+
+// entries returns, in no order, at least the newest want entries in span.
+func (p *pulled) entries(ctx context.Context, h *window, span domain.Span, want int) ([]domain.Entry, error) {
 	authors, err := p.followedBy(ctx, h.view, h.reader, h.header)
 	if err != nil {
 		return nil, err
@@ -131,10 +140,10 @@ func (p *pulled) entries(ctx context.Context, h *home, span feed.Span, want int)
 	if err != nil {
 		return nil, err
 	}
-	var found []feed.Entry
+	var found []domain.Entry
 	var deeper []string
 	for i, all := range feeds {
-		from := sort.Search(len(all), func(j int) bool { return feed.NewestFirst(span.Before, all[j]) < 0 })
+		from := sort.Search(len(all), func(j int) bool { return domain.NewestFirst(span.Before, all[j]) < 0 })
 		to := sort.Search(len(all), func(j int) bool { return all[j].Time <= span.After })
 		if to == recentPosts && to-from < want {
 			deeper = append(deeper, authors[i])
@@ -147,24 +156,24 @@ func (p *pulled) entries(ctx context.Context, h *home, span feed.Span, want int)
 		if err != nil {
 			return nil, fmt.Errorf("read pulled feeds: %w", err)
 		}
-		found = append(found, feed.EntriesOf(slices.Concat(feeds...))...)
+		found = append(found, domain.EntriesOf(slices.Concat(feeds...))...)
 	}
 	return found, nil
 }
 
-func (p *pulled) followedBy(ctx context.Context, v view, reader string, w feed.Header) ([]string, error) {
+func (p *pulled) followedBy(ctx context.Context, v view, reader string, w domain.Header) ([]string, error) {
 	asOf := [...]int64{int64(len(v.authors)), w.Follows, w.Stale}
 	if known, found := p.followed.GetIfPresent(reader); found && known.asOf == asOf {
 		return known.authors, nil
 	}
 	all := slices.Collect(maps.Keys(v.authors))
-	ties, err := p.store.Ties(ctx, reader, all)
+	relationships, err := p.store.Relationships(ctx, reader, all)
 	if err != nil {
 		return nil, fmt.Errorf("find followed pulled authors: %w", err)
 	}
 	var authors []string
 	for i, author := range all {
-		if ties[i].Follow.Active() {
+		if relationships[i].Follow.Active() {
 			authors = append(authors, author)
 		}
 	}
@@ -172,8 +181,8 @@ func (p *pulled) followedBy(ctx context.Context, v view, reader string, w feed.H
 	return authors, nil
 }
 
-func (p *pulled) recentFeeds(ctx context.Context, v view, authors []string, byArrival bool) ([][]feed.Entry, error) {
-	feeds := make([][]feed.Entry, len(authors))
+func (p *pulled) recentFeeds(ctx context.Context, v view, authors []string, byArrival bool) ([][]domain.Entry, error) {
+	feeds := make([][]domain.Entry, len(authors))
 	var outdated []string
 	var at []int
 	for i, author := range authors {
@@ -186,14 +195,14 @@ func (p *pulled) recentFeeds(ctx context.Context, v view, authors []string, byAr
 	if len(outdated) == 0 {
 		return feeds, nil
 	}
-	whole := feed.Since(0)
+	whole := domain.Since(0)
 	whole.ByArrival = byArrival
 	loaded, err := p.store.Feeds(ctx, outdated, whole, recentPosts)
 	if err != nil {
 		return nil, fmt.Errorf("read pulled feeds: %w", err)
 	}
 	for j, author := range outdated {
-		feeds[at[j]] = feed.EntriesOf(loaded[j])
+		feeds[at[j]] = domain.EntriesOf(loaded[j])
 		p.recent.Set(feedName{author, byArrival}, recentFeed{v.authors[author], feeds[at[j]]})
 	}
 	return feeds, nil

@@ -4,28 +4,28 @@ import (
 	"context"
 	"slices"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 // lateBatch is about how many late posts a refresh puts in order at a time.
 const lateBatch = 500
 
-// refresh is the source of what has arrived in a list since a moment.
+// refresh is the source of what has arrived in a list since a refreshPoint.
 //
-// Nearly all of that sorts above the moment's floor, and is read from the top of the list. The rest is late, and is found
-// in the same list by arrival, from the moment on. So a refresh reads little more than what is new, wherever that sorts.
+// Nearly all of that sorts above the refreshPoint's floor, and is read from the top of the list. The rest is late, and is found
+// in the same list by arrival, from the refreshPoint on. So a refresh reads little more than what is new, wherever that sorts.
 type refresh struct {
 	source
-	lens  *lens
-	since *moment
+	facts *viewerFacts
+	since *refreshPoint
 
-	late   feed.Span    // by arrival; the batch is its newest part
-	batch  []feed.Entry // by sort time
-	left   feed.Span    // what the batch leaves of late
+	late   domain.Span    // by arrival; the batch is its newest part
+	batch  []domain.Entry // by sort time
+	left   domain.Span    // what the batch leaves of late
 	loaded bool
 }
 
-func (r *refresh) next(ctx context.Context, span feed.Span, want int) (entries []feed.Entry, rest feed.Span, err error) {
+func (r *refresh) next(ctx context.Context, span domain.Span, want int) (entries []domain.Entry, rest domain.Span, err error) {
 	floor := r.since.floor()
 	if span.After >= floor {
 		return r.source.next(ctx, span, want)
@@ -38,7 +38,7 @@ func (r *refresh) next(ctx context.Context, span feed.Span, want int) (entries [
 	if err := r.load(ctx); err != nil {
 		return nil, span, err
 	}
-	below := slices.DeleteFunc(slices.Clone(r.batch), func(e feed.Entry) bool { return !span.Holds(e) })
+	below := slices.DeleteFunc(slices.Clone(r.batch), func(e domain.Entry) bool { return !span.Holds(e) })
 	if entries = slices.Concat(entries, below); len(entries) <= want && r.left.Empty() {
 		return entries, span.Through(0), nil
 	}
@@ -46,7 +46,7 @@ func (r *refresh) next(ctx context.Context, span feed.Span, want int) (entries [
 		return entries, span.Below(entries[len(entries)-1]), nil
 	}
 	r.late, r.loaded = r.left, false
-	return nil, feed.Since(0).Through(floor), nil
+	return nil, domain.Since(0).Through(floor), nil
 }
 
 // load reads the newest of the late posts that are left, and finds where they sort.
@@ -54,7 +54,7 @@ func (r *refresh) load(ctx context.Context) error {
 	if r.loaded {
 		return nil
 	}
-	var arrivals []feed.Entry
+	var arrivals []domain.Entry
 	for r.left = r.late; !r.left.Empty() && len(arrivals) < lateBatch; {
 		more, left, err := r.source.next(ctx, r.left, min(8+3*len(arrivals), lateBatch-len(arrivals)))
 		if err != nil {
@@ -62,13 +62,13 @@ func (r *refresh) load(ctx context.Context) error {
 		}
 		arrivals, r.left = append(arrivals, more...), left
 	}
-	if r.late == feed.ArrivedSince(r.since.Watermark) {
+	if r.late == domain.ArrivedSince(r.since.Watermark) {
 		for _, key := range r.since.Waiting {
-			arrivals = append(arrivals, feed.Entry{PostKey: key})
+			arrivals = append(arrivals, domain.Entry{PostKey: key})
 		}
 	}
 	r.batch, r.loaded = nil, true
-	for _, s := range r.lens.loadListed(ctx, arrivals) {
+	for _, s := range r.facts.loadListed(ctx, arrivals) {
 		if s.value.SortTime <= r.since.floor() {
 			r.batch = append(r.batch, s.value.Entry())
 		}
@@ -79,22 +79,22 @@ func (r *refresh) load(ctx context.Context) error {
 
 // seenLately reports whether a refresh should leave out a repost, because its original is among the repeatWindow items
 // below it. Those are the rest of the refresh, and then what the reader had seen before.
-func (w *walker) seenLately(ctx context.Context, repost *feed.Post, original fingerprint) (bool, error) {
-	at := w.since.Seen.index(original)
-	if at < 0 || w.lookingAhead {
+func (p *pager) seenLately(ctx context.Context, repost *domain.Post, original fingerprint) (bool, error) {
+	at := p.at.Since.Seen.index(original)
+	if at < 0 || p.lookingAhead {
 		return at >= 0, nil
 	}
-	if w.ahead == nil {
-		ahead := walker{source: new(*w.source.(*refresh)), lens: w.lens, rules: w.rules, rest: w.rest.Below(repost.Entry()), since: w.since, lookingAhead: true}
+	if p.ahead == nil {
+		ahead := pager{source: new(*p.source.(*refresh)), request: p.request, rest: p.rest.Below(repost.Entry()), lookingAhead: true}
 		items, err := ahead.fill(ctx, repeatWindow)
 		if err != nil || !ahead.rest.Empty() {
 			return false, err
 		}
-		w.ahead = items
+		p.ahead = items
 	}
 	between := 0
-	for _, item := range w.ahead {
-		if feed.NewestFirst(repost.Entry(), item.Post.Entry()) < 0 {
+	for _, item := range p.ahead {
+		if domain.NewestFirst(repost.Entry(), item.Post.Entry()) < 0 {
 			between++
 		}
 	}

@@ -5,24 +5,12 @@ import (
 	"errors"
 	"time"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
-
-// sparse reports whether a window's probability is due to rise: it would double or reach 1. The stored count has the
-// last word, since a snapshot that is behind the workers' would otherwise have every read rebuild.
-func (s *Service) sparse(ctx context.Context, reader string, header feed.Header) bool {
-	counts, have := s.counts.Snapshot(), header.Sampling.Probability()
-	rises := func(keep float64) bool { return keep > have && (keep >= 2*have || keep == 1) }
-	if !rises(counts.SettledKeep(reader)) {
-		return false
-	}
-	stored, err := s.store.Counts(ctx, []string{reader})
-	return err == nil && rises(counts.KeepAt(stored[0].Follows))
-}
 
 // rebuildOnce rebuilds a window for a read that saw it with this header. Reads of one reader share the work. It declines
 // if the reader follows too many accounts, which the cached count may not know yet.
-func (s *Service) rebuildOnce(ctx context.Context, reader string, seen feed.Header) (declined bool, err error) {
+func (s *Service) rebuildOnce(ctx context.Context, reader string, seen domain.Header) (declined bool, err error) {
 	for {
 		_, err, _ := s.rebuilding.Do(reader, func() (any, error) {
 			leave, err := s.gathers.enter(ctx, s.gathers.rebuilds)
@@ -46,14 +34,14 @@ func (s *Service) rebuildOnce(ctx context.Context, reader string, seen feed.Head
 	}
 }
 
-// request is a rebuild that this process has asked the workers for, and the header that it saw then.
-type request struct {
+// rebuildRequest is a rebuild that this process has asked the workers for, and the header that it saw then.
+type rebuildRequest struct {
 	at   time.Time
-	seen feed.Header
+	seen domain.Header
 }
 
 // askForRebuild hands a rebuild to the workers, at most once a minute for one cause, and reports whether it is under way.
-func (s *Service) askForRebuild(ctx context.Context, reader string, seen feed.Header) (bool, error) {
+func (s *Service) askForRebuild(ctx context.Context, reader string, seen domain.Header) (bool, error) {
 	if last, found := s.requested.GetIfPresent(reader); found && time.Since(last.at) < time.Minute {
 		if seen.Built == last.seen.Built && seen.Sampling.Whole == last.seen.Sampling.Whole {
 			return true, nil
@@ -62,15 +50,15 @@ func (s *Service) askForRebuild(ctx context.Context, reader string, seen feed.He
 			return false, nil // it has run, and found no more
 		}
 	}
-	if err := s.config.Submit(ctx, feed.Task{Rebuild: []string{reader}, Awaited: true}); err != nil {
+	if err := s.config.Submit(ctx, domain.Task{Rebuild: []string{reader}, Awaited: true}); err != nil {
 		return false, err
 	}
-	s.requested.Set(reader, request{time.Now(), seen})
+	s.requested.Set(reader, rebuildRequest{time.Now(), seen})
 	return true, nil
 }
 
 // refill has a depleted window rebuilt, and reports whether that is under way. After a failure the next read tries again.
-func (s *Service) refill(ctx context.Context, reader string, seen feed.Header) bool {
+func (s *Service) refill(ctx context.Context, reader string, seen domain.Header) bool {
 	depleted, err := s.depleted(ctx, reader)
 	if err != nil || !depleted {
 		return false

@@ -3,47 +3,47 @@ package timeline
 import (
 	"context"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 // answers returns the account that each reply answers. A chain of an author's replies to their own posts answers what
 // its first post does, and that is "" if the first post answers nobody or is not stored. A reply whose chain cannot be
 // read becomes unread itself.
-func (l *lens) answers(ctx context.Context, replies []*subject) []string {
+func (f *viewerFacts) answers(ctx context.Context, replies []*candidate) []string {
 	accounts := make([]string, len(replies))
 	var chained []int
-	var starts []feed.PostKey
+	var starts []domain.PostKey
 	for i, s := range replies {
 		if accounts[i] = s.value.ReplyTo.Author; accounts[i] == s.value.Author {
-			chained, starts = append(chained, i), append(starts, l.service.facts.furthest(*s.value.ReplyTo))
+			chained, starts = append(chained, i), append(starts, f.service.cache.furthest(*s.value.ReplyTo))
 		}
 	}
-	for j, start := range l.loadPosts(ctx, starts) {
+	for j, start := range f.loadPosts(ctx, starts) {
 		reply := replies[chained[j]]
-		accounts[chained[j]], reply.read = l.climb(ctx, *reply.value.ReplyTo, starts[j], start)
+		accounts[chained[j]], reply.read = f.climb(ctx, *reply.value.ReplyTo, starts[j], start)
 	}
 	return accounts
 }
 
 // climb follows a chain from the post at, which is parent or above it. It remembers how far it came from each post that
 // it passed, so that a long chain is walked once.
-func (l *lens) climb(ctx context.Context, parent, at feed.PostKey, post subject) (answers string, read bool) {
-	passed := map[feed.PostKey]bool{parent: true}
+func (f *viewerFacts) climb(ctx context.Context, parent, at domain.PostKey, post candidate) (answers string, read bool) {
+	passed := map[domain.PostKey]bool{parent: true}
 	for post.value != nil && post.value.ReplyTo != nil {
 		if post.value.ReplyTo.Author != at.Author {
 			answers = post.value.ReplyTo.Author
 			break
 		}
 		passed[at] = true
-		above := l.service.facts.furthest(*post.value.ReplyTo)
+		above := f.service.cache.furthest(*post.value.ReplyTo)
 		if passed[above] { // a circle, which events can make
 			break
 		}
-		at, post = above, l.loadPosts(ctx, []feed.PostKey{above})[0]
+		at, post = above, f.loadPosts(ctx, []domain.PostKey{above})[0]
 	}
 	for key := range passed {
 		if key != at {
-			l.service.facts.chains.Set(key, at)
+			f.service.cache.chains.Set(key, at)
 		}
 	}
 	return answers, post.read
@@ -51,7 +51,7 @@ func (l *lens) climb(ctx context.Context, parent, at feed.PostKey, post subject)
 
 // furthest returns the highest post known in the chain that a post belongs to. What a post answers never changes, so
 // neither can this be wrong.
-func (f *facts) furthest(key feed.PostKey) feed.PostKey {
+func (f *factCache) furthest(key domain.PostKey) domain.PostKey {
 	if above, found := f.chains.GetIfPresent(key); found {
 		return above
 	}

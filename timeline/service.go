@@ -1,8 +1,9 @@
 // Package timeline is the read side: it turns stored rows, pulled feeds and gathers into pages, decides from the facts
 // what a reader may see, and keeps each stored window free of holes.
 //
-// A row is only a hint that a post may belong in a timeline. Every candidate, however it travelled, passes through the
-// one function in judge.go, which Explain calls too. Whatever cannot be checked is left out.
+// A list of posts is a source of entries and some rules; see lists.go. Paging, refresh and visibility are the same for all.
+// An entry is only a hint that a post may belong in a timeline. Every candidate, however it travelled, passes through the
+// one function in visibility.go, which Explain calls too. Whatever cannot be checked is left out.
 package timeline
 
 import (
@@ -13,14 +14,34 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/fanline/fanline/followcache"
-	"github.com/fanline/fanline/internal/feed"
-	"github.com/fanline/fanline/internal/stats"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/sampling"
 	"github.com/fanline/fanline/internal/store"
+	"github.com/fanline/fanline/internal/telemetry/stats"
 	"github.com/fanline/fanline/internal/token"
 )
 
 // GatherFollows is the default for Config.GatherFollows.
 const GatherFollows = 10_000
+
+// Store is what the read side needs of a database.
+type Store interface {
+	store.AccountReader
+	store.ListReader
+	store.CountScanner
+	store.Appender
+	Posts(ctx context.Context, keys []domain.PostKey) ([]*domain.Post, error)
+	Feeds(ctx context.Context, authors []string, span domain.Span, limit int) ([][]domain.FeedEntry, error)
+	Pulled(ctx context.Context) (map[string]int64, error)
+	Relationships(ctx context.Context, user string, others []string) ([]domain.Relationship, error)
+	Window(ctx context.Context, reader string, span domain.Span, limit int) (store.Window, error)
+	Header(ctx context.Context, reader string) (domain.Header, error)
+	MergeHeader(ctx context.Context, reader string, h domain.Header) error
+	Raise(ctx context.Context, readers []string, counter store.Counter) error
+	Reset(ctx context.Context, reader string) error
+	Watermark(ctx context.Context) (domain.Micros, error)
+	Info() store.Info
+}
 
 // Config configures a Service.
 type Config struct {
@@ -29,46 +50,47 @@ type Config struct {
 	MaxGathers int
 	// GatherFollows is the number of follows above which a read gathers only own posts and favorites.
 	GatherFollows int
-	// CacheBytes bounds the cache of posts.
+	// CacheBytes bounds the caches of posts and accounts.
 	CacheBytes uint64
 	// Submit hands a rebuild that is too large for a read to the workers.
-	Submit func(ctx context.Context, task feed.Task) error
-	Stats  *stats.Stats
-	Log    *slog.Logger
+	Submit   func(ctx context.Context, task domain.Task) error
+	Counts   *followcache.Cache
+	Sampling *sampling.Policy
+	Stats    *stats.Stats
+	Log      *slog.Logger
 }
 
 // Service builds pages.
 type Service struct {
 	config     Config
-	store      store.Store
-	counts     *followcache.Cache
-	facts      *facts
+	store      Store
+	cache      *factCache
 	pulled     *pulled
 	gathers    *admission
 	tokens     token.Sealer[position]
 	rebuilding singleflight.Group // by reader
-	requested  memo[string, request]
+	requested  *otter.Cache[string, rebuildRequest]
 }
 
 // New returns a service.
-func New(config Config, s store.Store, counts *followcache.Cache) *Service {
+func New(config Config, s Store) *Service {
 	return &Service{
-		config: config, store: s, counts: counts,
-		facts:     newFacts(s, config.CacheBytes),
+		config: config, store: s,
+		cache:     newFactCache(s, config.CacheBytes),
 		pulled:    newPulled(s),
 		gathers:   newAdmission(config.MaxGathers, config.Stats),
 		tokens:    token.NewSealer[position](s.Info().Secret, "timeline"),
-		requested: otter.Must(&otter.Options[string, request]{MaximumSize: 10_000}),
+		requested: otter.Must(&otter.Options[string, rebuildRequest]{MaximumSize: 10_000}),
 	}
 }
 
 // Changed tells this process's caches that a post or account has been written, or may have been.
-func (s *Service) Changed(change feed.Change) {
+func (s *Service) Changed(change domain.Change) {
 	switch {
 	case change.Post != nil:
-		s.facts.posts.forget(change.Post.PostKey)
+		s.cache.posts.forget(change.Post.PostKey)
 	case change.Account != nil:
-		s.facts.accounts.forget(change.Account.ID)
+		s.cache.accounts.forget(change.Account.ID)
 	}
 }
 
@@ -78,10 +100,5 @@ func (s *Service) CatchUp() { s.pulled.expire() }
 // Keep returns the probability that a reader's next page will report, unless that read rebuilds the window.
 func (s *Service) Keep(ctx context.Context, reader string) (float64, error) {
 	header, err := s.store.Header(ctx, reader)
-	return s.keepOf(reader, header), err
-}
-
-// keepOf is the probability that a window really has: rows that were sampled at a lower one stay sparse until a rebuild.
-func (s *Service) keepOf(reader string, header feed.Header) float64 {
-	return min(s.counts.Snapshot().Keep(reader), header.Sampling.Probability())
+	return s.config.Sampling.Stated(reader, header), err
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gocql/gocql"
 
-	"github.com/fanline/fanline/internal/testenv"
+	"github.com/fanline/fanline/internal/testing/testenv"
 )
 
 // TLS is optional here only because deploy/local checks readiness without it.

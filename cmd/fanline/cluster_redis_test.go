@@ -14,8 +14,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/fanline/fanline/internal/servertest"
-	"github.com/fanline/fanline/internal/testenv"
+	"github.com/fanline/fanline/internal/testing/servertest"
+	"github.com/fanline/fanline/internal/testing/testenv"
 )
 
 const redisPassword = "p@ss/#" + secretMark

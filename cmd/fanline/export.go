@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/fanline/fanline/client"
-	"github.com/fanline/fanline/internal/apijson"
+	"github.com/fanline/fanline/services/api/apijson"
 )
 
 // unfinishedLine ends a failed export. It is not JSON and has no newline, so every reader sees a cut-off file.

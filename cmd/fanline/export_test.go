@@ -17,9 +17,9 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/fanline/fanline/client"
-	"github.com/fanline/fanline/internal/apijson"
-	"github.com/fanline/fanline/internal/servertest"
+	"github.com/fanline/fanline/internal/testing/servertest"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
+	"github.com/fanline/fanline/services/api/apijson"
 )
 
 var exportedUsers = []string{"0", "007", "a/b", "did:plc:x", "読者", "q\"uote", "tab\there", "private", "hidden", "erased"}

@@ -7,9 +7,9 @@ import (
 	"io"
 	"time"
 
-	"github.com/fanline/fanline/internal/edgelist"
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/services/importer"
+	"github.com/fanline/fanline/services/importer/edgelist"
 )
 
 type importCmd struct {
@@ -34,7 +34,7 @@ func (cmd *importCmd) tableOptions() (edgelist.Options, error) {
 	}
 	if cmd.User != nil {
 		o.User = *cmd.User
-		return o, feed.CheckID("--user", o.User)
+		return o, domain.CheckID("--user", o.User)
 	}
 	return o, nil
 }

@@ -3,8 +3,8 @@ package main
 import (
 	"fmt"
 
-	"github.com/fanline/fanline/internal/edgelist"
 	"github.com/fanline/fanline/services/importer"
+	"github.com/fanline/fanline/services/importer/edgelist"
 )
 
 func printImportSummary(std streams, name string, s importer.Summary) {

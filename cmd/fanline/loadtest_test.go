@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fanline/fanline/internal/testenv"
+	"github.com/fanline/fanline/internal/testing/testenv"
 	"github.com/fanline/fanline/loadtest/result"
 	"github.com/fanline/fanline/loadtest/scenario"
 )

@@ -17,7 +17,8 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 	"go.opentelemetry.io/otel"
 
-	"github.com/fanline/fanline/internal/tracing"
+	"github.com/fanline/fanline/internal/telemetry/tracing"
+	"github.com/fanline/fanline/loadtest/baseline"
 	"github.com/fanline/fanline/services/server"
 )
 
@@ -72,7 +73,10 @@ func (s *serveCmd) config() (c server.Config, err error) {
 	c = server.Defaults()
 	c.Role, c.DataDir, c.HTTPAddr, c.GRPCAddr = server.Role(s.Role), s.DataDir, s.HTTPAddr, s.GRPCAddr
 	c.FollowLimit, c.PullThreshold, c.TimelineLength, c.CacheRefresh = s.FollowLimit, s.PullThreshold, s.TimelineLength, s.CacheRefresh
-	c.MaxBacklog, c.MaxGathers, c.CacheBytes, c.Classic = s.MaxBacklog, s.MaxGathers, s.CacheMiB<<20, s.Fanout == "classic"
+	c.MaxBacklog, c.MaxGathers, c.CacheBytes = s.MaxBacklog, s.MaxGathers, s.CacheMiB<<20
+	if s.Fanout == "classic" {
+		c.Baseline = baseline.Classic
+	}
 	c.AdminKeys, c.WriteKeys, c.ReadKeys, c.Version = s.AdminKeys, s.WriteKeys, s.ReadKeys, version()
 	if key := strings.TrimSpace(s.APIKey); key != "" {
 		c.AdminKeys = append(c.AdminKeys, key)

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
-	"github.com/fanline/fanline/services/verifier"
+	"github.com/fanline/fanline/services/verify"
 )
 
 type verifyCmd struct {
@@ -44,7 +44,7 @@ func (cmd *verifyCmd) run(ctx context.Context, std streams) error {
 
 	bar := std.progress("verifying", -1, false)
 	options.Verified = bar.step
-	report, err := verifier.Run(ctx, c, options)
+	report, err := verify.Run(ctx, c, options)
 	bar.clear()
 	printDifferences(std.out, report.Differences)
 	if err != nil {
@@ -61,8 +61,8 @@ func (cmd *verifyCmd) run(ctx context.Context, std streams) error {
 	return nil
 }
 
-func (cmd *verifyCmd) options(ctx context.Context, std streams) (o verifier.Options, err error) {
-	o = verifier.Options{All: cmd.All, Depth: cmd.Depth, Seed: uint64(rand.Uint32())}
+func (cmd *verifyCmd) options(ctx context.Context, std streams) (o verify.Options, err error) {
+	o = verify.Options{All: cmd.All, Depth: cmd.Depth, Seed: uint64(rand.Uint32())}
 	if cmd.Depth < 0 {
 		return o, errors.New("--depth must be at least 1")
 	}
@@ -80,7 +80,7 @@ func (cmd *verifyCmd) options(ctx context.Context, std streams) (o verifier.Opti
 	return o, err
 }
 
-func printDifferences(w io.Writer, differences []verifier.Difference) {
+func printDifferences(w io.Writer, differences []verify.Difference) {
 	for _, d := range differences {
 		list := func(fault string, posts []*fanlinev1.PostRef) {
 			for _, post := range posts {

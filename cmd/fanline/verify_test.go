@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fanline/fanline/internal/servertest"
+	"github.com/fanline/fanline/internal/testing/servertest"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
 

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 const (
@@ -77,7 +77,7 @@ func watchRunQueue() (backlogged func() bool) {
 	}
 }
 
-// Admit runs call when its turn has come, or returns a *feed.Error without running it.
+// Admit runs call when its turn has come, or returns a *domain.Error without running it.
 func (a *Admission) Admit(ctx context.Context, method string, call func() error) error {
 	counter, known := a.running.Load(method)
 	if !known {
@@ -87,7 +87,7 @@ func (a *Admission) Admit(ctx context.Context, method string, call func() error)
 	defer running.Add(-1)
 	if running.Add(1) > maxRunning || (a.Waiting.Load() > 0 || a.backlogged()) && !a.wait() {
 		a.Refused.Add(1)
-		return feed.Overload("OVERLOADED", "the server has more calls than it can serve; this one was not run")
+		return domain.Overload("OVERLOADED", "the server has more calls than it can serve; this one was not run")
 	}
 	if err := ctx.Err(); err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 // capacity is the calls a second of a busyServer.
@@ -34,8 +34,8 @@ func newBusyServer() *busyServer {
 }
 
 func isOverloaded(err error) bool {
-	refusal, ok := errors.AsType[*feed.Error](err)
-	return ok && refusal.Kind == feed.Overloaded && refusal.Reason == "OVERLOADED" && refusal.RetryAfter > 0
+	refusal, ok := errors.AsType[*domain.Error](err)
+	return ok && refusal.Kind == domain.Overloaded && refusal.Reason == "OVERLOADED" && refusal.RetryAfter > 0
 }
 
 func (s *busyServer) call() (refused bool) {

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 const (
@@ -42,7 +42,7 @@ type Transfer struct {
 	size  int64 // of a reply
 }
 
-// Send accounts for a reply until the transfer's Sent is called, or refuses it with a *feed.Error.
+// Send accounts for a reply until the transfer's Sent is called, or refuses it with a *domain.Error.
 func (c *Conn) Send(size int) (*Transfer, error) {
 	if c == nil {
 		return nil, nil
@@ -54,7 +54,7 @@ func (c *Conn) Send(size int) (*Transfer, error) {
 		// A reply that is larger than the whole budget is sent when it has the budget to itself.
 		if room := max(softLimit-int64(size), 0); !b.reclaim(room, stallTime) {
 			b.Refused.Add(1)
-			return nil, feed.Overload("OVERLOADED", "too many large replies are waiting to be read; retry, or ask for a smaller page")
+			return nil, domain.Overload("OVERLOADED", "too many large replies are waiting to be read; retry, or ask for a smaller page")
 		}
 	}
 	t := c.begin(int64(size))

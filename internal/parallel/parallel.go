@@ -1,9 +1,10 @@
-// Package parallel runs a loop's body concurrently, within a bound.
+// Package parallel holds the few shapes of concurrency that Fanline uses: a bounded loop, a shared pass and a pause.
 package parallel
 
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -30,4 +31,28 @@ func Each[T any](ctx context.Context, limit int, items []T, do func(ctx context.
 		})
 	}
 	return group.Wait()
+}
+
+// Sleep waits for d and reports whether ctx is still live.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+// Slots bounds how many callers do something at once. Its capacity is the bound.
+type Slots chan struct{}
+
+// Do runs do once a slot is free.
+func (s Slots) Do(ctx context.Context, do func() error) error {
+	select {
+	case s <- struct{}{}:
+		defer func() { <-s }()
+		return do()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }

@@ -5,13 +5,13 @@ package queue
 import (
 	"context"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 // Key names a job: the work of one record in one lane. Only the large lane has several parts.
 type Key struct {
-	Record feed.RecordID
-	Lane   feed.Lane
+	Record domain.RecordID
+	Lane   domain.Lane
 	Part   int
 }
 
@@ -30,7 +30,7 @@ type Queue interface {
 	Enqueue(ctx context.Context, jobs []Job) error
 	// Receive waits for jobs of a lane and returns up to limit. It may return none. The caller holds them until it
 	// acknowledges them; if its process dies or stalls, another receives them.
-	Receive(ctx context.Context, lane feed.Lane, limit int) ([]Job, error)
+	Receive(ctx context.Context, lane domain.Lane, limit int) ([]Job, error)
 	// Ack removes a received job, whether or not its work succeeded.
 	Ack(ctx context.Context, job Job) error
 	Close() error

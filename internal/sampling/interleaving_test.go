@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"github.com/fanline/fanline/followcache"
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/sampling"
-	"github.com/fanline/fanline/internal/servertest"
-	"github.com/fanline/fanline/internal/stats"
 	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/internal/store/cqlstore"
 	"github.com/fanline/fanline/internal/store/pebblestore"
+	"github.com/fanline/fanline/internal/telemetry/stats"
+	"github.com/fanline/fanline/internal/testing/servertest"
 	"github.com/fanline/fanline/timeline"
 )
 
@@ -41,23 +41,23 @@ func pause(ctx context.Context) {
 	}
 }
 
-func (s stepped) Counts(_ context.Context, users []string) ([]feed.Count, error) {
-	return []feed.Count{{User: users[0], Follows: *s.follows}}, nil
+func (s stepped) Counts(_ context.Context, users []string) ([]domain.Count, error) {
+	return []domain.Count{{User: users[0], Follows: *s.follows}}, nil
 }
 
-func (s stepped) ScanCounted(context.Context, feed.Count, []byte) ([]string, []byte, error) {
+func (s stepped) ScanCounted(context.Context, domain.Count, []byte) ([]string, []byte, error) {
 	return nil, nil, nil
 }
 
-func (s stepped) Header(ctx context.Context, reader string) (feed.Header, error) {
+func (s stepped) Header(ctx context.Context, reader string) (domain.Header, error) {
 	pause(ctx)
 	return s.Store.Header(ctx, reader)
 }
 
-func (s stepped) MergeHeader(ctx context.Context, reader string, h feed.Header) error {
+func (s stepped) MergeHeader(ctx context.Context, reader string, h domain.Header) error {
 	pause(ctx)
 	if s.bug == "an epoch is whole as soon as it is opened" {
-		h.Sampling.Whole = h.Sampling.Current().Number
+		h.Sampling.Whole = max(h.Sampling.Epochs[0].Number, h.Sampling.Epochs[1].Number)
 	}
 	return s.Store.MergeHeader(ctx, reader, h)
 }
@@ -74,7 +74,7 @@ func (s stepped) RaiseFence(ctx context.Context) error {
 	return s.Store.RaiseFence(ctx)
 }
 
-func (s stepped) Feeds(ctx context.Context, authors []string, span feed.Span, limit int) ([][]feed.FeedEntry, error) {
+func (s stepped) Feeds(ctx context.Context, authors []string, span domain.Span, limit int) ([][]domain.FeedEntry, error) {
 	pause(ctx)
 	return s.Store.Feeds(ctx, authors, span, limit)
 }
@@ -90,13 +90,13 @@ type world struct {
 	reader    string
 	member    store.Member
 	posted    int
-	delivered []feed.PostKey
+	delivered []domain.PostKey
 }
 
-func (w *world) deliver(ctx context.Context, sampler *sampling.Sampler) error {
+func (w *world) deliver(ctx context.Context, sampler *sampling.Policy) error {
 	w.posted++
-	post := &feed.Post{PostKey: feed.PostKey{Author: w.reader + "-author", ID: fmt.Sprint(w.posted)}, SortTime: feed.Micros(w.posted)}
-	if err := w.UpdatePost(ctx, post.PostKey, func(*feed.Post) *feed.Post { return post }); err != nil {
+	post := &domain.Post{PostKey: domain.PostKey{Author: w.reader + "-author", ID: fmt.Sprint(w.posted)}, SortTime: domain.Micros(w.posted)}
+	if err := w.UpdatePost(ctx, post.PostKey, func(*domain.Post) *domain.Post { return post }); err != nil {
 		return err
 	}
 	keeping, _, err := sampler.Sample(ctx, post.FeedEntry(), []store.Member{w.member})
@@ -113,7 +113,7 @@ func (w *world) read(ctx context.Context, timelines *timeline.Service) error {
 	page, err := timelines.Home(ctx, w.reader, timeline.Query{Size: length})
 	for _, key := range owed {
 		shown := slices.ContainsFunc(page.Items, func(item timeline.Item) bool { return item.Post.PostKey == key })
-		if err == nil && !shown && feed.Keeps(w.reader, key, page.Keep) {
+		if err == nil && !shown && sampling.Keeps(w.reader, key, page.Keep) {
 			return fmt.Errorf("a page at probability %v lacks post %s", page.Keep, key.ID)
 		}
 	}
@@ -124,13 +124,13 @@ func (w *world) read(ctx context.Context, timelines *timeline.Service) error {
 func play(t *testing.T, real store.Store, seed uint64, bug string) (failure error) {
 	ctx, random, board := t.Context(), rand.New(rand.NewPCG(seed, 0)), followcache.NewLocalBoard()
 	w := &world{stepped: stepped{real, new(int64), bug}, reader: fmt.Sprint(bug, seed)}
-	w.member = store.Member{ID: w.reader, Link: feed.NewLink(feed.Follows, feed.Stamp{}, true, false, false)}
+	w.member = store.Member{ID: w.reader, RelationState: domain.NewRelationState(domain.Follows, domain.Stamp{}, true, false, false)}
 	must := func(err error) {
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	_, err := w.PutRelations(ctx, []feed.Relation{{RelationKey: feed.RelationKey{Kind: feed.Follows, User: w.reader, Target: w.reader + "-author"}, Link: w.member.Link}})
+	_, err := w.PutRelations(ctx, []domain.Relation{{RelationKey: domain.RelationKey{Kind: domain.Follows, User: w.reader, Target: w.reader + "-author"}, RelationState: w.member.RelationState}})
 	must(err)
 	var actors []func() (struct{}, bool)
 	actor := func(act func(context.Context) error) func() {
@@ -149,8 +149,8 @@ func play(t *testing.T, real store.Store, seed uint64, bug string) (failure erro
 		counts, err := followcache.New(ctx, followcache.Config{FollowLimit: followLimit, LargeFrom: 1000, Log: slog.Default()}, w, board)
 		must(err)
 		caches = append(caches, counts)
-		sampler := sampling.New(w, counts)
-		timelines := timeline.New(timeline.Config{Length: length, MaxGathers: 9, GatherFollows: 99, CacheBytes: 1 << 20, Stats: stats.New(""), Log: slog.Default()}, w.stepped, counts)
+		sampler := sampling.New(followLimit, counts, w)
+		timelines := timeline.New(timeline.Config{Length: length, MaxGathers: 9, GatherFollows: 99, CacheBytes: 1 << 20, Counts: counts, Sampling: sampler, Stats: stats.New(""), Log: slog.Default()}, w.stepped)
 		defer actor(func(ctx context.Context) error { return w.deliver(ctx, sampler) })()
 		defer actor(func(ctx context.Context) error { return w.read(ctx, timelines) })()
 	}
@@ -158,7 +158,7 @@ func play(t *testing.T, real store.Store, seed uint64, bug string) (failure erro
 		switch roll := random.IntN(100); {
 		case roll < 3:
 			*w.follows = followLimit << random.IntN(3)
-			must(board.Put(ctx, []feed.Count{{User: w.reader, Follows: *w.follows}}))
+			must(board.Put(ctx, []domain.Count{{User: w.reader, Follows: *w.follows}}))
 		case roll < 25: // the first process refreshes most often, and the last seldom
 			must(caches[min(random.IntN(3), random.IntN(3), random.IntN(3))].Refresh(ctx))
 		default:
@@ -169,7 +169,7 @@ func play(t *testing.T, real store.Store, seed uint64, bug string) (failure erro
 }
 
 func embedded(t *testing.T) store.Store {
-	s, err := pebblestore.Open(t.TempDir(), pebblestore.Options{TimelineLength: length, CacheBytes: 1 << 20, Clock: feed.NewClock(time.Now), Log: slog.Default()})
+	s, err := pebblestore.Open(t.TempDir(), pebblestore.Options{TimelineLength: length, CacheBytes: 1 << 20, Clock: domain.NewClock(time.Now), Log: slog.Default()})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -188,7 +188,7 @@ func TestAStatedProbabilityIsTrueUnderAnyInterleaving(t *testing.T) {
 	}
 	t.Run("embedded", func(t *testing.T) { playAll(t, embedded(t), 15) })
 	t.Run("cluster", func(t *testing.T) {
-		s, err := cqlstore.Open(t.Context(), cqlstore.Options{Connection: servertest.Keyspace(t).Database, TimelineLength: length, Clock: feed.NewClock(time.Now)})
+		s, err := cqlstore.Open(t.Context(), cqlstore.Options{Connection: servertest.Keyspace(t).Database, TimelineLength: length, Clock: domain.NewClock(time.Now)})
 		if err != nil {
 			t.Fatal(err)
 		}

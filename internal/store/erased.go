@@ -4,17 +4,22 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
-// Erasures is the accounts, among some, whose erasure has begun.
-type Erasures map[string]feed.Account
+// AccountReader is the part of Accounts that reads them.
+type AccountReader interface {
+	Accounts(ctx context.Context, ids []string) ([]domain.Account, error)
+}
 
-// ErasedAmong reads the accounts that changes concern.
-func ErasedAmong(ctx context.Context, s Accounts, changes []feed.Change) (Erasures, error) {
+// Erasures is the accounts, among some, whose erasure has begun.
+type Erasures map[string]domain.Account
+
+// ErasedAmong reads the owners of the facts in changes.
+func ErasedAmong(ctx context.Context, s AccountReader, changes []domain.Change) (Erasures, error) {
 	ids := make([]string, 0, 2*len(changes))
 	for _, c := range changes {
-		ids = append(ids, c.Accounts()...)
+		ids = append(ids, c.Fact().Owners()...)
 	}
 	accounts, err := s.Accounts(ctx, ids)
 	if err != nil {
@@ -29,14 +34,14 @@ func ErasedAmong(ctx context.Context, s Accounts, changes []feed.Change) (Erasur
 	return erased, nil
 }
 
-// Of returns an erased account that a change concerns, if there is one.
-func (e Erasures) Of(change feed.Change) (feed.Account, bool) {
+// Of returns an erased owner of a change's fact, if there is one.
+func (e Erasures) Of(change domain.Change) (domain.Account, bool) {
 	if len(e) > 0 {
-		for _, id := range change.Accounts() {
+		for _, id := range change.Fact().Owners() {
 			if account, gone := e[id]; gone {
 				return account, true
 			}
 		}
 	}
-	return feed.Account{}, false
+	return domain.Account{}, false
 }

@@ -10,7 +10,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 // Format is the version of the stored data. Each adapter stamps its store with it.
@@ -24,11 +24,9 @@ func CheckFormat(stored int) error {
 	return nil
 }
 
-// Store is a whole database.
+// Store is a whole database. Only the wiring holds one: every other package declares the few methods that it uses.
 type Store interface {
-	Posts
-	Accounts
-	Relations
+	Facts
 	Timelines
 	Outbox
 	Info() Info
@@ -37,21 +35,22 @@ type Store interface {
 	Close() error
 }
 
+// Facts is what the app has told Fanline. Timelines is an index of it, and can be rebuilt.
+type Facts interface {
+	Posts
+	Accounts
+	Relations
+}
+
 // Info is what is fixed about an open store.
 type Info struct {
 	Name    string
-	Secret  []byte      // 32 random bytes made with the store, which seal page tokens
-	Created feed.Micros // no record is older
+	Secret  []byte        // 32 random bytes made with the store, which seal page tokens
+	Created domain.Micros // no record is older
 	// Shared says that other processes write to the store too, so that caches cannot hear of every change.
 	Shared bool
 	// Ranges is the number of ranges in which a list can be read.
 	Ranges int
-	// Jobs is how many small posts should fan out at once, Writers how many Appends a lane should have in flight,
-	// and BatchRows how many rows one Append should carry at most.
-	Jobs, Writers, BatchRows int
-	// Rest is how many times as long as an Append took a busy writer should then wait, so that its next batch is
-	// larger. It is for a store whose writes use this process's own CPU.
-	Rest int
 	// Queries returns the number of requests sent to a server so far.
 	Queries func() int64
 	// Refused reports whether an error is the database's refusal of a statement, which waiting will not mend.
@@ -61,19 +60,19 @@ type Info struct {
 // Posts holds posts and each author's own feed.
 type Posts interface {
 	// Posts returns posts, deleted ones too, and nil for an unknown key.
-	Posts(ctx context.Context, keys []feed.PostKey) ([]*feed.Post, error)
+	Posts(ctx context.Context, keys []domain.PostKey) ([]*domain.Post, error)
 	// UpdatePost atomically replaces a post with what update returns, unless that is the stored post itself. update
 	// gets nil for an unknown post and may run more than once. Afterwards the post is in its author's feed,
 	// and if it is late, in their feed by arrival too.
-	UpdatePost(ctx context.Context, key feed.PostKey, update func(stored *feed.Post) *feed.Post) error
+	UpdatePost(ctx context.Context, key domain.PostKey, update func(stored *domain.Post) *domain.Post) error
 	// Feeds returns the newest entries in span, up to limit for each author.
-	Feeds(ctx context.Context, authors []string, span feed.Span, limit int) ([][]feed.FeedEntry, error)
+	Feeds(ctx context.Context, authors []string, span domain.Span, limit int) ([][]domain.FeedEntry, error)
 	// HasPosts reports whether any feed has an entry. Once true it may stay true.
 	HasPosts(ctx context.Context) (bool, error)
 	// ScanPosts returns some posts and the cursor of the rest. The first and the last cursor are empty.
-	ScanPosts(ctx context.Context, cursor []byte) ([]*feed.Post, []byte, error)
+	ScanPosts(ctx context.Context, cursor []byte) ([]*domain.Post, []byte, error)
 	// PurgePosts removes posts of an erased account without trace.
-	PurgePosts(ctx context.Context, entries []feed.Entry) error
+	PurgePosts(ctx context.Context, entries []domain.Entry) error
 	// MarkPulled adds an author to the set whose feeds are merged in at read time, and raises their number there
 	// above any that was read before the call.
 	MarkPulled(ctx context.Context, author string) error
@@ -84,11 +83,11 @@ type Posts interface {
 // Accounts holds account flags.
 type Accounts interface {
 	// Accounts returns an account for every id, stored or not. Ids may repeat.
-	Accounts(ctx context.Context, ids []string) ([]feed.Account, error)
+	Accounts(ctx context.Context, ids []string) ([]domain.Account, error)
 	// UpdateAccount atomically replaces an account with what update returns. update may run more than once.
-	UpdateAccount(ctx context.Context, id string, update func(stored feed.Account) feed.Account) error
+	UpdateAccount(ctx context.Context, id string, update func(stored domain.Account) domain.Account) error
 	// ScanAccounts pages through the stored accounts as ScanPosts does.
-	ScanAccounts(ctx context.Context, cursor []byte) ([]feed.Account, []byte, error)
+	ScanAccounts(ctx context.Context, cursor []byte) ([]domain.Account, []byte, error)
 	// PurgeAccount removes an erased account's windows, counts and feed by arrival. Its flags stay, to refuse later writes.
 	PurgeAccount(ctx context.Context, id string) error
 }
@@ -96,13 +95,13 @@ type Accounts interface {
 // List names one of an account's lists.
 type List struct {
 	User string
-	Kind feed.Kind
+	Kind domain.Kind
 }
 
 // Member is a row of a list. Undone relations stay as rows that are not active.
 type Member struct {
 	ID string
-	feed.Link
+	domain.RelationState
 }
 
 // AllRanges reads a whole list rather than one of its ranges.
@@ -111,23 +110,23 @@ const AllRanges = -1
 // Relations holds follows, mutes and blocks in both directions, and the counts of follows.
 type Relations interface {
 	// PutRelations merges distinct relations, in both directions, and returns the states that were stored before.
-	PutRelations(ctx context.Context, relations []feed.Relation) ([]feed.Link, error)
-	// Ties returns what lies between user and each of others.
-	Ties(ctx context.Context, user string, others []string) ([]feed.Tie, error)
+	PutRelations(ctx context.Context, relations []domain.Relation) ([]domain.RelationState, error)
+	// Relationships returns what lies between user and each of others.
+	Relationships(ctx context.Context, user string, others []string) ([]domain.Relationship, error)
 	// Members returns the rows of one range of a list that follow the member after, in an order of the store's
 	// choosing. Fewer than limit rows end the range. Favorites are in id order, and may include a follow that has
 	// stopped being one.
 	Members(ctx context.Context, list List, part int, after string, limit int) ([]Member, error)
 	// ScanRelations pages through all relations, undone ones too, as ScanPosts does.
-	ScanRelations(ctx context.Context, cursor []byte) ([]feed.Relation, []byte, error)
+	ScanRelations(ctx context.Context, cursor []byte) ([]domain.Relation, []byte, error)
 	// PurgeRelations removes relations of an erased account without trace, in both directions.
-	PurgeRelations(ctx context.Context, keys []feed.RelationKey) error
+	PurgeRelations(ctx context.Context, keys []domain.RelationKey) error
 	// Recount makes both accounts' counts reflect these follows, which have been written or purged. It returns those
 	// accounts, perhaps more than once, and may leave out any whose counts have always been under atLeast.
-	Recount(ctx context.Context, follows []feed.RelationKey, atLeast int64) ([]string, error)
+	Recount(ctx context.Context, follows []domain.RelationKey, atLeast int64) ([]string, error)
 	// Counts returns the totals.
-	Counts(ctx context.Context, users []string) ([]feed.Count, error)
+	Counts(ctx context.Context, users []string) ([]domain.Count, error)
 	// ScanCounted pages, as ScanPosts does, through the accounts with either count at or above that of atLeast. It may
 	// return others too. With Followers at the greatest int64, it returns an account once.
-	ScanCounted(ctx context.Context, atLeast feed.Count, cursor []byte) ([]string, []byte, error)
+	ScanCounted(ctx context.Context, atLeast domain.Count, cursor []byte) ([]string, []byte, error)
 }

@@ -3,7 +3,7 @@ package store
 import (
 	"context"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 // Timelines holds each reader's window: the newest rows of their timeline, and a header that says how far to trust
@@ -19,11 +19,11 @@ type Timelines interface {
 	Append(ctx context.Context, batch Batch) error
 	// Window returns the newest rows in span that are above the horizon, up to limit, with a header at least as new
 	// as the rows. Fewer than limit rows end the span, or reach the horizon.
-	Window(ctx context.Context, reader string, span feed.Span, limit int) (Window, error)
+	Window(ctx context.Context, reader string, span domain.Span, limit int) (Window, error)
 	// Header returns the header alone.
-	Header(ctx context.Context, reader string) (feed.Header, error)
+	Header(ctx context.Context, reader string) (domain.Header, error)
 	// MergeHeader merges in the horizon, Built and Sampling of h. h.Resets must be what the caller read.
-	MergeHeader(ctx context.Context, reader string, h feed.Header) error
+	MergeHeader(ctx context.Context, reader string, h domain.Header) error
 	// ExpireLate raises the horizon of the window by arrival to the present.
 	ExpireLate(ctx context.Context, reader string) error
 	// Reset empties a window, lowers its horizon to zero and makes it outdated, all at once.
@@ -37,9 +37,9 @@ type Timelines interface {
 
 // Batch is rows for many readers, coalesced so that each reader appears once.
 type Batch struct {
-	Entries   []feed.Entry // distinct, newest first
-	Rows      []Rows       // the store may reorder these
-	ByArrival bool         // they are for the windows by arrival
+	Entries   []domain.Entry // distinct, newest first
+	Rows      []Rows         // the store may reorder these
+	ByArrival bool           // they are for the windows by arrival
 }
 
 // Rows is one reader's share of a batch.
@@ -49,7 +49,7 @@ type Rows struct {
 }
 
 // BatchFor returns the batch that gives one reader all of entries, which are newest first.
-func BatchFor(reader string, entries ...feed.Entry) Batch {
+func BatchFor(reader string, entries ...domain.Entry) Batch {
 	all := make([]int32, len(entries))
 	for i := range all {
 		all[i] = int32(i)
@@ -59,8 +59,8 @@ func BatchFor(reader string, entries ...feed.Entry) Batch {
 
 // Window is a stretch of a stored timeline.
 type Window struct {
-	feed.Header
-	Entries []feed.Entry
+	domain.Header
+	Entries []domain.Entry
 	// Degraded says that no quorum was in reach and one replica answered.
 	Degraded bool
 	// Damaged says that writes to the window have failed. Nothing else is set.
@@ -76,8 +76,13 @@ const (
 	FollowsCounter
 )
 
+// Appender is the part of Timelines that adds rows.
+type Appender interface {
+	Append(ctx context.Context, batch Batch) error
+}
+
 // AppendPost gives one reader a post's row, and if the post is late, its row by arrival.
-func AppendPost(ctx context.Context, t Timelines, reader string, post *feed.Post) error {
+func AppendPost(ctx context.Context, t Appender, reader string, post *domain.Post) error {
 	if entry, late := post.Late(); late {
 		batch := BatchFor(reader, entry.Entry)
 		batch.ByArrival = true

@@ -5,11 +5,21 @@ import (
 	"iter"
 	"math"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
+// ListReader is the part of Relations that reads lists.
+type ListReader interface {
+	Members(ctx context.Context, list List, part int, after string, limit int) ([]Member, error)
+}
+
+// CountScanner is the part of Relations that finds accounts by their counts.
+type CountScanner interface {
+	ScanCounted(ctx context.Context, atLeast domain.Count, cursor []byte) ([]string, []byte, error)
+}
+
 // Pages yields one range of a list a page at a time, from the member that follows after. No page is empty.
-func Pages(ctx context.Context, r Relations, list List, part int, after string, size int) iter.Seq2[[]Member, error] {
+func Pages(ctx context.Context, r ListReader, list List, part int, after string, size int) iter.Seq2[[]Member, error] {
 	return func(yield func([]Member, error) bool) {
 		for {
 			page, err := r.Members(ctx, list, part, after, size)
@@ -37,6 +47,6 @@ func ActiveIDs(members []Member) []string {
 }
 
 // ScanReaders pages, as Posts.ScanPosts does, through the accounts that follow anyone, and perhaps some that did.
-func ScanReaders(ctx context.Context, r Relations, cursor []byte) (readers []string, next []byte, err error) {
-	return r.ScanCounted(ctx, feed.Count{Follows: 1, Followers: math.MaxInt64}, cursor)
+func ScanReaders(ctx context.Context, r CountScanner, cursor []byte) (readers []string, next []byte, err error) {
+	return r.ScanCounted(ctx, domain.Count{Follows: 1, Followers: math.MaxInt64}, cursor)
 }

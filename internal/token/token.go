@@ -13,7 +13,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 	"golang.org/x/crypto/chacha20poly1305"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 // maxLength is far above any real token, and bounds the work that a forged one can cause.
@@ -60,7 +60,7 @@ func (s Sealer[T]) Open(token string, scope ...string) (T, error) {
 			}
 		}
 	}
-	return state, feed.InvalidField("INVALID_PAGE_TOKEN", "pageToken", "is damaged, or belongs to another user or list")
+	return state, domain.InvalidField("INVALID_PAGE_TOKEN", "pageToken", "is damaged, or belongs to another user or list")
 }
 
 func (s Sealer[T]) label(scope []string) []byte {

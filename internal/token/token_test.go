@@ -6,7 +6,7 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/token"
 )
 
@@ -24,7 +24,7 @@ func seal(t testing.TB, state []byte, scope ...string) string {
 }
 
 func refused(_ []byte, err error) bool {
-	refusal, ok := errors.AsType[*feed.Error](err)
+	refusal, ok := errors.AsType[*domain.Error](err)
 	return ok && refusal.Reason == "INVALID_PAGE_TOKEN"
 }
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fanline/fanline/internal/testenv"
+	"github.com/fanline/fanline/internal/testing/testenv"
 	"github.com/fanline/fanline/loadtest/bench/pgfeed"
 	"github.com/fanline/fanline/loadtest/bench/table"
 )

@@ -9,7 +9,7 @@ import (
 
 	"google.golang.org/grpc"
 
-	"github.com/fanline/fanline/internal/stats"
+	"github.com/fanline/fanline/internal/telemetry/stats"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/api"
 	"github.com/fanline/fanline/services/gateway"

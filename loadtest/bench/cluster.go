@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/fanline/fanline/internal/store/cqlstore"
+	"github.com/fanline/fanline/loadtest/baseline"
 	"github.com/fanline/fanline/loadtest/bench/table"
 	"github.com/fanline/fanline/services/server"
 	"github.com/fanline/fanline/timeline"
@@ -117,8 +118,11 @@ func (b *bench) clusterSustained(ctx context.Context) (string, []table.Figure, e
 		}
 		for i := range ways {
 			way := ways[(run+i)%len(ways)]
-			config.Classic, config.Cluster.Batching = way == "classic", cqlstore.BatchOff
-			if way == "batched" {
+			config.Baseline, config.Cluster.Batching = nil, cqlstore.BatchOff
+			switch way {
+			case "classic":
+				config.Baseline = baseline.Classic
+			case "batched":
 				config.Cluster.Batching = cqlstore.BatchOn
 			}
 			if n, err = b.start(ctx, config); err != nil {

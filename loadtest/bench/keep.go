@@ -12,7 +12,8 @@ import (
 	"time"
 
 	"github.com/fanline/fanline/followcache"
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/sampling"
 	"github.com/fanline/fanline/loadtest/bench/table"
 	"github.com/fanline/fanline/services/server"
 )
@@ -20,23 +21,24 @@ import (
 func (b *bench) keep(ctx context.Context) (string, []table.Figure, error) {
 	// Every other reader is a heavy follower, with a count on the board.
 	readers, limit := ids("reader", b.size(200_000, 1000)), server.Defaults().FollowLimit
-	var heavy []feed.Count
+	var heavy []domain.Count
 	for i := 0; i < len(readers); i += 2 {
-		heavy = append(heavy, feed.Count{User: readers[i], Follows: 4 * limit})
+		heavy = append(heavy, domain.Count{User: readers[i], Follows: 4 * limit})
 	}
 	board := followcache.NewLocalBoard()
 	if err := board.Fill(ctx, followcache.Floors{Follows: 1, Followers: 1}, func() error { return board.Put(ctx, heavy) }); err != nil {
 		return "", nil, err
 	}
 	cache, err := followcache.New(ctx, followcache.Config{FollowLimit: limit, LargeFrom: 1, Log: slog.Default()}, nil, board)
+	policy := sampling.New(limit, cache, nil)
 	if err != nil {
 		return "", nil, err
 	}
-	post := feed.PostKey{Author: id("star", 0), ID: id("post", 0)}
+	post := domain.PostKey{Author: id("star", 0), ID: id("post", 0)}
 	decideAll := func(int) error {
 		kept := 0
 		for _, reader := range readers {
-			if feed.Keeps(reader, post, cache.Snapshot().Keep(reader)) {
+			if sampling.Keeps(reader, post, policy.Target(reader)) {
 				kept++
 			}
 		}
@@ -85,7 +87,7 @@ func lockWaits() (waits int64) {
 			var frame runtime.Frame
 			frame, more = frames.Next()
 			locked = locked || strings.HasPrefix(frame.Function, "sync.")
-			if locked && (strings.Contains(frame.Function, "/followcache.") || strings.Contains(frame.Function, "/internal/feed.")) {
+			if locked && (strings.Contains(frame.Function, "/followcache.") || strings.Contains(frame.Function, "/internal/sampling.")) {
 				waits += record.Count
 				break
 			}

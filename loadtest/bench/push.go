@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/loadtest/bench/redisfeed"
 	"github.com/fanline/fanline/loadtest/bench/table"
 )
@@ -45,10 +45,10 @@ func (b *bench) seedCrowd(ctx context.Context) (*crowd, error) {
 	put := func(author string, followers []string) error {
 		slices.Sort(followers)
 		for some := range slices.Chunk(followers, 20_000) {
-			follows := make([]feed.Relation, len(some))
+			follows := make([]domain.Relation, len(some))
 			for i, follower := range some {
-				follows[i].RelationKey = feed.RelationKey{Kind: feed.Follows, User: follower, Target: author}
-				follows[i].Link = feed.NewLink(feed.Follows, feed.Stamp{}, true, false, false)
+				follows[i].RelationKey = domain.RelationKey{Kind: domain.Follows, User: follower, Target: author}
+				follows[i].RelationState = domain.NewRelationState(domain.Follows, domain.Stamp{}, true, false, false)
 			}
 			if _, err := n.store.PutRelations(ctx, follows); err != nil {
 				return err

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/loadtest/bench/redisfeed"
 	"github.com/fanline/fanline/loadtest/bench/table"
@@ -151,7 +151,7 @@ func burstRedis(ctx context.Context, redis *redisfeed.Server, posts burst, s ser
 func storedEntries(ctx context.Context, s store.Timelines, readers []string, length int) (float64, error) {
 	sample, total := min(200, len(readers)), 0
 	for i := range sample {
-		w, err := s.Window(ctx, readers[i*len(readers)/sample], feed.Since(0), 2*length)
+		w, err := s.Window(ctx, readers[i*len(readers)/sample], domain.Since(0), 2*length)
 		if err != nil {
 			return 0, err
 		}

@@ -10,7 +10,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/loadtest/graph"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
@@ -100,19 +100,19 @@ func (b burst) check(ctx context.Context, posts []string, newest timelines) erro
 
 // backlog is the posts of the past week that fill the timelines before the clock starts, newest first.
 type backlog struct {
-	entries []feed.Entry
+	entries []domain.Entry
 	length  int
 }
 
 // newBacklog stores variety posts for each place in a timeline, so that timelines differ. Their authors have no
 // followers, so nothing fans out.
 func newBacklog(ctx context.Context, r remote, length, variety int) (backlog, error) {
-	l, now := backlog{make([]feed.Entry, length*variety), length}, time.Now()
+	l, now := backlog{make([]domain.Entry, length*variety), length}, time.Now()
 	step := 7 * 24 * time.Hour / time.Duration(len(l.entries))
 	err := each(ctx, 64, len(l.entries), func(i int) error {
 		at := now.Add(-time.Hour - step*time.Duration(i) - rand.N(step/2))
 		post, err := r.CreatePost(ctx, &fanlinev1.CreatePostRequest{User: id("past", i), Id: newPostID(), Text: postText, CreatedAt: timestamppb.New(at)})
-		l.entries[i] = feed.Entry{PostKey: feed.PostKey{Author: post.GetAuthor(), ID: post.GetId()}, Time: feed.MicrosOf(post.GetSortTime().AsTime())}
+		l.entries[i] = domain.Entry{PostKey: domain.PostKey{Author: post.GetAuthor(), ID: post.GetId()}, Time: domain.MicrosOf(post.GetSortTime().AsTime())}
 		return err
 	})
 	return l, errors.Join(err, r.drain(ctx))

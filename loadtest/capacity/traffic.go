@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/fanline/fanline/fanout"
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/sampling"
 )
 
 // Settings are a server's.
@@ -73,7 +73,7 @@ func (p *Population) traffic(all []readers, s Settings, h History) Traffic {
 
 	var offered, length = 0.0, float64(h.TimelineLength)
 	for _, r := range all {
-		keep := feed.KeepProbability(s.FollowLimit, int64(r.follows))
+		keep := sampling.KeepProbability(s.FollowLimit, int64(r.follows))
 		t.Rows += r.count * r.pushed * keep
 		t.Dropped += r.count * r.pushed * (1 - keep)
 		t.Hottest = max(t.Hottest, r.pushed*keep+r.own)

@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/fanline/fanline/fanout"
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/sampling"
 	"github.com/fanline/fanline/loadtest/graph"
 	"github.com/fanline/fanline/loadtest/workload"
 )
@@ -37,9 +38,9 @@ func TestTrafficIsWhatTheProductionRulesDoToRealPosts(t *testing.T) {
 		if fanout.Choose(int64(len(g.Followers(op.User))), s.PullThreshold) == fanout.Pull {
 			continue
 		}
-		key := feed.PostKey{Author: g.ID(op.User), ID: op.ID}
+		key := domain.PostKey{Author: g.ID(op.User), ID: op.ID}
 		for _, a := range g.Followers(op.User) {
-			if keep := feed.KeepProbability(s.FollowLimit, int64(len(g.Follows(a)))); keep == 1 || feed.Keeps(g.ID(a), key, keep) {
+			if keep := sampling.KeepProbability(s.FollowLimit, int64(len(g.Follows(a)))); keep == 1 || sampling.Keeps(g.ID(a), key, keep) {
 				written, rows[a] = written+1, rows[a]+1
 			} else {
 				dropped++

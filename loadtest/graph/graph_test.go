@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fanline/fanline/internal/testenv"
+	"github.com/fanline/fanline/internal/testing/testenv"
 )
 
 func generate(t *testing.T, s Spec, seed uint64) *Graph {

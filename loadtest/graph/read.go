@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/fanline/fanline/internal/edgelist"
+	"github.com/fanline/fanline/services/importer/edgelist"
 )
 
 // ReadFile reads an edge list in any form that `fanline import` takes, leaving out self-loops and repeats. Columns

@@ -8,7 +8,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/fanline/fanline/fanout"
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/sampling"
 	"github.com/fanline/fanline/loadtest/graph"
 	"github.com/fanline/fanline/loadtest/result"
 )
@@ -22,7 +23,7 @@ func (r *Runner) derive(posts []ackedPost, seconds float64, counted int64) resul
 	out := result.Derived{Posts: int64(len(posts))}
 	keep := make([]float64, g.Accounts())
 	for a := range graph.Account(g.Accounts()) {
-		keep[a] = feed.KeepProbability(r.settings.GetFollowLimit(), int64(len(g.Follows(a)))+r.follows.peak(a))
+		keep[a] = sampling.KeepProbability(r.settings.GetFollowLimit(), int64(len(g.Follows(a)))+r.follows.peak(a))
 	}
 	written, dropped := make([]int64, g.Accounts()), make([]int64, g.Accounts())
 	for _, post := range posts {
@@ -32,10 +33,10 @@ func (r *Runner) derive(posts []ackedPost, seconds float64, counted int64) resul
 		if fanout.Choose(followers, r.settings.GetPullThreshold()) == fanout.Pull {
 			continue
 		}
-		key := feed.PostKey{Author: g.ID(post.author), ID: post.id}
+		key := domain.PostKey{Author: g.ID(post.author), ID: post.id}
 		for _, readers := range [][]graph.Account{seeded, added} {
 			for _, a := range readers {
-				if keep[a] == 1 || feed.Keeps(g.ID(a), key, keep[a]) {
+				if keep[a] == 1 || sampling.Keeps(g.ID(a), key, keep[a]) {
 					written[a]++
 				} else {
 					dropped[a]++

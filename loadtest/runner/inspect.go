@@ -6,11 +6,11 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/loadtest/graph"
 	"github.com/fanline/fanline/loadtest/result"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
-	"github.com/fanline/fanline/services/verifier"
+	"github.com/fanline/fanline/services/verify"
 )
 
 const (
@@ -37,7 +37,7 @@ func (r *Runner) readHeavyReaders(ctx context.Context, posts []ackedPost) ([]res
 		for _, post := range posts {
 			if post.sampled && post.sortTime.After(window.oldest) && r.Graph.Has(a, post.author) {
 				reader.Offered++
-				if window.posts[feed.PostKey{Author: r.Graph.ID(post.author), ID: post.id}] {
+				if window.posts[domain.PostKey{Author: r.Graph.ID(post.author), ID: post.id}] {
 					reader.Seen++
 				}
 			}
@@ -49,14 +49,14 @@ func (r *Runner) readHeavyReaders(ctx context.Context, posts []ackedPost) ([]res
 
 // window is the top of a timeline, which is complete above oldest.
 type window struct {
-	posts           map[feed.PostKey]bool
+	posts           map[domain.PostKey]bool
 	oldest          time.Time
 	keepProbability float64
 }
 
 // readWindow stays within the stored part of the timeline.
 func (r *Runner) readWindow(ctx context.Context, reader string) (window, error) {
-	w := window{posts: map[feed.PostKey]bool{}, oldest: time.Now().AddDate(1, 0, 0)}
+	w := window{posts: map[domain.PostKey]bool{}, oldest: time.Now().AddDate(1, 0, 0)}
 	depth := min(r.settings.GetTimelineLength()/2, 2000)
 	request := &fanlinev1.GetTimelineRequest{User: reader, PageSize: int32(max(1, min(100, depth)))}
 	for {
@@ -72,7 +72,7 @@ func (r *Runner) readWindow(ctx context.Context, reader string) (window, error) 
 		}
 		for _, item := range page.GetItems() {
 			post := item.GetPost()
-			w.posts[feed.PostKey{Author: post.GetAuthor(), ID: post.GetId()}], w.oldest = true, post.GetSortTime().AsTime()
+			w.posts[domain.PostKey{Author: post.GetAuthor(), ID: post.GetId()}], w.oldest = true, post.GetSortTime().AsTime()
 		}
 		if request.PageToken = page.GetNextPageToken(); request.PageToken == "" {
 			w.oldest = time.Time{}
@@ -100,7 +100,7 @@ func (r *Runner) Verify(ctx context.Context) (*result.Verification, error) {
 		users = append(users, r.Graph.ID(followers[random.IntN(len(followers))]))
 	}
 	depth := int(min(verifiedDepth, r.settings.GetTimelineLength()))
-	report, err := verifier.Run(ctx, r.Control, verifier.Options{Users: users, Depth: depth})
+	report, err := verify.Run(ctx, r.Control, verify.Options{Users: users, Depth: depth})
 	if err != nil {
 		return nil, err
 	}

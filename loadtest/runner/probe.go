@@ -12,7 +12,8 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/sampling"
 	"github.com/fanline/fanline/loadtest/graph"
 	"github.com/fanline/fanline/loadtest/scenario"
 	"github.com/fanline/fanline/loadtest/workload"
@@ -68,15 +69,15 @@ func (d *drive) chooseProbes(author graph.Account, id string) []string {
 	for n := len(followers); n >= 100 && want < 16; n /= 10 {
 		want *= 2
 	}
-	key := feed.PostKey{Author: d.Graph.ID(author), ID: id}
+	key := domain.PostKey{Author: d.Graph.ID(author), ID: id}
 	random := rand.New(rand.NewPCG(d.Seed, xxhash.Sum64String(id)))
 	var readers []string
 	consider := func(a graph.Account) {
 		// The margin covers follows that the server has counted and this run has not yet heard back about.
 		const margin = 8
 		follows := int64(len(d.Graph.Follows(a))) + d.follows.peak(a)
-		p := feed.KeepProbability(d.settings.GetFollowLimit(), follows+margin)
-		if reader := d.Graph.ID(a); follows <= maxProbeFollows && feed.Keeps(reader, key, p) && !slices.Contains(readers, reader) {
+		p := sampling.KeepProbability(d.settings.GetFollowLimit(), follows+margin)
+		if reader := d.Graph.ID(a); follows <= maxProbeFollows && sampling.Keeps(reader, key, p) && !slices.Contains(readers, reader) {
 			readers = append(readers, reader)
 		}
 	}

@@ -12,7 +12,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/fanline/fanline/client"
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/sampling"
 	"github.com/fanline/fanline/loadtest/graph"
 	"github.com/fanline/fanline/loadtest/scenario"
 	"github.com/fanline/fanline/loadtest/workload"
@@ -75,8 +76,8 @@ func (s *knownServer) Invoke(ctx context.Context, _ string, request, reply any, 
 func (s *knownServer) post(r *fanlinev1.CreatePostRequest, post *fanlinev1.Post) {
 	post.Author, post.Id, post.SortTime = r.GetUser(), r.GetId(), timestamppb.Now()
 	for _, a := range s.graph.Followers(s.accounts[r.GetUser()]) {
-		reader, p := s.graph.ID(a), feed.KeepProbability(s.followLimit, int64(len(s.graph.Follows(a))))
-		if feed.Keeps(reader, feed.PostKey{Author: post.Author, ID: post.Id}, p) {
+		reader, p := s.graph.ID(a), sampling.KeepProbability(s.followLimit, int64(len(s.graph.Follows(a))))
+		if sampling.Keeps(reader, domain.PostKey{Author: post.Author, ID: post.Id}, p) {
 			s.timelines[reader] = append(s.timelines[reader], post)
 			s.written++
 		} else {

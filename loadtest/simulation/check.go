@@ -7,7 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/loadtest/graph"
 	"github.com/fanline/fanline/loadtest/result"
 	"github.com/fanline/fanline/loadtest/scenario"
@@ -133,7 +133,7 @@ func replayedLoad(g *graph.Graph, s scenario.Scenario, celebrities bool) load {
 	for op := range workload.NewPopulation(g, s.Load.AuthorBias, s.Seed).Schedule(phase) {
 		if op.Kind == workload.Post || op.Kind == workload.Repost {
 			l.posts = append(l.posts, post{
-				at: op.At.Seconds(), key: feed.PostKey{Author: g.ID(op.User), ID: op.ID}, author: int(op.User), followers: len(g.Followers(op.User)),
+				at: op.At.Seconds(), key: domain.PostKey{Author: g.ID(op.User), ID: op.ID}, author: int(op.User), followers: len(g.Followers(op.User)),
 			})
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/loadtest/capacity/census"
 )
 
@@ -33,7 +33,7 @@ type load struct {
 
 type post struct {
 	at                float64
-	key               feed.PostKey
+	key               domain.PostKey
 	author, followers int
 	planted           bool
 }
@@ -124,7 +124,7 @@ func drawPosts(c *census.Census, a Assumptions) ([]post, error) {
 		}
 	}
 	for i := range posts {
-		posts[i].key = feed.PostKey{Author: "author-" + strconv.Itoa(posts[i].author), ID: strconv.Itoa(i)}
+		posts[i].key = domain.PostKey{Author: "author-" + strconv.Itoa(posts[i].author), ID: strconv.Itoa(i)}
 	}
 	slices.SortFunc(posts, func(a, b post) int { return cmp.Compare(a.at, b.at) })
 	return posts, nil

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/fanline/fanline/fanout"
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/sampling"
 )
 
 // These mirror package fanout.
@@ -135,7 +135,7 @@ func (r *run) sample(p post, page []int32) []uint32 {
 			rows = append(rows, r.random.Uint32())
 			continue
 		}
-		if reader := &r.load.readers[i]; feed.Keeps(reader.id, p.key, feed.KeepProbability(r.arm.FollowLimit, reader.follows)) {
+		if reader := &r.load.readers[i]; sampling.Keeps(reader.id, p.key, sampling.KeepProbability(r.arm.FollowLimit, reader.follows)) {
 			rows = append(rows, reader.token)
 			r.partitions[i]++
 		}

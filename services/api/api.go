@@ -10,28 +10,33 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/fanline/fanline/fanout"
 	"github.com/fanline/fanline/followcache"
-	"github.com/fanline/fanline/internal/stats"
+	"github.com/fanline/fanline/internal/outbox"
 	"github.com/fanline/fanline/internal/store"
+	"github.com/fanline/fanline/internal/telemetry/stats"
 	"github.com/fanline/fanline/internal/token"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
-	"github.com/fanline/fanline/services/audit"
-	"github.com/fanline/fanline/services/changes"
+	"github.com/fanline/fanline/services/accounts"
 	"github.com/fanline/fanline/services/events"
 	"github.com/fanline/fanline/services/posts"
 	"github.com/fanline/fanline/services/relations"
+	"github.com/fanline/fanline/services/verify"
 	"github.com/fanline/fanline/timeline"
 )
 
 // Backend is what the handlers call.
 type Backend struct {
-	Store     store.Store
-	Log       *changes.Log
+	Posts     posts.Service
+	Relations *relations.Service
+	Accounts  *accounts.Service
+	Events    *events.Service
 	Timelines *timeline.Service
-	Outbox    *fanout.Outbox
+	Comparer  verify.Comparer
+	Outbox    *outbox.Outbox
 	Counts    *followcache.Cache
+	Readers   store.CountScanner
 	Reporter  stats.Reporter
+	Info      store.Info
 	Settings  Settings
 }
 
@@ -45,15 +50,7 @@ type Settings struct {
 
 // Register adds both services to each registrar.
 func Register(b Backend, registrars ...grpc.ServiceRegistrar) {
-	outgoing := events.New(b.Store, b.Outbox.Clock)
-	public := &service{
-		posts: posts.Service{Store: b.Store, Log: b.Log}, relations: relations.New(b.Store, b.Log), events: outgoing,
-		log: b.Log, timelines: b.Timelines, outbox: b.Outbox, counts: b.Counts,
-	}
-	operator := &admin{
-		Backend: b, events: outgoing, auditor: audit.Auditor{Store: b.Store, Timelines: b.Timelines, Outbox: b.Outbox, Length: b.Settings.TimelineLength},
-		readerTokens: token.NewSealer[[]byte](b.Store.Info().Secret, "readers"),
-	}
+	public, operator := &service{Backend: b}, &admin{Backend: b, readerTokens: token.NewSealer[[]byte](b.Info.Secret, "readers")}
 	for _, r := range registrars {
 		fanlinev1.RegisterFanlineServiceServer(r, public)
 		fanlinev1.RegisterAdminServiceServer(r, operator)
@@ -62,24 +59,18 @@ func Register(b Backend, registrars ...grpc.ServiceRegistrar) {
 
 type service struct {
 	fanlinev1.UnimplementedFanlineServiceServer
-	posts     posts.Service
-	relations *relations.Service
-	events    *events.Service
-	log       *changes.Log
-	timelines *timeline.Service
-	outbox    *fanout.Outbox
-	counts    *followcache.Cache
+	Backend
 }
 
 func (s *service) GetStatus(ctx context.Context, _ *fanlinev1.GetStatusRequest) (*fanlinev1.Status, error) {
-	status, err := s.outbox.Status(ctx)
+	status, err := s.Outbox.Status(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("status: %w", err)
 	}
 	// Whoever waits for the work to drain expects this node's next read to show it.
-	s.timelines.CatchUp()
+	s.Timelines.CatchUp()
 	return &fanlinev1.Status{
 		PendingJobs: int64(status.Pending), FailedJobs: int64(status.Failed),
-		OldestPendingAge: durationpb.New(status.Oldest), CacheAge: durationpb.New(s.counts.Snapshot().Age()),
+		OldestPendingAge: durationpb.New(status.Oldest), CacheAge: durationpb.New(s.Counts.Snapshot().Age()),
 	}, nil
 }

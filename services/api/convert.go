@@ -7,25 +7,25 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/timeline"
 )
 
-func postKey(user, id string) (feed.PostKey, error) {
-	return feed.PostKey{Author: user, ID: id}, cmp.Or(feed.CheckID("user", user), feed.CheckID("id", id))
+func postKey(user, id string) (domain.PostKey, error) {
+	return domain.PostKey{Author: user, ID: id}, cmp.Or(domain.CheckID("user", user), domain.CheckID("id", id))
 }
 
 func checkOptionalID(field, id string) error {
 	if id == "" {
 		return nil
 	}
-	return feed.CheckID(field, id)
+	return domain.CheckID(field, id)
 }
 
 func checkVersion(version int64) error {
 	if version < 0 {
-		return feed.InvalidField("INVALID_VERSION", "version", "must not be negative")
+		return domain.InvalidField("INVALID_VERSION", "version", "must not be negative")
 	}
 	return nil
 }
@@ -33,27 +33,27 @@ func checkVersion(version int64) error {
 // sizeOf returns a page size or depth: usual if absent, and refused above limit.
 func sizeOf(field string, asked int32, usual, limit int) (int, error) {
 	if asked < 0 || int(asked) > limit {
-		return 0, feed.InvalidField("INVALID_SIZE", field, fmt.Sprintf("is %d; it must be from 1 to %d", asked, limit))
+		return 0, domain.InvalidField("INVALID_SIZE", field, fmt.Sprintf("is %d; it must be from 1 to %d", asked, limit))
 	}
 	return cmp.Or(int(asked), usual), nil
 }
 
 // microsOf returns 0 for an absent time. The last year is refused so that a later stamp can always be written.
-func microsOf(field string, t *timestamppb.Timestamp) (feed.Micros, error) {
+func microsOf(field string, t *timestamppb.Timestamp) (domain.Micros, error) {
 	if t == nil {
 		return 0, nil
 	}
 	if at := t.AsTime(); !t.IsValid() || !at.After(time.UnixMicro(0)) || at.UnixMicro() == 0 || at.Year() > 9998 {
-		return 0, feed.InvalidField("INVALID_TIME", field, "must be after 1970-01-01T00:00:00Z and before the year 9999")
+		return 0, domain.InvalidField("INVALID_TIME", field, "must be after 1970-01-01T00:00:00Z and before the year 9999")
 	}
-	return feed.MicrosOf(t.AsTime()), nil
+	return domain.MicrosOf(t.AsTime()), nil
 }
 
-func timestamp(m feed.Micros) *timestamppb.Timestamp {
+func timestamp(m domain.Micros) *timestamppb.Timestamp {
 	return setTimestamp(new(timestamppb.Timestamp), m)
 }
 
-func setTimestamp(t *timestamppb.Timestamp, m feed.Micros) *timestamppb.Timestamp {
+func setTimestamp(t *timestamppb.Timestamp, m domain.Micros) *timestamppb.Timestamp {
 	if m == 0 {
 		return nil
 	}
@@ -61,21 +61,21 @@ func setTimestamp(t *timestamppb.Timestamp, m feed.Micros) *timestamppb.Timestam
 	return t
 }
 
-func keyOf(ref *fanlinev1.PostRef) *feed.PostKey {
+func keyOf(ref *fanlinev1.PostRef) *domain.PostKey {
 	if ref == nil {
 		return nil
 	}
-	return &feed.PostKey{Author: ref.GetAuthor(), ID: ref.GetId()}
+	return &domain.PostKey{Author: ref.GetAuthor(), ID: ref.GetId()}
 }
 
-func refOf(key *feed.PostKey) *fanlinev1.PostRef {
+func refOf(key *domain.PostKey) *fanlinev1.PostRef {
 	if key == nil {
 		return nil
 	}
 	return &fanlinev1.PostRef{Author: key.Author, Id: key.ID}
 }
 
-func postOf(p *feed.Post) *fanlinev1.Post {
+func postOf(p *domain.Post) *fanlinev1.Post {
 	if p == nil {
 		return nil
 	}
@@ -88,7 +88,7 @@ type postBlock struct {
 	created, sorted, modified timestamppb.Timestamp
 }
 
-func (b *postBlock) fill(p *feed.Post) *fanlinev1.Post {
+func (b *postBlock) fill(p *domain.Post) *fanlinev1.Post {
 	out := &b.post
 	out.Author, out.Id, out.Text, out.Attributes, out.Hidden, out.Version = p.Author, p.ID, p.Text, p.Attributes, p.Hidden, p.Version
 	out.CreatedAt, out.SortTime = setTimestamp(&b.created, p.CreatedAt), setTimestamp(&b.sorted, p.SortTime)

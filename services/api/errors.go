@@ -11,13 +11,13 @@ import (
 	"google.golang.org/protobuf/protoadapt"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 // Status turns an error into what its caller is told, and reports whether that says it all. The text of any other
 // error comes from a driver or a store, and is only for the log.
 func Status(ctx context.Context, err error) (s *status.Status, told bool) {
-	known, ok := errors.AsType[*feed.Error](err)
+	known, ok := errors.AsType[*domain.Error](err)
 	switch {
 	case ok:
 	case errors.Is(ctx.Err(), context.Canceled):
@@ -28,9 +28,9 @@ func Status(ctx context.Context, err error) (s *status.Status, told bool) {
 		return statusOf(codes.Unavailable, "STORE_UNAVAILABLE", "", "the store is out of reach; a write may still take effect, and is safe to retry"), false
 	}
 	code := [...]codes.Code{
-		feed.Invalid: codes.InvalidArgument, feed.NotFound: codes.NotFound, feed.Conflict: codes.AlreadyExists,
-		feed.Refused: codes.FailedPrecondition, feed.Expired: codes.OutOfRange,
-		feed.Overloaded: codes.ResourceExhausted, feed.Unavailable: codes.Unavailable,
+		domain.Invalid: codes.InvalidArgument, domain.NotFound: codes.NotFound, domain.Conflict: codes.AlreadyExists,
+		domain.Refused: codes.FailedPrecondition, domain.Expired: codes.OutOfRange,
+		domain.Overloaded: codes.ResourceExhausted, domain.Unavailable: codes.Unavailable,
 	}[known.Kind]
 	var more []protoadapt.MessageV1
 	if known.RetryAfter > 0 {

@@ -7,52 +7,52 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/fanline/fanline/internal/apijson"
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
+	"github.com/fanline/fanline/services/api/apijson"
 )
 
 // changeOf checks an event and returns the state that it carries. Only history may say where a post sorts, which call
 // created it, and what a deleted post answered.
-func changeOf(e *fanlinev1.Event, history bool) (feed.Change, error) {
+func changeOf(e *fanlinev1.Event, history bool) (domain.Change, error) {
 	if e.GetMalformed() != "" {
-		return feed.Change{}, errors.New(e.GetMalformed())
+		return domain.Change{}, errors.New(e.GetMalformed())
 	}
 	stamp, err := stampIn(e)
 	if err != nil {
-		return feed.Change{}, err
+		return domain.Change{}, err
 	}
 	data := e.GetData()
 	switch e.GetEventType() {
 	case "PostCreated", "PostUpdated":
 		post, err := postIn(data, stamp, history)
-		unstamped := !history && stamp == feed.Stamp{} && e.GetEventType() == "PostCreated"
-		return feed.Change{Post: post, Unstamped: unstamped}, cmp.Or(inData(err), checkAllKnown(e))
+		unstamped := !history && stamp == domain.Stamp{} && e.GetEventType() == "PostCreated"
+		return domain.Change{Post: post, Unstamped: unstamped}, cmp.Or(inData(err), checkAllKnown(e))
 	case "PostDeleted":
 		key, err := keyIn(data)
-		post := &feed.Post{PostKey: key, Stamp: stamp, Deleted: true, ReplyTo: keyOf(data.GetReplyTo())}
+		post := &domain.Post{PostKey: key, Stamp: stamp, Deleted: true, ReplyTo: keyOf(data.GetReplyTo())}
 		if !history || post.Check() != nil {
 			post.ReplyTo = nil
 		}
-		return feed.Change{Post: post}, inData(err)
+		return domain.Change{Post: post}, inData(err)
 	case "UserUpdated":
 		account, err := accountIn(data, stamp)
 		// An export leaves out the flags that were never set.
 		if exported := history && e.GetSource() == ownSource; err == nil && data.Private == nil && data.Hidden == nil && !exported {
 			err = errors.New("private, hidden: a UserUpdated must name at least one of them")
 		}
-		return feed.Change{Account: account}, cmp.Or(checkAllKnown(e), inData(err))
+		return domain.Change{Account: account}, cmp.Or(checkAllKnown(e), inData(err))
 	case "UserErased":
-		return feed.Change{Account: &feed.Account{ID: data.GetUser(), Stamp: stamp, State: feed.Erasing}}, feed.CheckID("data.user", data.GetUser())
+		return domain.Change{Account: &domain.Account{ID: data.GetUser(), Stamp: stamp, State: domain.Erasing}}, domain.CheckID("data.user", data.GetUser())
 	}
 	for kind, types := range relationEvents() {
 		if active := e.GetEventType() == types[0]; active || e.GetEventType() == types[1] {
-			key := feed.RelationKey{Kind: kind, User: data.GetUser(), Target: data.GetTarget()}
-			link := feed.NewLink(kind, stamp, active, data.GetFavorite(), data.GetHideReposts())
-			return feed.Change{Relation: &feed.Relation{RelationKey: key, Link: link}}, key.Check("data.")
+			key := domain.RelationKey{Kind: kind, User: data.GetUser(), Target: data.GetTarget()}
+			state := domain.NewRelationState(kind, stamp, active, data.GetFavorite(), data.GetHideReposts())
+			return domain.Change{Relation: &domain.Relation{RelationKey: key, RelationState: state}}, key.Check("data.")
 		}
 	}
-	return feed.Change{}, fmt.Errorf("eventType: %.64q is none of PostCreated, PostUpdated, PostDeleted, Followed, Unfollowed, "+
+	return domain.Change{}, fmt.Errorf("eventType: %.64q is none of PostCreated, PostUpdated, PostDeleted, Followed, Unfollowed, "+
 		"Muted, Unmuted, Blocked, Unblocked, UserUpdated and UserErased", e.GetEventType())
 }
 
@@ -63,38 +63,38 @@ func inData(err error) error {
 	return fmt.Errorf("data.%w", err)
 }
 
-func keyIn(data *fanlinev1.EventData) (feed.PostKey, error) {
-	return feed.PostKey{Author: data.GetAuthor(), ID: data.GetId()}, cmp.Or(feed.CheckID("author", data.GetAuthor()), feed.CheckID("id", data.GetId()))
+func keyIn(data *fanlinev1.EventData) (domain.PostKey, error) {
+	return domain.PostKey{Author: data.GetAuthor(), ID: data.GetId()}, cmp.Or(domain.CheckID("author", data.GetAuthor()), domain.CheckID("id", data.GetId()))
 }
 
 // hidingIn returns the flags that an invalid event turns on. They apply all the same, since its sender may have been
 // told only that the event was sent.
-func hidingIn(e *fanlinev1.Event, history bool) (feed.Change, bool) {
+func hidingIn(e *fanlinev1.Event, history bool) (domain.Change, bool) {
 	data := e.GetData()
 	stamp, _ := stampIn(e)
-	on := func(flag bool) feed.Flag {
+	on := func(flag bool) domain.Flag {
 		if flag {
-			return feed.NameFlag(&flag, stamp)
+			return domain.NameFlag(&flag, stamp)
 		}
-		return feed.Flag{}
+		return domain.Flag{}
 	}
 	switch e.GetEventType() {
 	case "PostCreated", "PostUpdated":
 		key, err := keyIn(data)
 		createdAt, _ := microsOf("", data.GetCreatedAt())
-		post := &feed.Post{PostKey: key, Stamp: stamp, CreatedAt: cmp.Or(createdAt, stamp.UpdatedAt), Imported: history}
+		post := &domain.Post{PostKey: key, Stamp: stamp, CreatedAt: cmp.Or(createdAt, stamp.UpdatedAt), Imported: history}
 		post.SetTakedown(on(data.GetHidden()))
 		post.ReplyTo, post.RepostOf, post.QuoteOf = keyOf(data.GetReplyTo()), keyOf(data.GetRepostOf()), keyOf(data.GetQuoteOf())
 		if post.Check() != nil {
 			post.ReplyTo, post.RepostOf, post.QuoteOf = nil, nil, nil
 		}
-		return feed.Change{Post: post, FlagOnly: true}, err == nil && post.Hidden
+		return domain.Change{Post: post, FlagOnly: true}, err == nil && post.Hidden
 	case "UserUpdated":
-		account := &feed.Account{ID: data.GetUser(), Stamp: stamp}
+		account := &domain.Account{ID: data.GetUser(), Stamp: stamp}
 		account.SetFlags(on(data.GetPrivate()), on(data.GetHidden()))
-		return feed.Change{Account: account}, feed.CheckID("", account.ID) == nil && (account.Private || account.Hidden)
+		return domain.Change{Account: account}, domain.CheckID("", account.ID) == nil && (account.Private || account.Hidden)
 	}
-	return feed.Change{}, false
+	return domain.Change{}, false
 }
 
 // checkAllKnown refuses a field from a newer gRPC client. It has no name here, so it may be one that says who may see.
@@ -106,30 +106,30 @@ func checkAllKnown(e *fanlinev1.Event) error {
 func stampIn(m interface {
 	GetVersion() int64
 	GetUpdatedAt() *timestamppb.Timestamp
-}) (feed.Stamp, error) {
+}) (domain.Stamp, error) {
 	updatedAt, err := microsOf("updatedAt", m.GetUpdatedAt())
-	return feed.Stamp{Version: max(m.GetVersion(), 0), UpdatedAt: updatedAt}, cmp.Or(checkVersion(m.GetVersion()), err)
+	return domain.Stamp{Version: max(m.GetVersion(), 0), UpdatedAt: updatedAt}, cmp.Or(checkVersion(m.GetVersion()), err)
 }
 
-func flagIn(on *bool, asOf *fanlinev1.Stamp, stamp feed.Stamp) (flag feed.Flag, err error) {
+func flagIn(on *bool, asOf *fanlinev1.Stamp, stamp domain.Stamp) (flag domain.Flag, err error) {
 	if asOf != nil {
 		stamp, err = stampIn(asOf)
 	}
-	return feed.NameFlag(on, stamp), err
+	return domain.NameFlag(on, stamp), err
 }
 
-func accountIn(data *fanlinev1.EventData, stamp feed.Stamp) (*feed.Account, error) {
-	if err := feed.CheckID("user", data.GetUser()); err != nil {
+func accountIn(data *fanlinev1.EventData, stamp domain.Stamp) (*domain.Account, error) {
+	if err := domain.CheckID("user", data.GetUser()); err != nil {
 		return nil, err
 	}
 	private, badPrivate := flagIn(data.Private, data.GetPrivateAsOf(), stamp)
 	hidden, badHidden := flagIn(data.Hidden, data.GetHiddenAsOf(), stamp)
-	account := &feed.Account{ID: data.GetUser(), Stamp: stamp.Max(private.Stamp).Max(hidden.Stamp)}
+	account := &domain.Account{ID: data.GetUser(), Stamp: stamp.Max(private.Stamp).Max(hidden.Stamp)}
 	account.SetFlags(private, hidden)
 	return account, cmp.Or(badPrivate, badHidden)
 }
 
-func postIn(data *fanlinev1.EventData, stamp feed.Stamp, history bool) (*feed.Post, error) {
+func postIn(data *fanlinev1.EventData, stamp domain.Stamp, history bool) (*domain.Post, error) {
 	key, err := keyIn(data)
 	if err != nil {
 		return nil, err
@@ -143,7 +143,7 @@ func postIn(data *fanlinev1.EventData, stamp feed.Stamp, history bool) (*feed.Po
 	if !history {
 		sortTime, badSortTime, request, badRequest = 0, nil, "", nil
 	}
-	post := &feed.Post{
+	post := &domain.Post{
 		PostKey: key, Stamp: stamp, Text: data.GetText(), Attributes: data.GetAttributes(), Imported: history,
 		CreatedAt: cmp.Or(createdAt, stamp.UpdatedAt), SortTime: sortTime, Request: request,
 		ReplyTo: keyOf(data.GetReplyTo()), RepostOf: keyOf(data.GetRepostOf()), QuoteOf: keyOf(data.GetQuoteOf()),

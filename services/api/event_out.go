@@ -3,7 +3,7 @@ package api
 import (
 	"net/url"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/events"
 )
@@ -15,9 +15,9 @@ const (
 )
 
 // relationEvents returns the event types that make and undo each kind of relation.
-func relationEvents() map[feed.Kind][2]string {
-	return map[feed.Kind][2]string{
-		feed.Follows: {"Followed", "Unfollowed"}, feed.Mutes: {"Muted", "Unmuted"}, feed.Blocks: {"Blocked", "Unblocked"},
+func relationEvents() map[domain.Kind][2]string {
+	return map[domain.Kind][2]string{
+		domain.Follows: {"Followed", "Unfollowed"}, domain.Mutes: {"Muted", "Unmuted"}, domain.Blocks: {"Blocked", "Unblocked"},
 	}
 }
 
@@ -32,8 +32,8 @@ func eventsOf(all []events.Event) []*fanlinev1.Event {
 }
 
 // eventOf wraps an entity's state in the envelope that changeOf reads.
-func eventOf(c feed.Change) *fanlinev1.Event {
-	event := func(kind string, stamp feed.Stamp, data *fanlinev1.EventData, entity string, ids ...string) *fanlinev1.Event {
+func eventOf(c domain.Change) *fanlinev1.Event {
+	event := func(kind string, stamp domain.Stamp, data *fanlinev1.EventData, entity string, ids ...string) *fanlinev1.Event {
 		for _, id := range ids {
 			entity += "/" + url.PathEscape(id)
 		}
@@ -59,7 +59,7 @@ func eventOf(c feed.Change) *fanlinev1.Event {
 			kind = relationEvents()[r.Kind][0]
 		}
 		data := &fanlinev1.EventData{User: r.User, Target: r.Target, Favorite: r.Favorite(), HideReposts: r.HideReposts(), Existed: c.Existed}
-		return event(kind, r.Stamp, data, [...]string{feed.Follows: "follow", feed.Mutes: "mute", feed.Blocks: "block"}[r.Kind], r.User, r.Target)
+		return event(kind, r.Stamp, data, [...]string{domain.Follows: "follow", domain.Mutes: "mute", domain.Blocks: "block"}[r.Kind], r.User, r.Target)
 	case a.Gone():
 		return event("UserErased", a.Stamp, &fanlinev1.EventData{User: a.ID}, "user", a.ID)
 	default:
@@ -72,7 +72,7 @@ func eventOf(c feed.Change) *fanlinev1.Event {
 }
 
 // flagOut leaves out a flag that was never named, and its stamp if that is the event's own.
-func flagOut(f feed.Flag, event feed.Stamp) (*bool, *fanlinev1.Stamp) {
+func flagOut(f domain.Flag, event domain.Stamp) (*bool, *fanlinev1.Stamp) {
 	switch {
 	case !f.Named:
 		return nil, nil

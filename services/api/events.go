@@ -5,21 +5,21 @@ import (
 	"context"
 	"strings"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/outbox"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
-	"github.com/fanline/fanline/services/changes"
 )
 
 func (s *service) ApplyEvents(ctx context.Context, r *fanlinev1.EventBatch) (*fanlinev1.EventResults, error) {
-	return applyEvents(r, false, func(valid []feed.Change) ([]changes.Result, error) { return s.log.Receive(ctx, valid) })
+	return applyEvents(r, false, func(valid []domain.Change) ([]outbox.Result, error) { return s.Events.Receive(ctx, valid) })
 }
 
-func applyEvents(r *fanlinev1.EventBatch, history bool, commit func([]feed.Change) ([]changes.Result, error)) (*fanlinev1.EventResults, error) {
-	if err := feed.CheckLimit("events", len(r.GetEvents()), feed.MaxEvents); err != nil {
+func applyEvents(r *fanlinev1.EventBatch, history bool, commit func([]domain.Change) ([]outbox.Result, error)) (*fanlinev1.EventResults, error) {
+	if err := domain.CheckLimit("events", len(r.GetEvents()), domain.MaxEvents); err != nil {
 		return nil, err
 	}
 	out := make([]*fanlinev1.EventResult, len(r.GetEvents()))
-	var valid []feed.Change
+	var valid []domain.Change
 	var places []int
 	for i, event := range r.GetEvents() {
 		change, err := changeOf(event, history)
@@ -42,19 +42,19 @@ func applyEvents(r *fanlinev1.EventBatch, history bool, commit func([]feed.Chang
 	return &fanlinev1.EventResults{Results: out}, nil
 }
 
-func resultOf(r changes.Result) *fanlinev1.EventResult {
+func resultOf(r outbox.Result) *fanlinev1.EventResult {
 	stale := func(reason string) *fanlinev1.EventResult {
 		return &fanlinev1.EventResult{Outcome: fanlinev1.EventResult_STALE, Reason: reason}
 	}
 	switch {
-	case r.Outcome == feed.Applied:
+	case r.Outcome == domain.Applied:
 		return &fanlinev1.EventResult{Outcome: fanlinev1.EventResult_APPLIED}
-	case r.Outcome == feed.Duplicate:
+	case r.Outcome == domain.Duplicate:
 		return &fanlinev1.EventResult{Outcome: fanlinev1.EventResult_DUPLICATE}
-	case r.Outcome == feed.RefsChanged:
+	case r.Outcome == domain.RefsChanged:
 		return &fanlinev1.EventResult{Outcome: fanlinev1.EventResult_INVALID, Reason: "data: replyTo, repostOf and quoteOf differ from the stored post's, and never change"}
 	case r.Account.Gone():
-		return stale(feed.AccountErased(r.Account.ID).Error())
+		return stale(domain.AccountErased(r.Account.ID).Error())
 	case r.Post != nil && r.Post.Deleted:
 		return stale("the post is deleted")
 	}
@@ -62,10 +62,10 @@ func resultOf(r changes.Result) *fanlinev1.EventResult {
 }
 
 func (s *service) ListEvents(ctx context.Context, r *fanlinev1.ListEventsRequest) (*fanlinev1.ListEventsResponse, error) {
-	size, err := sizeOf("pageSize", r.GetPageSize(), 100, feed.MaxEvents)
+	size, err := sizeOf("pageSize", r.GetPageSize(), 100, domain.MaxEvents)
 	if err != nil {
 		return nil, err
 	}
-	page, err := s.events.Changes(ctx, r.GetPageToken(), r.GetFromNow(), size)
+	page, err := s.Events.Changes(ctx, r.GetPageToken(), r.GetFromNow(), size)
 	return &fanlinev1.ListEventsResponse{Events: eventsOf(page.Events), NextPageToken: page.Next, CaughtUp: page.CaughtUp}, err
 }

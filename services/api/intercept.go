@@ -16,9 +16,9 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/overload"
-	"github.com/fanline/fanline/internal/stats"
+	"github.com/fanline/fanline/internal/telemetry/stats"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
 
@@ -95,7 +95,7 @@ func authorize(ctx context.Context, keys Keys, need Scope) error {
 func checkKnown(request any) error {
 	if m, ok := request.(proto.Message); ok && len(m.ProtoReflect().GetUnknown()) > 0 {
 		number, _, _ := protowire.ConsumeTag(m.ProtoReflect().GetUnknown())
-		return feed.InvalidField("UNKNOWN_FIELD", fmt.Sprintf("field %d", number), "is not a field of this call")
+		return domain.InvalidField("UNKNOWN_FIELD", fmt.Sprintf("field %d", number), "is not a field of this call")
 	}
 	return nil
 }

@@ -8,8 +8,8 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/emptypb"
 
-	"github.com/fanline/fanline/internal/feed"
-	"github.com/fanline/fanline/internal/stats"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/telemetry/stats"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
 
@@ -24,7 +24,7 @@ func (a *admin) ListFailedJobs(ctx context.Context, _ *fanlinev1.ListFailedJobsR
 	return out, err
 }
 
-func summaryOf(r *feed.Record) string {
+func summaryOf(r *domain.Record) string {
 	switch {
 	case r.History:
 		return fmt.Sprintf("import of %d changes", len(r.Changes))
@@ -40,9 +40,9 @@ func summaryOf(r *feed.Record) string {
 }
 
 func (a *admin) RetryFailedJob(ctx context.Context, r *fanlinev1.RetryFailedJobRequest) (*emptypb.Empty, error) {
-	id, err := feed.ParseRecordID(r.GetId())
+	id, err := domain.ParseRecordID(r.GetId())
 	if err != nil {
-		return nil, feed.InvalidField("INVALID_ID", "id", "is not a job's id")
+		return nil, domain.InvalidField("INVALID_ID", "id", "is not a job's id")
 	}
 	return &emptypb.Empty{}, a.Outbox.Retry(ctx, id)
 }
@@ -50,7 +50,7 @@ func (a *admin) RetryFailedJob(ctx context.Context, r *fanlinev1.RetryFailedJobR
 func (a *admin) GetStats(ctx context.Context, _ *fanlinev1.GetStatsRequest) (*fanlinev1.Stats, error) {
 	reports, err := a.Reporter.Reports(ctx)
 	out := &fanlinev1.Stats{
-		Store: a.Store.Info().Name, Version: a.Settings.Version,
+		Store: a.Info.Name, Version: a.Settings.Version,
 		FollowLimit: a.Settings.FollowLimit, PullThreshold: a.Settings.PullThreshold,
 		TimelineLength: int64(a.Settings.TimelineLength), CacheRefresh: durationpb.New(a.Settings.CacheRefresh),
 	}

@@ -6,20 +6,20 @@ import (
 
 	"google.golang.org/protobuf/types/known/emptypb"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/posts"
 )
 
 func (s *service) CreatePost(ctx context.Context, r *fanlinev1.CreatePostRequest) (*fanlinev1.Post, error) {
 	createdAt, err := microsOf("createdAt", r.GetCreatedAt())
-	err = cmp.Or(feed.CheckID("user", r.GetUser()), checkOptionalID("id", r.GetId()), checkOptionalID("requestId", r.GetRequestId()),
+	err = cmp.Or(domain.CheckID("user", r.GetUser()), checkOptionalID("id", r.GetId()), checkOptionalID("requestId", r.GetRequestId()),
 		checkVersion(r.GetVersion()), err)
 	if err != nil {
 		return nil, err
 	}
-	post, err := s.posts.Create(ctx, feed.Post{
-		PostKey: feed.PostKey{Author: r.GetUser(), ID: r.GetId()}, Stamp: feed.Stamp{Version: r.GetVersion()},
+	post, err := s.Posts.Create(ctx, domain.Post{
+		PostKey: domain.PostKey{Author: r.GetUser(), ID: r.GetId()}, Stamp: domain.Stamp{Version: r.GetVersion()},
 		Text: r.GetText(), Attributes: r.GetAttributes(), CreatedAt: createdAt,
 		ReplyTo: keyOf(r.GetReplyTo()), RepostOf: keyOf(r.GetRepostOf()), QuoteOf: keyOf(r.GetQuoteOf()),
 	}, r.GetRequestId())
@@ -31,14 +31,14 @@ func (s *service) GetPost(ctx context.Context, r *fanlinev1.GetPostRequest) (*fa
 	if err = cmp.Or(err, checkOptionalID("viewer", r.GetViewer())); err != nil {
 		return nil, err
 	}
-	var post *feed.Post
+	var post *domain.Post
 	switch {
 	case !r.GetUnfiltered():
-		post, err = s.timelines.Visible(ctx, key, r.GetViewer())
+		post, err = s.Timelines.Visible(ctx, key, r.GetViewer())
 	case r.GetViewer() != "":
-		err = feed.InvalidField("CONFLICTING_FIELD", "unfiltered", "returns what is stored, so it takes no viewer")
+		err = domain.InvalidField("CONFLICTING_FIELD", "unfiltered", "returns what is stored, so it takes no viewer")
 	default:
-		post, err = s.posts.Get(ctx, key)
+		post, err = s.Posts.Get(ctx, key)
 	}
 	return postOf(post), err
 }
@@ -48,7 +48,7 @@ func (s *service) UpdatePost(ctx context.Context, r *fanlinev1.UpdatePostRequest
 	if err = cmp.Or(err, checkVersion(r.GetVersion())); err != nil {
 		return nil, err
 	}
-	post, err := s.posts.Update(ctx, key, posts.Patch{Text: r.Text, Attributes: r.Attributes, Hidden: r.Hidden, Version: r.Version})
+	post, err := s.Posts.Update(ctx, key, posts.Patch{Text: r.Text, Attributes: r.Attributes, Hidden: r.Hidden, Version: r.Version})
 	return postOf(post), err
 }
 
@@ -57,5 +57,5 @@ func (s *service) DeletePost(ctx context.Context, r *fanlinev1.DeletePostRequest
 	if err = cmp.Or(err, checkVersion(r.GetVersion())); err != nil {
 		return nil, err
 	}
-	return &emptypb.Empty{}, s.posts.Delete(ctx, key, r.Version)
+	return &emptypb.Empty{}, s.Posts.Delete(ctx, key, r.Version)
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/timeline"
 )
@@ -21,7 +21,7 @@ func queryOf(r pagedRequest, pageSize int32, unsampled bool) (timeline.Query, er
 	size, err := sizeOf("pageSize", pageSize, 50, timeline.MaxPageSize)
 	return timeline.Query{
 		Size: size, Token: r.GetPageToken(), ExcludeReplies: r.GetExcludeReplies(), ExcludeReposts: r.GetExcludeReposts(), Unsampled: unsampled,
-	}, cmp.Or(feed.CheckID("user", r.GetUser()), err)
+	}, cmp.Or(domain.CheckID("user", r.GetUser()), err)
 }
 
 func (s *service) GetTimeline(ctx context.Context, r *fanlinev1.GetTimelineRequest) (*fanlinev1.Page, error) {
@@ -29,7 +29,7 @@ func (s *service) GetTimeline(ctx context.Context, r *fanlinev1.GetTimelineReque
 	if err != nil {
 		return nil, err
 	}
-	page, err := s.timelines.Home(ctx, r.GetUser(), query)
+	page, err := s.Timelines.Home(ctx, r.GetUser(), query)
 	return pageOf(page), err
 }
 
@@ -38,7 +38,7 @@ func (s *service) CountTimeline(ctx context.Context, r *fanlinev1.CountTimelineR
 	if err != nil {
 		return nil, err
 	}
-	c, err := s.timelines.Count(ctx, r.GetUser(), query)
+	c, err := s.Timelines.Count(ctx, r.GetUser(), query)
 	return &fanlinev1.CountTimelineResponse{Count: int32(c.Items), More: c.More, Truncated: c.Truncated, Degraded: c.Degraded, Building: c.Building}, err
 }
 
@@ -47,15 +47,15 @@ func (s *service) ListPosts(ctx context.Context, r *fanlinev1.ListPostsRequest) 
 	if err = cmp.Or(err, checkOptionalID("viewer", r.GetViewer())); err != nil {
 		return nil, err
 	}
-	page, err := s.timelines.Profile(ctx, r.GetUser(), r.GetViewer(), query)
+	page, err := s.Timelines.Profile(ctx, r.GetUser(), r.GetViewer(), query)
 	return pageOf(page), err
 }
 
 func (s *service) ExplainTimeline(ctx context.Context, r *fanlinev1.ExplainTimelineRequest) (*fanlinev1.Explanation, error) {
-	if err := cmp.Or(feed.CheckID("user", r.GetUser()), feed.CheckID("author", r.GetAuthor()), feed.CheckID("id", r.GetId())); err != nil {
+	if err := cmp.Or(domain.CheckID("user", r.GetUser()), domain.CheckID("author", r.GetAuthor()), domain.CheckID("id", r.GetId())); err != nil {
 		return nil, err
 	}
-	verdict, err := s.timelines.Explain(ctx, r.GetUser(), feed.PostKey{Author: r.GetAuthor(), ID: r.GetId()})
+	verdict, err := s.Timelines.Explain(ctx, r.GetUser(), domain.PostKey{Author: r.GetAuthor(), ID: r.GetId()})
 	outcome := fanlinev1.Explanation_Outcome(fanlinev1.Explanation_Outcome_value[string(verdict.Outcome)])
 	return &fanlinev1.Explanation{Outcome: outcome, Detail: verdict.Detail}, err
 }

@@ -13,19 +13,19 @@ import (
 	"google.golang.org/grpc/peer"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/overload"
 )
 
 // ServerOptions returns the options of the gRPC server that the API is registered with.
 func ServerOptions(interceptor grpc.UnaryServerInterceptor) []grpc.ServerOption {
 	return []grpc.ServerOption{
-		grpc.UnaryInterceptor(interceptor), grpc.MaxRecvMsgSize(feed.MaxRequestBytes), grpc.WaitForHandlers(true),
+		grpc.UnaryInterceptor(interceptor), grpc.MaxRecvMsgSize(domain.MaxRequestBytes), grpc.WaitForHandlers(true),
 		grpc.NumStreamWorkers(uint32(8 * runtime.GOMAXPROCS(0))), // their stacks stay grown
 		grpc.WriteBufferSize(256 << 10),                          // several pages in one system call
 		grpc.ForceServerCodecV2(codec{encoding.GetCodecV2(protocodec.Name)}),
 		// A stream's window bounds what arrives before its request is accounted for. It then opens to the request's size.
-		grpc.StaticStreamWindowSize(64 << 10), grpc.StaticConnWindowSize(4 * feed.MaxRequestBytes),
+		grpc.StaticStreamWindowSize(64 << 10), grpc.StaticConnWindowSize(4 * domain.MaxRequestBytes),
 	}
 }
 

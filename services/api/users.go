@@ -5,28 +5,28 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
-	"github.com/fanline/fanline/services/relations"
+	"github.com/fanline/fanline/services/accounts"
 )
 
 func (s *service) GetUser(ctx context.Context, r *fanlinev1.GetUserRequest) (*fanlinev1.User, error) {
-	return s.user(ctx, r.GetUser(), 0, func() (feed.Account, error) { return s.relations.Account(ctx, r.GetUser()) })
+	return s.user(ctx, r.GetUser(), 0, func() (domain.Account, error) { return s.Accounts.Account(ctx, r.GetUser()) })
 }
 
 func (s *service) UpdateUser(ctx context.Context, r *fanlinev1.UpdateUserRequest) (*fanlinev1.User, error) {
-	return s.user(ctx, r.GetUser(), r.GetVersion(), func() (feed.Account, error) {
-		return s.relations.Update(ctx, r.GetUser(), relations.Patch{Private: r.Private, Hidden: r.Hidden, Version: r.Version})
+	return s.user(ctx, r.GetUser(), r.GetVersion(), func() (domain.Account, error) {
+		return s.Accounts.Update(ctx, r.GetUser(), accounts.Patch{Private: r.Private, Hidden: r.Hidden, Version: r.Version})
 	})
 }
 
 func (s *service) EraseUser(ctx context.Context, r *fanlinev1.EraseUserRequest) (*fanlinev1.User, error) {
-	return s.user(ctx, r.GetUser(), r.GetVersion(), func() (feed.Account, error) { return s.relations.Erase(ctx, r.GetUser(), r.Version) })
+	return s.user(ctx, r.GetUser(), r.GetVersion(), func() (domain.Account, error) { return s.Accounts.Erase(ctx, r.GetUser(), r.Version) })
 }
 
 // user checks a request, gets its account, and adds the counts.
-func (s *service) user(ctx context.Context, id string, version int64, get func() (feed.Account, error)) (*fanlinev1.User, error) {
-	if err := cmp.Or(feed.CheckID("user", id), checkVersion(version)); err != nil {
+func (s *service) user(ctx context.Context, id string, version int64, get func() (domain.Account, error)) (*fanlinev1.User, error) {
+	if err := cmp.Or(domain.CheckID("user", id), checkVersion(version)); err != nil {
 		return nil, err
 	}
 	account, err := get()
@@ -40,12 +40,12 @@ func (s *service) user(ctx context.Context, id string, version int64, get func()
 	if account.Gone() {
 		return user, nil
 	}
-	count, err := s.relations.Count(ctx, id)
+	count, err := s.Accounts.Count(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	user.FollowsCount, user.FollowersCount = count.Follows, count.Followers
-	if user.KeepProbability, err = s.timelines.Keep(ctx, id); err != nil {
+	if user.KeepProbability, err = s.Timelines.Keep(ctx, id); err != nil {
 		return nil, fmt.Errorf("read a keep probability: %w", err)
 	}
 	return user, nil

@@ -10,7 +10,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/fanline/fanline/internal/testenv"
+	"github.com/fanline/fanline/internal/testing/testenv"
 )
 
 // patience is long because a busy machine is not a failure.

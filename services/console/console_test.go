@@ -10,8 +10,9 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/fanline/fanline/internal/feed"
-	"github.com/fanline/fanline/internal/servertest"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/sampling"
+	"github.com/fanline/fanline/internal/testing/servertest"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/console"
 	"github.com/fanline/fanline/services/server"
@@ -64,7 +65,7 @@ func seeded(t *testing.T) *servertest.Node {
 			t.Fatal(err)
 		}
 	}
-	n.Settle(t)
+	n.Converge(t)
 	for i := range heavyPosts {
 		post(t, n, "a0", fmt.Sprint("p", i), "hello")
 	}
@@ -103,7 +104,7 @@ func TestASupportEngineersVisit(t *testing.T) {
 	front := newProxy(t, n.HTTPAddr)
 	var kept, dropped []string
 	for i := heavyPosts - 1; i >= 0; i-- {
-		if id := fmt.Sprint("p", i); feed.Keeps("heavy", feed.PostKey{Author: "a0", ID: id}, 0.25) {
+		if id := fmt.Sprint("p", i); sampling.Keeps("heavy", domain.PostKey{Author: "a0", ID: id}, 0.25) {
 			kept = append(kept, id)
 		} else {
 			dropped = append(dropped, id)

@@ -3,7 +3,7 @@ package console_test
 import (
 	"strings"
 
-	"github.com/fanline/fanline/internal/servertest"
+	"github.com/fanline/fanline/internal/testing/servertest"
 )
 
 const noFacts = "Fanline has no facts about this account"

@@ -3,7 +3,7 @@ package console_test
 import (
 	"github.com/chromedp/chromedp"
 
-	"github.com/fanline/fanline/internal/servertest"
+	"github.com/fanline/fanline/internal/testing/servertest"
 )
 
 // brokenWords lists the words on show that lie on more than one line.

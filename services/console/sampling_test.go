@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fanline/fanline/internal/feed"
-	"github.com/fanline/fanline/internal/servertest"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/sampling"
+	"github.com/fanline/fanline/internal/testing/servertest"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 // idWhere returns a post id that the reader "sampled", who keeps a quarter of all posts, keeps or does not.
 func idWhere(kept bool, author, prefix string) string {
 	for i := 0; ; i++ {
-		if id := fmt.Sprint(prefix, i); feed.Keeps("sampled", feed.PostKey{Author: author, ID: id}, 0.25) == kept {
+		if id := fmt.Sprint(prefix, i); sampling.Keeps("sampled", domain.PostKey{Author: author, ID: id}, 0.25) == kept {
 			return id
 		}
 	}
@@ -33,7 +34,7 @@ func samplingSteps(step stepFunc, n *servertest.Node, front *proxy) {
 		for i := range 2 * gatherFollows {
 			write(p, n, "PUT", fmt.Sprint("vast/follows/s", i), "")
 		}
-		n.Settle(p)
+		n.Converge(p)
 		for i := range 40 {
 			keep, drop := idWhere(true, "s0", fmt.Sprint("k", i, "-")), idWhere(false, "s0", fmt.Sprint("d", i, "-"))
 			post(p.T, n, "s0", keep, "hello")

@@ -3,7 +3,7 @@ package console_test
 import (
 	"strings"
 
-	"github.com/fanline/fanline/internal/servertest"
+	"github.com/fanline/fanline/internal/testing/servertest"
 )
 
 func verdictSteps(step stepFunc, n *servertest.Node) {

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/fanline/fanline/client"
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/console"
 )
@@ -78,7 +78,7 @@ func (n *Network) edges() (edges []*fanlinev1.Edge) {
 // Seed stores the follows and the first posts. refresh must reload the server's cached counts: it is called between the
 // two, so that the very first post is sampled.
 func (n *Network) Seed(ctx context.Context, refresh func(context.Context) error) error {
-	for edges := range slices.Chunk(n.edges(), feed.MaxEdges) {
+	for edges := range slices.Chunk(n.edges(), domain.MaxEdges) {
 		if _, err := n.client.Admin.ImportFollows(ctx, &fanlinev1.ImportFollowsRequest{Edges: edges}); err != nil {
 			return fmt.Errorf("import follows: %w", err)
 		}

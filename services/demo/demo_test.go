@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fanline/fanline/internal/servertest"
+	"github.com/fanline/fanline/internal/testing/servertest"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/demo"
 	"github.com/fanline/fanline/services/server"

@@ -4,19 +4,19 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 )
 
 // exportPlace is a stage of an export and a position in it.
 type exportPlace struct {
-	Stage  int        `cbor:"1,keyasint,omitempty"`
-	Cursor []byte     `cbor:"2,keyasint,omitempty"`
-	Before feed.Entry `cbor:"3,keyasint,omitzero"`
+	Stage  int          `cbor:"1,keyasint,omitempty"`
+	Cursor []byte       `cbor:"2,keyasint,omitempty"`
+	Before domain.Entry `cbor:"3,keyasint,omitzero"`
 }
 
 // stage returns a page of one kind of fact, and moves at past it. It reports whether the stage has more.
-type stage func(ctx context.Context, at *exportPlace) (changes []feed.Change, more bool, err error)
+type stage func(ctx context.Context, at *exportPlace) (changes []domain.Change, more bool, err error)
 
 // Export returns a page of all facts, or of one account's own. It is no snapshot: a fact that changes meanwhile is
 // exported in one of its states.
@@ -26,12 +26,12 @@ func (s *Service) Export(ctx context.Context, user, pageToken string) (Page, err
 		return Page{}, err
 	}
 	stages := []stage{
-		scanning(s.store.ScanAccounts, func(a feed.Account) feed.Change { return feed.Change{Account: &a} }),
-		scanning(s.store.ScanRelations, func(r feed.Relation) feed.Change { return feed.Change{Relation: &r} }),
+		scanning(s.store.ScanAccounts, func(a domain.Account) domain.Change { return domain.Change{Account: &a} }),
+		scanning(s.store.ScanRelations, func(r domain.Relation) domain.Change { return domain.Change{Relation: &r} }),
 		scanning(s.store.ScanPosts, created),
 	}
 	if user != "" {
-		stages = []stage{s.flagsOf(user), s.listOf(user, feed.Follows), s.listOf(user, feed.Mutes), s.listOf(user, feed.Blocks), s.postsOf(user)}
+		stages = []stage{s.flagsOf(user), s.listOf(user, domain.Follows), s.listOf(user, domain.Mutes), s.listOf(user, domain.Blocks), s.postsOf(user)}
 	}
 	changes, more, err := stages[at.Stage](ctx, &at)
 	if err != nil {
@@ -50,10 +50,10 @@ func (s *Service) Export(ctx context.Context, user, pageToken string) (Page, err
 	return page, err
 }
 
-func created(p *feed.Post) feed.Change { return feed.Change{Post: p, Create: true} }
+func created(p *domain.Post) domain.Change { return domain.Change{Post: p, Create: true} }
 
-func scanning[T any](scan func(context.Context, []byte) ([]T, []byte, error), change func(T) feed.Change) stage {
-	return func(ctx context.Context, at *exportPlace) (changes []feed.Change, more bool, err error) {
+func scanning[T any](scan func(context.Context, []byte) ([]T, []byte, error), change func(T) domain.Change) stage {
+	return func(ctx context.Context, at *exportPlace) (changes []domain.Change, more bool, err error) {
 		var found []T
 		found, at.Cursor, err = scan(ctx, at.Cursor)
 		for _, fact := range found {
@@ -64,22 +64,22 @@ func scanning[T any](scan func(context.Context, []byte) ([]T, []byte, error), ch
 }
 
 func (s *Service) flagsOf(user string) stage {
-	return func(ctx context.Context, _ *exportPlace) ([]feed.Change, bool, error) {
+	return func(ctx context.Context, _ *exportPlace) ([]domain.Change, bool, error) {
 		accounts, err := s.store.Accounts(ctx, []string{user})
-		if err != nil || accounts[0] == (feed.Account{ID: user}) {
+		if err != nil || accounts[0] == (domain.Account{ID: user}) {
 			return nil, false, err
 		}
-		return []feed.Change{{Account: &accounts[0]}}, false, nil
+		return []domain.Change{{Account: &accounts[0]}}, false, nil
 	}
 }
 
-func (s *Service) listOf(user string, kind feed.Kind) stage {
+func (s *Service) listOf(user string, kind domain.Kind) stage {
 	const size = 1000
-	return func(ctx context.Context, at *exportPlace) (changes []feed.Change, more bool, err error) {
+	return func(ctx context.Context, at *exportPlace) (changes []domain.Change, more bool, err error) {
 		members, err := s.store.Members(ctx, store.List{User: user, Kind: kind}, store.AllRanges, string(at.Cursor), size)
 		for _, m := range members {
-			key := feed.RelationKey{Kind: kind, User: user, Target: m.ID}
-			changes, at.Cursor = append(changes, feed.Change{Relation: &feed.Relation{RelationKey: key, Link: m.Link}}), []byte(m.ID)
+			key := domain.RelationKey{Kind: kind, User: user, Target: m.ID}
+			changes, at.Cursor = append(changes, domain.Change{Relation: &domain.Relation{RelationKey: key, RelationState: m.RelationState}}), []byte(m.ID)
 		}
 		return changes, len(members) == size, err
 	}
@@ -87,8 +87,8 @@ func (s *Service) listOf(user string, kind feed.Kind) stage {
 
 func (s *Service) postsOf(user string) stage {
 	const size = 100
-	return func(ctx context.Context, at *exportPlace) (changes []feed.Change, more bool, err error) {
-		span := feed.Since(0)
+	return func(ctx context.Context, at *exportPlace) (changes []domain.Change, more bool, err error) {
+		span := domain.Since(0)
 		if at.Before.Time != 0 {
 			span = span.Below(at.Before)
 		}
@@ -96,8 +96,8 @@ func (s *Service) postsOf(user string) stage {
 		if err != nil {
 			return nil, false, err
 		}
-		var keys []feed.PostKey
-		for _, at.Before = range feed.EntriesOf(feeds[0]) {
+		var keys []domain.PostKey
+		for _, at.Before = range domain.EntriesOf(feeds[0]) {
 			keys = append(keys, at.Before.PostKey)
 		}
 		posts, err := s.store.Posts(ctx, keys)

@@ -1,4 +1,4 @@
-// Package events hands facts out: the change feed, and the export.
+// Package events takes facts in as events, and hands them out: the change feed, and the export.
 //
 // The change feed is the outbox's finished records, read up to the watermark. A finished record only names what
 // changed, and the feed sends that entity's state as it is now. So it never tells of a change that lost, and never
@@ -11,10 +11,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/outbox"
 	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/internal/token"
+	"github.com/fanline/fanline/services/relations"
 )
 
 const (
@@ -26,36 +28,53 @@ const (
 	longestPause = 600 * time.Millisecond
 )
 
-// Service serves the change feed and the export.
+// Store is what a Service needs of a database.
+type Store interface {
+	store.AccountReader
+	store.ListReader
+	relations.Reader
+	Posts(ctx context.Context, keys []domain.PostKey) ([]*domain.Post, error)
+	Feeds(ctx context.Context, authors []string, span domain.Span, limit int) ([][]domain.FeedEntry, error)
+	ScanPosts(ctx context.Context, cursor []byte) ([]*domain.Post, []byte, error)
+	ScanAccounts(ctx context.Context, cursor []byte) ([]domain.Account, []byte, error)
+	ScanRelations(ctx context.Context, cursor []byte) ([]domain.Relation, []byte, error)
+	Watermark(ctx context.Context) (domain.Micros, error)
+	Quiet(ctx context.Context, watermark domain.Micros) (bool, error)
+	Finished(ctx context.Context, from domain.RecordID, until domain.Micros, limit int) ([]*domain.Record, domain.RecordID, error)
+	Retained() domain.Micros
+	Info() store.Info
+}
+
+// Service takes events, and serves the change feed and the export.
 type Service struct {
-	store   store.Store
-	clock   *feed.Clock
+	store   Store
+	outbox  *outbox.Outbox
 	places  token.Sealer[place]
 	exports token.Sealer[exportPlace]
 }
 
 // New returns a service.
-func New(s store.Store, clock *feed.Clock) *Service {
+func New(s Store, o *outbox.Outbox) *Service {
 	secret := s.Info().Secret
 	return &Service{
-		store: s, clock: clock,
+		store: s, outbox: o,
 		places: token.NewSealer[place](secret, "events"), exports: token.NewSealer[exportPlace](secret, "export"),
 	}
 }
 
 // place is the next record of the feed, and how many of its changes have been sent.
 type place struct {
-	From feed.RecordID `cbor:"1,keyasint"`
-	Skip int           `cbor:"2,keyasint,omitempty"`
+	From domain.RecordID `cbor:"1,keyasint"`
+	Skip int             `cbor:"2,keyasint,omitempty"`
 	// Owed is a time before which the consumer needs nothing more, however far back a still watermark keeps From.
-	Owed feed.Micros `cbor:"3,keyasint,omitempty"`
+	Owed domain.Micros `cbor:"3,keyasint,omitempty"`
 	// Goal is when the consumer's run of polls began, or zero if the last one caught up.
-	Goal feed.Micros `cbor:"4,keyasint,omitempty"`
+	Goal domain.Micros `cbor:"4,keyasint,omitempty"`
 }
 
 // Event is an entity's whole state. Create is set on a post's first appearance.
 type Event struct {
-	feed.Change
+	domain.Change
 	Imported bool // the change feed tells of it because of imported history
 }
 
@@ -76,18 +95,18 @@ func (s *Service) Changes(ctx context.Context, pageToken string, fromNow bool, s
 	if err != nil {
 		return Page{}, err
 	}
-	now := s.clock.Now()
+	now := s.outbox.Clock.Now()
 	watermark, err := s.store.Watermark(ctx)
 	if err != nil {
 		return Page{}, fmt.Errorf("read the watermark: %w", err)
 	}
 	switch retained := s.store.Retained(); {
 	case pageToken == "" && fromNow:
-		at = place{From: feed.RecordID{Time: watermark + 1}, Owed: now}
+		at = place{From: domain.RecordID{Time: watermark + 1}, Owed: now}
 	case pageToken == "":
 		at.From.Time = max(retained.Add(time.Hour), s.store.Info().Created)
 	case max(at.From.Time, at.Owed) < retained:
-		return Page{}, &feed.Error{Kind: feed.Expired, Reason: "PAGE_TOKEN_EXPIRED", Field: "pageToken", Message: fmt.Sprintf(
+		return Page{}, &domain.Error{Kind: domain.Expired, Reason: "PAGE_TOKEN_EXPIRED", Field: "pageToken", Message: fmt.Sprintf(
 			"is older than the %.0f hours that changes are kept: take a token with fromNow, read an export, and go on from that token", store.Retention.Hours())}
 	}
 	if at.Goal < now.Add(-goalLifetime) {
@@ -107,11 +126,7 @@ func (s *Service) Changes(ctx context.Context, pageToken string, fromNow bool, s
 		if page.CaughtUp || len(page.Events) > 0 || pause > longestPause || pageToken == "" {
 			break
 		}
-		select {
-		case <-ctx.Done():
-			return Page{}, ctx.Err()
-		case <-time.After(pause):
-		}
+		parallel.Sleep(ctx, pause)
 		if watermark, err = s.store.Watermark(ctx); err != nil {
 			return Page{}, fmt.Errorf("read the watermark: %w", err)
 		}
@@ -124,11 +139,11 @@ func (s *Service) Changes(ctx context.Context, pageToken string, fromNow bool, s
 }
 
 // catchUp reports whether a consumer that has read up to the watermark has caught up, and notes that in its place.
-func (s *Service) catchUp(ctx context.Context, at *place, watermark, now feed.Micros) (bool, error) {
+func (s *Service) catchUp(ctx context.Context, at *place, watermark, now domain.Micros) (bool, error) {
 	if watermark < at.Goal {
 		quiet, err := s.store.Quiet(ctx, watermark)
 		if err != nil || !quiet {
-			return false, wrap("look for unfinished changes", err)
+			return false, domain.Wrap("look for unfinished changes", err)
 		}
 		at.Owed = now
 	}
@@ -137,7 +152,7 @@ func (s *Service) catchUp(ctx context.Context, at *place, watermark, now feed.Mi
 }
 
 // read returns the next events up to the watermark, and moves at past them.
-func (s *Service) read(ctx context.Context, at *place, watermark feed.Micros, size int) (events []Event, err error) {
+func (s *Service) read(ctx context.Context, at *place, watermark domain.Micros, size int) (events []Event, err error) {
 	records, next, err := s.store.Finished(ctx, at.From, watermark, size+at.Skip)
 	if err != nil {
 		return nil, fmt.Errorf("read finished changes: %w", err)
@@ -159,7 +174,7 @@ func (s *Service) read(ctx context.Context, at *place, watermark feed.Micros, si
 			if post := current[i].Post; post != nil {
 				bytes += len(post.Text) + len(post.Attributes)
 			}
-			if current[i] != (feed.Change{}) {
+			if current[i] != (domain.Change{}) {
 				events = append(events, Event{current[i], named[0].record.History})
 			}
 		}
@@ -170,23 +185,16 @@ func (s *Service) read(ctx context.Context, at *place, watermark feed.Micros, si
 	return s.withoutErased(ctx, events)
 }
 
-func wrap(doing string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", doing, err)
-}
-
 // mention is a finished record's note that an entity may have changed.
 type mention struct {
-	feed.Change
-	record *feed.Record
+	domain.Change
+	record *domain.Record
 	index  int
 }
 
 // current returns the stored state of each entity mentioned, or the zero Change if it has none.
-func (s *Service) current(ctx context.Context, mentions []mention) ([]feed.Change, error) {
-	var keys []feed.PostKey
+func (s *Service) current(ctx context.Context, mentions []mention) ([]domain.Change, error) {
+	var keys []domain.PostKey
 	var ids []string
 	for _, m := range mentions {
 		if m.Post != nil {
@@ -203,12 +211,12 @@ func (s *Service) current(ctx context.Context, mentions []mention) ([]feed.Chang
 	if err != nil {
 		return nil, fmt.Errorf("read changed accounts: %w", err)
 	}
-	states := make([]feed.Change, len(mentions))
+	states := make([]domain.Change, len(mentions))
 	for i, m := range mentions {
 		if m.Post != nil {
 			states[i].Post, states[i].Create = posts[0], posts[0] != nil && posts[0].Origin == m.record.Origin()
 			if posts[0] != nil && posts[0].Deleted { // what it answered is kept only for judging replies
-				states[i].Post = &feed.Post{PostKey: m.Post.PostKey, Stamp: posts[0].Stamp, Deleted: true}
+				states[i].Post = &domain.Post{PostKey: m.Post.PostKey, Stamp: posts[0].Stamp, Deleted: true}
 			}
 			posts = posts[1:]
 		} else if m.Account != nil {
@@ -219,24 +227,24 @@ func (s *Service) current(ctx context.Context, mentions []mention) ([]feed.Chang
 		if m.Relation == nil {
 			return nil
 		}
-		ties, err := s.store.Ties(ctx, m.Relation.User, []string{m.Relation.Target})
-		if err == nil && ties[0].Of(m.Relation.Kind).Known() {
-			states[i] = feed.Change{Relation: &feed.Relation{RelationKey: m.Relation.RelationKey, Link: *ties[0].Of(m.Relation.Kind)}, Existed: m.Existed}
+		relationships, err := s.store.Relationships(ctx, m.Relation.User, []string{m.Relation.Target})
+		if err == nil && relationships[0].Of(m.Relation.Kind).Known() {
+			states[i] = domain.Change{Relation: &domain.Relation{RelationKey: m.Relation.RelationKey, RelationState: *relationships[0].Of(m.Relation.Kind)}, Existed: m.Existed}
 		}
 		return err
 	})
-	return states, wrap("read changed relations", err)
+	return states, domain.Wrap("read changed relations", err)
 }
 
 // withoutErased drops the posts and relations of accounts whose erasure has not removed them yet.
 func (s *Service) withoutErased(ctx context.Context, events []Event) ([]Event, error) {
-	changes := make([]feed.Change, len(events))
+	changes := make([]domain.Change, len(events))
 	for i, e := range events {
 		changes[i] = e.Change
 	}
 	erased, err := store.ErasedAmong(ctx, s.store, changes)
 	return slices.DeleteFunc(events, func(e Event) bool {
 		_, gone := erased.Of(e.Change)
-		return gone && e.Account == nil
+		return gone
 	}), err
 }

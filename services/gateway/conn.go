@@ -11,12 +11,12 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/fanline/fanline/internal/apijson"
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/overload"
-	"github.com/fanline/fanline/internal/tracing"
+	"github.com/fanline/fanline/internal/telemetry/tracing"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/api"
+	"github.com/fanline/fanline/services/api/apijson"
 )
 
 // conn is a gRPC connection that calls the handlers directly, through their interceptor, which saves encoding each
@@ -94,7 +94,7 @@ func (in *input) fill(request, routed proto.Message) error {
 	message := request.ProtoReflect()
 	for name, id := range in.path {
 		if field := message.Descriptor().Fields().ByTextName(name); message.Has(field) && message.Get(field).String() != id {
-			return feed.InvalidField("CONFLICTING_FIELD", name, "differs from the one in the path")
+			return domain.InvalidField("CONFLICTING_FIELD", name, "differs from the one in the path")
 		}
 	}
 	proto.Merge(request, routed)
@@ -102,7 +102,7 @@ func (in *input) fill(request, routed proto.Message) error {
 		if key := in.header.Get("Idempotency-Key"); create.GetRequestId() == "" {
 			create.RequestId = key
 		} else if create.GetRequestId() != key {
-			return feed.InvalidField("CONFLICTING_FIELD", "requestId", "differs from the Idempotency-Key header")
+			return domain.InvalidField("CONFLICTING_FIELD", "requestId", "differs from the Idempotency-Key header")
 		}
 	}
 	return nil

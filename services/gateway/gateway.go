@@ -19,7 +19,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/api"
 )
@@ -42,7 +42,7 @@ func New(keys api.Keys, interceptor grpc.UnaryServerInterceptor) (*Gateway, erro
 		runtime.WithMiddlewares(answerProbes, readInput(keys)),
 		runtime.WithErrorHandler(func(_ context.Context, _ *runtime.ServeMux, _ runtime.Marshaler, w http.ResponseWriter, _ *http.Request, err error) {
 			if routing, ok := errors.AsType[*runtime.HTTPStatusError](err); ok {
-				writeRefusal(w, routing.HTTPStatus, feed.InvalidField("INVALID_PATH", "path", "has a malformed escape"))
+				writeRefusal(w, routing.HTTPStatus, domain.InvalidField("INVALID_PATH", "path", "has a malformed escape"))
 				return
 			}
 			writeStatus(w, runtime.HTTPStatusFromCode(status.Code(err)), status.Convert(err))
@@ -54,7 +54,7 @@ func New(keys api.Keys, interceptor grpc.UnaryServerInterceptor) (*Gateway, erro
 			if code == http.StatusMethodNotAllowed {
 				w.Header().Set("Allow", allowedMethods(mux, w, r))
 			}
-			writeRefusal(w, code, &feed.Error{Kind: feed.NotFound, Reason: "NO_SUCH_CALL",
+			writeRefusal(w, code, &domain.Error{Kind: domain.NotFound, Reason: "NO_SUCH_CALL",
 				Message: fmt.Sprintf("there is no call %.16s %.300s; a / inside an id must be sent as %%2F", r.Method, r.URL.EscapedPath())})
 		}),
 	)
@@ -79,18 +79,18 @@ func readInput(keys api.Keys) runtime.Middleware {
 		return func(w http.ResponseWriter, r *http.Request, params map[string]string) {
 			in := &input{header: r.Header, query: r.URL.RawQuery, path: params, client: connOf(r), writer: w}
 			if _, err := keys.Authenticate(r.Header.Get("Authorization")); err == nil && r.ContentLength != 0 {
-				if r.ContentLength <= feed.MaxRequestBytes {
+				if r.ContentLength <= domain.MaxRequestBytes {
 					in.client.Receive(func() int {
-						in.body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, feed.MaxRequestBytes))
+						in.body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, domain.MaxRequestBytes))
 						return len(in.body)
 					})
 				}
-				if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || r.ContentLength > feed.MaxRequestBytes {
-					writeRefusal(w, http.StatusBadRequest, feed.InvalidField("REQUEST_TOO_LARGE", "body", "is over the limit of 4 MiB for a request"))
+				if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || r.ContentLength > domain.MaxRequestBytes {
+					writeRefusal(w, http.StatusBadRequest, domain.InvalidField("REQUEST_TOO_LARGE", "body", "is over the limit of 4 MiB for a request"))
 					return
 				}
 				if err != nil {
-					writeRefusal(w, http.StatusBadRequest, feed.InvalidField("INVALID_JSON", "body", "was cut off"))
+					writeRefusal(w, http.StatusBadRequest, domain.InvalidField("INVALID_JSON", "body", "was cut off"))
 					return
 				}
 			} else if err != nil {
@@ -104,7 +104,7 @@ func readInput(keys api.Keys) runtime.Middleware {
 	}
 }
 
-func writeRefusal(w http.ResponseWriter, code int, refusal *feed.Error) {
+func writeRefusal(w http.ResponseWriter, code int, refusal *domain.Error) {
 	s, _ := api.Status(context.Background(), refusal)
 	writeStatus(w, code, s)
 }

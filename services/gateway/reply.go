@@ -8,9 +8,9 @@ import (
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/fanline/fanline/internal/apijson"
 	"github.com/fanline/fanline/internal/overload"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
+	"github.com/fanline/fanline/services/api/apijson"
 )
 
 func connOf(r *http.Request) *overload.Conn {

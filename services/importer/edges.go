@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/fanline/fanline/client"
-	"github.com/fanline/fanline/internal/edgelist"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
+	"github.com/fanline/fanline/services/importer/edgelist"
 )
 
 const maxBatchEdges = 5000

@@ -14,7 +14,7 @@ import (
 	"regexp"
 
 	"github.com/fanline/fanline/client"
-	"github.com/fanline/fanline/internal/edgelist"
+	"github.com/fanline/fanline/services/importer/edgelist"
 )
 
 // maxExamples is how many rows a dry run puts into words.

@@ -17,8 +17,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/fanline/fanline/client"
-	"github.com/fanline/fanline/internal/servertest"
-	"github.com/fanline/fanline/internal/testenv"
+	"github.com/fanline/fanline/internal/testing/servertest"
+	"github.com/fanline/fanline/internal/testing/testenv"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/importer"
 )

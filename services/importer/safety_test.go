@@ -16,10 +16,10 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/fanline/fanline/client"
-	"github.com/fanline/fanline/internal/edgelist"
-	"github.com/fanline/fanline/internal/servertest"
+	"github.com/fanline/fanline/internal/testing/servertest"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/importer"
+	"github.com/fanline/fanline/services/importer/edgelist"
 )
 
 func assertNothingStored(t *testing.T, c *client.Client) {

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/fanline/fanline/internal/edgelist"
+	"github.com/fanline/fanline/services/importer/edgelist"
 )
 
 var errChanged = errors.New("the file changed while it was being imported; import it again once it is complete")

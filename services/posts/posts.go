@@ -10,19 +10,22 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/outbox"
 	"github.com/fanline/fanline/internal/store"
-	"github.com/fanline/fanline/services/changes"
 )
 
 // Service creates, reads, edits and deletes posts. Its callers check ids.
 type Service struct {
-	Store store.Store
-	Log   *changes.Log
+	Store interface {
+		store.AccountReader
+		Posts(ctx context.Context, keys []domain.PostKey) ([]*domain.Post, error)
+	}
+	Outbox *outbox.Outbox
 }
 
 // Create stores a post once. Its identity is its id, or else requestID; with neither it gets a random id.
-func (s Service) Create(ctx context.Context, post feed.Post, requestID string) (*feed.Post, error) {
+func (s Service) Create(ctx context.Context, post domain.Post, requestID string) (*domain.Post, error) {
 	identity := "id"
 	if post.ID == "" {
 		post.ID, identity = idFor(post.Author, cmp.Or(requestID, rand.Text())), "requestId"
@@ -31,22 +34,22 @@ func (s Service) Create(ctx context.Context, post feed.Post, requestID string) (
 		return nil, err
 	}
 	if post.RepostOf != nil {
-		originals, err := s.Store.Posts(ctx, []feed.PostKey{*post.RepostOf})
+		originals, err := s.Store.Posts(ctx, []domain.PostKey{*post.RepostOf})
 		if err != nil {
 			return nil, fmt.Errorf("read a repost's original: %w", err)
 		}
 		if originals[0] != nil && originals[0].RepostOf != nil {
-			return nil, feed.InvalidField("INVALID_REPOST", "repostOf", "names a repost; repost its original instead")
+			return nil, domain.InvalidField("INVALID_REPOST", "repostOf", "names a repost; repost its original instead")
 		}
 	}
-	result, err := s.Log.CommitOne(ctx, feed.Change{Post: &post, Create: true})
+	result, err := s.Outbox.CommitOne(ctx, domain.Change{Post: &post, Create: true})
 	switch {
 	case err != nil:
 		return nil, err
 	case result.Post.Deleted:
-		return nil, &feed.Error{Kind: feed.Conflict, Reason: "POST_DELETED", Field: identity, Message: "names a deleted post, and deleting is final"}
+		return nil, &domain.Error{Kind: domain.Conflict, Reason: "POST_DELETED", Field: identity, Message: "names a deleted post, and deleting is final"}
 	case !result.Post.RepeatedBy(post):
-		return nil, &feed.Error{Kind: feed.Conflict, Reason: "POST_EXISTS", Field: identity, Message: "already names a post with other content"}
+		return nil, &domain.Error{Kind: domain.Conflict, Reason: "POST_EXISTS", Field: identity, Message: "already names a post with other content"}
 	}
 	return result.Post, nil
 }
@@ -58,8 +61,8 @@ func idFor(author, key string) string {
 }
 
 // Get returns a post that is not deleted, even a hidden one.
-func (s Service) Get(ctx context.Context, key feed.PostKey) (*feed.Post, error) {
-	posts, err := s.Store.Posts(ctx, []feed.PostKey{key})
+func (s Service) Get(ctx context.Context, key domain.PostKey) (*domain.Post, error) {
+	posts, err := s.Store.Posts(ctx, []domain.PostKey{key})
 	if err != nil {
 		return nil, fmt.Errorf("read a post: %w", err)
 	}
@@ -68,7 +71,7 @@ func (s Service) Get(ctx context.Context, key feed.PostKey) (*feed.Post, error) 
 		return nil, fmt.Errorf("read a post's author: %w", err)
 	}
 	if posts[0] == nil || posts[0].Deleted || accounts[0].Gone() {
-		return nil, feed.PostNotFound(key)
+		return nil, domain.PostNotFound(key)
 	}
 	return posts[0], nil
 }
@@ -80,32 +83,40 @@ type Patch struct {
 	Version          *int64
 }
 
-// Update edits a post and returns its winning state, which is the stored one if the patch's version is older.
-func (s Service) Update(ctx context.Context, key feed.PostKey, patch Patch) (*feed.Post, error) {
-	result, err := s.Log.Revise(ctx, func() (feed.Change, error) {
+// Update edits a post and returns its winning state, which is the stored one if the patch's version is older. It starts
+// again when another edit gets in between its read and its write.
+func (s Service) Update(ctx context.Context, key domain.PostKey, patch Patch) (*domain.Post, error) {
+	for range 8 {
 		stored, err := s.Get(ctx, key)
 		if err != nil {
-			return feed.Change{}, err
+			return nil, err
 		}
 		next := *stored
 		next.Text, next.Attributes = *cmp.Or(patch.Text, &next.Text), *cmp.Or(patch.Attributes, &next.Attributes)
-		next.Stamp, next.Imported = stored.NextStamp(patch.Version, s.Log.Now()), false
-		next.SetTakedown(feed.NameFlag(patch.Hidden, next.Stamp))
-		return feed.Change{Post: &next, Base: &stored.Stamp}, next.Check()
-	})
-	if err == nil && result.Post.Deleted {
-		return nil, feed.PostNotFound(key)
+		next.Stamp, next.Imported = stored.NextStamp(patch.Version, s.Outbox.Clock.Now()), false
+		next.SetTakedown(domain.NameFlag(patch.Hidden, next.Stamp))
+		if err := next.Check(); err != nil {
+			return nil, err
+		}
+		switch result, err := s.Outbox.CommitOne(ctx, domain.Change{Post: &next, Base: &stored.Stamp}); {
+		case err != nil:
+			return nil, err
+		case result.Post.Deleted:
+			return nil, domain.PostNotFound(key)
+		case result.Outcome != domain.Contested:
+			return result.Post, nil
+		}
 	}
-	return result.Post, err
+	return nil, &domain.Error{Kind: domain.Unavailable, Reason: "CONTENDED", Message: "too many writers are changing it at once; retry"}
 }
 
 // Delete deletes a post for good, whether or not it has arrived.
-func (s Service) Delete(ctx context.Context, key feed.PostKey, version *int64) error {
-	posts, err := s.Store.Posts(ctx, []feed.PostKey{key})
+func (s Service) Delete(ctx context.Context, key domain.PostKey, version *int64) error {
+	posts, err := s.Store.Posts(ctx, []domain.PostKey{key})
 	if err != nil {
 		return fmt.Errorf("read a post: %w", err)
 	}
-	stamp := cmp.Or(posts[0], &feed.Post{}).Next(version, s.Log.Now())
-	_, err = s.Log.Commit(ctx, feed.Change{Post: &feed.Post{PostKey: key, Stamp: stamp, Deleted: true}})
+	stamp := cmp.Or(posts[0], &domain.Post{}).Next(version, s.Outbox.Clock.Now())
+	_, err = s.Outbox.Commit(ctx, domain.Change{Post: &domain.Post{PostKey: key, Stamp: stamp, Deleted: true}})
 	return err
 }

@@ -1,4 +1,5 @@
-// Package relations turns direct calls about follows, mutes, blocks and accounts into changes, and lists them.
+// Package relations turns direct calls about follows, mutes and blocks into changes, lists them, and is the outbox's
+// handler of them.
 package relations
 
 import (
@@ -6,37 +7,51 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/outbox"
+	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/internal/token"
-	"github.com/fanline/fanline/services/changes"
 )
 
 // listRounds bounds the reads that refill one page of a list.
 const listRounds = 10
 
-// Service changes and reads relations and accounts. Its callers check ids.
+// Reader reads what lies between accounts.
+type Reader interface {
+	Relationships(ctx context.Context, user string, others []string) ([]domain.Relationship, error)
+}
+
+// Store is what a Service needs of a database.
+type Store interface {
+	Reader
+	store.ListReader
+	store.AccountReader
+	Info() store.Info
+}
+
+// Service changes and reads relations. Its callers check ids.
 type Service struct {
-	store  store.Store
-	log    *changes.Log
+	store  Store
+	outbox *outbox.Outbox
 	tokens token.Sealer[string]
 }
 
 // New returns a service.
-func New(s store.Store, log *changes.Log) *Service {
-	return &Service{store: s, log: log, tokens: token.NewSealer[string](s.Info().Secret, "list")}
+func New(s Store, o *outbox.Outbox) *Service {
+	return &Service{store: s, outbox: o, tokens: token.NewSealer[string](s.Info().Secret, "list")}
 }
 
 // Between is both directions between two accounts.
-type Between struct{ Forward, Backward feed.Tie }
+type Between struct{ Forward, Backward domain.Relationship }
 
 // Between returns what lies between user and target. Nothing does once either is erased.
 func (s *Service) Between(ctx context.Context, user, target string) (Between, error) {
-	forward, err := s.store.Ties(ctx, user, []string{target})
+	forward, err := s.store.Relationships(ctx, user, []string{target})
 	if err != nil {
 		return Between{}, fmt.Errorf("read a relation: %w", err)
 	}
-	backward, err := s.store.Ties(ctx, target, []string{user})
+	backward, err := s.store.Relationships(ctx, target, []string{user})
 	if err != nil {
 		return Between{}, fmt.Errorf("read a relation: %w", err)
 	}
@@ -47,28 +62,28 @@ func (s *Service) Between(ctx context.Context, user, target string) (Between, er
 	return Between{forward[0], backward[0]}, nil
 }
 
-// State is the whole new state of a relation.
-type State struct {
+// Wanted is the whole new state of a relation.
+type Wanted struct {
 	Active, Favorite, HideReposts bool
 	Version                       *int64
 }
 
 // Set makes or undoes a relation and returns the winning state, which is the stored one if the version is older.
-func (s *Service) Set(ctx context.Context, key feed.RelationKey, state State) (Between, error) {
+func (s *Service) Set(ctx context.Context, key domain.RelationKey, state Wanted) (Between, error) {
 	between, err := s.Between(ctx, key.User, key.Target)
 	if err != nil {
 		return between, err
 	}
-	link := between.Forward.Of(key.Kind)
-	next := feed.NewLink(key.Kind, link.Next(state.Version, s.log.Now()), state.Active, state.Favorite, state.HideReposts)
-	results, err := s.log.Commit(ctx, feed.Change{Relation: &feed.Relation{RelationKey: key, Link: next}, Existed: link.Active()})
+	stored := between.Forward.Of(key.Kind)
+	next := domain.NewRelationState(key.Kind, stored.Next(state.Version, s.outbox.Clock.Now()), state.Active, state.Favorite, state.HideReposts)
+	results, err := s.outbox.Commit(ctx, domain.Change{Relation: &domain.Relation{RelationKey: key, RelationState: next}, Existed: stored.Active()})
 	switch {
 	case err != nil:
 		return between, err
-	case results[0].Outcome == feed.OfErased && state.Active: // there is nothing to undo, so undoing succeeds
-		return between, feed.AccountErased(results[0].Account.ID)
+	case results[0].Outcome == domain.OfErased && state.Active: // there is nothing to undo, so undoing succeeds
+		return between, domain.AccountErased(results[0].Account.ID)
 	}
-	*link = results[0].Link
+	*stored = results[0].Relation
 	return between, nil
 }
 
@@ -117,4 +132,18 @@ func (s *Service) withoutErased(ctx context.Context, ids []string) ([]string, er
 		}
 	}
 	return present, nil
+}
+
+// ReadStates fills in the stored state of each relation.
+func ReadStates(ctx context.Context, s Reader, relations []domain.Relation) error {
+	if len(relations) == 0 {
+		return nil
+	}
+	return domain.Wrap("read relations", parallel.Each(ctx, atOnce, relations, func(ctx context.Context, i int, r domain.Relation) error {
+		relationships, err := s.Relationships(ctx, r.User, []string{r.Target})
+		if err == nil {
+			relations[i].RelationState = *relationships[0].Of(r.Kind)
+		}
+		return err
+	}))
 }

@@ -9,29 +9,34 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/fanline/fanline/fanout"
 	"github.com/fanline/fanline/followcache"
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/outbox"
 	"github.com/fanline/fanline/internal/queue"
 	"github.com/fanline/fanline/internal/queue/memqueue"
 	"github.com/fanline/fanline/internal/queue/redisqueue"
-	"github.com/fanline/fanline/internal/redisstate"
-	"github.com/fanline/fanline/internal/stats"
 	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/internal/store/cqlstore"
 	"github.com/fanline/fanline/internal/store/pebblestore"
+	"github.com/fanline/fanline/internal/store/redisstate"
+	"github.com/fanline/fanline/internal/telemetry/stats"
 )
 
 // adapters is all that differs between the two deployments.
 type adapters struct {
-	store             store.Store
-	queue             queue.Queue
-	counts            followcache.Board
-	nodes             stats.Board
-	sweepEvery, grace time.Duration
-	close             func() error
+	store  store.Store
+	queue  queue.Queue
+	counts followcache.Board
+	nodes  stats.Board
+	// The settings of the outbox and of fan-out that suit the store.
+	outbox         outbox.Config
+	fanout         fanout.Config
+	factCacheBytes int64
+	close          func() error
 }
 
-func openAdapters(ctx context.Context, c Config, clock *feed.Clock) (a adapters, err error) {
+func openAdapters(ctx context.Context, c Config, clock *domain.Clock) (a adapters, err error) {
 	if c.Cluster == nil {
 		a, err = openEmbedded(c, clock)
 	} else {
@@ -46,11 +51,11 @@ func openAdapters(ctx context.Context, c Config, clock *feed.Clock) (a adapters,
 	if c.Tuning.WrapQueue != nil {
 		a.queue = c.Tuning.WrapQueue(a.queue)
 	}
-	a.grace = cmp.Or(c.Tuning.Grace, a.grace)
+	a.outbox.Grace = cmp.Or(c.Tuning.Grace, a.outbox.Grace)
 	return a, nil
 }
 
-func openEmbedded(c Config, clock *feed.Clock) (adapters, error) {
+func openEmbedded(c Config, clock *domain.Clock) (adapters, error) {
 	addProcessors()
 	dir := filepath.Join(c.DataDir, "store")
 	if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -62,11 +67,13 @@ func openEmbedded(c Config, clock *feed.Clock) (adapters, error) {
 	}
 	return adapters{
 		store: s, queue: memqueue.New(), counts: followcache.NewLocalBoard(),
-		sweepEvery: 50 * time.Millisecond, grace: 2 * time.Second, close: s.Close,
+		outbox:         outbox.Config{SweepEvery: 50 * time.Millisecond, Grace: 2 * time.Second, PostJobs: 8192},
+		fanout:         fanout.Config{Writers: 1, BatchRows: 1 << 20, GiveWay: true},
+		factCacheBytes: c.CacheBytes / 4, close: s.Close,
 	}, nil
 }
 
-func openCluster(ctx context.Context, c Config, clock *feed.Clock) (adapters, error) {
+func openCluster(ctx context.Context, c Config, clock *domain.Clock) (adapters, error) {
 	client, err := c.Cluster.dialRedis(ctx, c.Log)
 	if err != nil {
 		return adapters{}, err
@@ -84,7 +91,8 @@ func openCluster(ctx context.Context, c Config, clock *feed.Clock) (adapters, er
 	q := redisqueue.New(client, prefix, c.Cluster.Lease)
 	return adapters{
 		store: s, queue: q, counts: redisstate.NewCounts(client, prefix), nodes: redisstate.NewNodes(client, prefix),
-		sweepEvery: 500 * time.Millisecond, grace: 5 * time.Second,
+		outbox: outbox.Config{SweepEvery: 500 * time.Millisecond, Grace: 5 * time.Second, PostJobs: 512},
+		fanout: fanout.Config{Writers: 4, BatchRows: 16384}, factCacheBytes: c.CacheBytes,
 		close: func() error { return errors.Join(q.Close(), client.Close(), s.Close()) },
 	}, nil
 }

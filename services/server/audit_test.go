@@ -3,7 +3,7 @@ package server_test
 import (
 	"slices"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/services/server"
 )
@@ -48,12 +48,12 @@ func verifyFindsPlantedFaults(s *scene) {
 	s.drain()
 	const verify = "GET /v1/admin/verify/~u1"
 	s.contains(s.ok(verify, ""), `{"checked":5,"missing":[],"extra":[],"misordered":[]}`)
-	without := func(entries []feed.Entry, id string) []feed.Entry {
-		return slices.DeleteFunc(entries, func(e feed.Entry) bool { return e.ID == id })
+	without := func(entries []domain.Entry, id string) []domain.Entry {
+		return slices.DeleteFunc(entries, func(e domain.Entry) bool { return e.ID == id })
 	}
 	s.taps.locked(func() {
-		s.taps.feeds[s.id("a")] = func(entries []feed.FeedEntry) []feed.FeedEntry {
-			return slices.DeleteFunc(entries, func(e feed.FeedEntry) bool { return e.ID == "p1" })
+		s.taps.feeds[s.id("a")] = func(entries []domain.FeedEntry) []domain.FeedEntry {
+			return slices.DeleteFunc(entries, func(e domain.FeedEntry) bool { return e.ID == "p1" })
 		}
 		s.taps.windows[s.id("u1")] = func(w *store.Window) {
 			w.Entries = without(w.Entries, "p3")
@@ -71,7 +71,7 @@ func verifyFailsOnAnEmptyTimelineThatShouldBeFull(s *scene) {
 	s.rebuild("u1")
 	const verify = "GET /v1/admin/verify/~u1?depth=100"
 	s.contains(s.ok(verify, ""), `"missing":[],"extra":[]`)
-	top := tried(s.raw().Window(s.Context(), s.id("u1"), feed.Since(0), 1)).in(s).Entries[0]
+	top := tried(s.raw().Window(s.Context(), s.id("u1"), domain.Since(0), 1)).in(s).Entries[0]
 	s.taps.locked(func() { s.taps.windows[s.id("u1")] = func(w *store.Window) { w.Entries, w.Horizon = nil, top.Time } })
 	s.contains(s.ok(verify, ""), `"checked":0,"missing":[{"author":"~a","id":"p20"}`)
 }

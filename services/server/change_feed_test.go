@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fanline/fanline/internal/apijson"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
+	"github.com/fanline/fanline/services/api/apijson"
 )
 
 func changeFeedStories() []story {

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/services/server"
 )
@@ -64,7 +64,7 @@ func oneWrongClockCannotMoveSharedTime(s *scene) {
 	s.eventually("the process is not ready", func() bool { return ready().code == http.StatusServiceUnavailable })
 	s.contains(ready().body, "clock is off by 1h")
 	s.goesOn("p1", newer, place)
-	wantEqual(s, "the watermark is in the future", tried(s.raw().Watermark(s.Context())).in(s) > feed.MicrosOf(time.Now()), false)
+	wantEqual(s, "the watermark is in the future", tried(s.raw().Watermark(s.Context())).in(s) > domain.MicrosOf(time.Now()), false)
 	step.Store(0)
 	s.eventually("the process is ready", func() bool { return ready().code == http.StatusOK })
 }
@@ -84,17 +84,17 @@ func aClockThatStepsBackSkipsNoChange(s *scene) {
 // aged is a cluster's store as it answers four days later. Its clock is the database's, which a test cannot set.
 type aged struct {
 	store.Store
-	watermark feed.Micros // if set, where that has stood since
+	watermark domain.Micros // if set, where that has stood since
 }
 
-func (a aged) Retained() feed.Micros {
+func (a aged) Retained() domain.Micros {
 	if a.watermark == 0 {
 		return a.Store.Retained().Add(fourDays)
 	}
 	return a.Store.Retained()
 }
 
-func (a aged) Watermark(ctx context.Context) (feed.Micros, error) {
+func (a aged) Watermark(ctx context.Context) (domain.Micros, error) {
 	if a.watermark != 0 {
 		return a.watermark, nil
 	}
@@ -123,7 +123,7 @@ func aTokenFromNowIsValidAfterALongStop(s *scene) {
 	s.start()
 	s.post("a", "p1")
 	s.drain()
-	if stopped := feed.MicrosOf(time.Now().Add(-fourDays)); s.clustered() {
+	if stopped := domain.MicrosOf(time.Now().Add(-fourDays)); s.clustered() {
 		s.start(func(c *server.Config) {
 			c.Tuning.WrapStore = func(real store.Store) store.Store { return aged{real, stopped} }
 		})

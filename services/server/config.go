@@ -7,11 +7,14 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/fanline/fanline/fanout"
 	"github.com/fanline/fanline/internal/failpoint"
 	"github.com/fanline/fanline/internal/queue"
+	"github.com/fanline/fanline/internal/sampling"
 	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/internal/store/cqlstore"
-	"github.com/fanline/fanline/internal/tracing"
+	"github.com/fanline/fanline/internal/telemetry/stats"
+	"github.com/fanline/fanline/internal/telemetry/tracing"
 	"github.com/fanline/fanline/services/console"
 	"github.com/fanline/fanline/timeline"
 )
@@ -40,8 +43,8 @@ type Config struct {
 	MaxBacklog, MaxGathers     int
 	// CacheBytes is shared between the cache of posts and the embedded store's block cache.
 	CacheBytes int64
-	// Classic selects the baseline fan-out of load tests.
-	Classic bool
+	// Baseline, if set, makes a fan-out that replaces the pipeline, for load tests to measure against.
+	Baseline func(fanout.Store, *sampling.Policy, *stats.Stats) fanout.Pusher
 
 	DataDir string
 	// Cluster is nil for an embedded server.
@@ -77,7 +80,7 @@ type Tuning struct {
 	MaxFailures   int
 	FirstBackoff  time.Duration
 	SplitAt       int           // see cqlstore.Options
-	Grace         time.Duration // see fanout.OutboxConfig; by deployment when zero
+	Grace         time.Duration // see outbox.Config; by deployment when zero
 	WallClock     func() time.Time
 	// WrapStore and WrapQueue let a test watch or disturb the real adapters.
 	WrapStore func(store.Store) store.Store

@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/services/server"
 )
@@ -34,23 +34,23 @@ func aPageCostsTheSameHoweverManyAreFollowed(s *scene) {
 			}
 		}
 	}
-	s.settle()
+	s.converge()
 	s.apply(posts...)
 	s.drain()
 	if s.clustered() { // other stories' posts made the import outdate the windows
 		s.ok("POST /v1/admin/rebuild", `{"users":["~light","~heavy"]}`)
 	}
 	// While posts below a first page are newer than the watermark, its newerPageToken costs one more read of the window.
-	posted := feed.MicrosOf(time.Now())
+	posted := domain.MicrosOf(time.Now())
 	s.eventually("the watermark passes the posts", func() bool { return tried(s.raw().Watermark(s.Context())).in(s) > posted })
 	s.drain()
 	for _, reader := range readers {
 		read := func() { wantEqual(s, "items", len(s.page(reader, 20, "").GetItems()), 20) }
 		calls := s.taps.callsDuring(read)
 		if len(tried(s.raw().Pulled(s.Context())).in(s)) > 0 {
-			calls[atTies]-- // which pulled authors the reader follows, asked once
+			calls[atRelationships]-- // which pulled authors the reader follows, asked once
 		}
-		wantEqual(s, reader+"'s store calls", fmt.Sprint(calls), fmt.Sprint(map[point]int{atWindow: 1, atPosts: 1, atTies: 1, atAccounts: 1}))
+		wantEqual(s, reader+"'s store calls", fmt.Sprint(calls), fmt.Sprint(map[point]int{atWindow: 1, atPosts: 1, atRelationships: 1, atAccounts: 1}))
 		// The sweeper sends queries too, so take the quietest of a few reads.
 		fewest, queries := int64(math.MaxInt64), s.raw().Info().Queries
 		for range 10 {
@@ -69,7 +69,7 @@ func fanoutReadsNoCountFromTheStore(s *scene) {
 	s.follow("heavy", "a")
 	s.followQuiet("heavy", 2*storyFollowLimit-1)
 	s.gainFans("star", storyPullThreshold)
-	s.settle()
+	s.converge()
 	calls := s.taps.callsDuring(func() {
 		s.postRange("a", 1, 20)
 		s.post("star", "p1")

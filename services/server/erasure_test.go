@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
 
@@ -34,11 +34,11 @@ func onlyTheMarkerIsLeft(s *scene) {
 	s.contains(s.ok("GET /v1/users/~u1", ""), `"followsCount":0,"followersCount":0`)
 	// Reads hide an erased account whether or not its data is gone, so look beneath them.
 	gone, others := s.id("gone"), []string{s.id("u1"), s.id("foe")}
-	wantEqual(s, "its feed", len(tried(s.raw().Feeds(s.Context(), []string{gone}, feed.Since(0), 10)).in(s)[0]), 0)
-	wantEqual(s, "its timeline", len(tried(s.raw().Window(s.Context(), gone, feed.Since(0), 10)).in(s).Entries), 0)
-	wantEqual(s, "its ties", fmt.Sprint(tried(s.raw().Ties(s.Context(), gone, others)).in(s)), fmt.Sprint(make([]feed.Tie, 2)))
+	wantEqual(s, "its feed", len(tried(s.raw().Feeds(s.Context(), []string{gone}, domain.Since(0), 10)).in(s)[0]), 0)
+	wantEqual(s, "its timeline", len(tried(s.raw().Window(s.Context(), gone, domain.Since(0), 10)).in(s).Entries), 0)
+	wantEqual(s, "its ties", fmt.Sprint(tried(s.raw().Relationships(s.Context(), gone, others)).in(s)), fmt.Sprint(make([]domain.Relationship, 2)))
 	for _, other := range others {
-		wantEqual(s, "the ties to it", tried(s.raw().Ties(s.Context(), other, []string{gone})).in(s)[0], feed.Tie{})
+		wantEqual(s, "the ties to it", tried(s.raw().Relationships(s.Context(), other, []string{gone})).in(s)[0], domain.Relationship{})
 	}
 }
 

@@ -57,12 +57,12 @@ func listen(c Config) (f *frontend, err error) {
 	return f, nil
 }
 
-func (f *frontend) serve(c Config, keys api.Keys, backend api.Backend) error {
+func (f *frontend) serve(c Config, keys api.Keys, backend api.Backend, ping func(context.Context) error) error {
 	measured := backend.Reporter.Stats
 	measured.Gauge("transfer_bytes", "Bytes held for unsent replies and for requests that have partly arrived.", func() float64 { return float64(f.budget.Held.Load()) })
 	measured.Counter("replies_refused_total", "Large replies refused with 429 because too many bytes were unsent.", f.budget.Refused.Load)
 	measured.Counter("connections_cut_total", "Connections closed because a request or a reply stalled.", f.budget.Cut.Load)
-	interceptor := c.Tracer.Intercept(api.Interceptor(keys, backend.Store.Info().Refused, measured, c.Log))
+	interceptor := c.Tracer.Intercept(api.Interceptor(keys, backend.Info.Refused, measured, c.Log))
 	rest, err := gateway.New(keys, interceptor)
 	if err != nil {
 		return err
@@ -79,7 +79,7 @@ func (f *frontend) serve(c Config, keys api.Keys, backend api.Backend) error {
 	if serveAPI {
 		api.Register(backend, rpc, rest)
 	}
-	ready := &readiness{ping: backend.Store.Ping, health: f.health, services: slices.AppendSeq([]string{""}, maps.Keys(f.grpc.GetServiceInfo()))}
+	ready := &readiness{ping: ping, health: f.health, services: slices.AppendSeq([]string{""}, maps.Keys(f.grpc.GetServiceInfo()))}
 	var pinging context.Context
 	pinging, f.stopPings = context.WithCancel(context.Background())
 	ready.check(pinging)

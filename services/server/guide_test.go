@@ -10,8 +10,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/fanline/fanline/internal/servertest"
-	"github.com/fanline/fanline/internal/testenv"
+	"github.com/fanline/fanline/internal/testing/servertest"
+	"github.com/fanline/fanline/internal/testing/testenv"
 	"github.com/fanline/fanline/services/server"
 )
 
@@ -41,7 +41,7 @@ func TestTheAPIGuidesExamplesGiveTheRepliesShown(t *testing.T) {
 		if err != nil || !slices.EqualFunc(jsonValues(t, example[2]), jsonValues(t, output), showsPartOf) {
 			t.Fatalf("%sgave %v\n%s\nbut the guide shows\n%s", example[1], err, output, example[2])
 		}
-		node.Settle(t)
+		node.Converge(t)
 	}
 }
 

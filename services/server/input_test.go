@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/fanline/fanline/client"
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
 
@@ -24,10 +24,10 @@ func nestedObject(depth int) string {
 
 func restRefusesBadInputByName(s *scene) {
 	const create = "POST /v1/users/~a/posts"
-	long := strings.Repeat("x", feed.MaxIDBytes+1)
+	long := strings.Repeat("x", domain.MaxIDBytes+1)
 	for _, c := range [][3]string{
-		{create, `{"text":"` + strings.Repeat("x", feed.MaxContentBytes-1) + `","attributes":{}}`, "POST_TOO_LARGE text"},
-		{create, `{"attributes":` + nestedObject(feed.MaxJSONDepth+1) + `}`, "JSON_TOO_DEEP attributes"},
+		{create, `{"text":"` + strings.Repeat("x", domain.MaxContentBytes-1) + `","attributes":{}}`, "POST_TOO_LARGE text"},
+		{create, `{"attributes":` + nestedObject(domain.MaxJSONDepth+1) + `}`, "JSON_TOO_DEEP attributes"},
 		{create, `{"attributes":` + nestedObject(20_000) + `}`, "JSON_TOO_DEEP body"},
 		{create, `{"attributes":[]}`, "INVALID_ATTRIBUTES attributes"},
 		{create, `{"id":"` + long + `"}`, "INVALID_ID id"},
@@ -39,7 +39,7 @@ func restRefusesBadInputByName(s *scene) {
 		{create, `{"version":-1}`, "INVALID_VERSION version"},
 		{create, `{"user":"b"}`, "CONFLICTING_FIELD user"},
 		{create, `{"text":`, "INVALID_JSON body"},
-		{"POST /v1/events", eventBatch(postEvents("a", 0, feed.MaxEvents)), "TOO_MANY events"},
+		{"POST /v1/events", eventBatch(postEvents("a", 0, domain.MaxEvents)), "TOO_MANY events"},
 		{"GET /v1/users/" + long, "", "INVALID_ID user"},
 		{"GET /v1/users/a%00b", "", "INVALID_ID user"},
 		{"GET /v1/users/a%FFb", "", "INVALID_ID user"},
@@ -50,7 +50,7 @@ func restRefusesBadInputByName(s *scene) {
 	} {
 		s.refuses(c[0], c[1], "400 "+c[2])
 	}
-	s.refuses(create, strings.Repeat(" ", feed.MaxRequestBytes+1), "400 REQUEST_TOO_LARGE body", "Expect", "100-continue")
+	s.refuses(create, strings.Repeat(" ", domain.MaxRequestBytes+1), "400 REQUEST_TOO_LARGE body", "Expect", "100-continue")
 	s.refuses("GET /v1/users/~a/b/timeline", "", "404 NO_SUCH_CALL")
 	s.sees("a", "")
 }
@@ -60,30 +60,30 @@ func grpcRefusesBadInputByName(s *scene) {
 	newer := &fanlinev1.GetUserRequest{User: a}
 	newer.ProtoReflect().SetUnknown(protowire.AppendVarint(protowire.AppendTag(nil, 99, protowire.VarintType), 1))
 	for want, err := range map[string]error{
-		"POST_TOO_LARGE text":           tried(c.CreatePost(ctx, &fanlinev1.CreatePostRequest{User: a, Text: strings.Repeat("x", feed.MaxContentBytes+1)})).err,
-		"JSON_TOO_DEEP attributes":      tried(c.CreatePost(ctx, &fanlinev1.CreatePostRequest{User: a, Attributes: nestedObject(feed.MaxJSONDepth + 1)})).err,
+		"POST_TOO_LARGE text":           tried(c.CreatePost(ctx, &fanlinev1.CreatePostRequest{User: a, Text: strings.Repeat("x", domain.MaxContentBytes+1)})).err,
+		"JSON_TOO_DEEP attributes":      tried(c.CreatePost(ctx, &fanlinev1.CreatePostRequest{User: a, Attributes: nestedObject(domain.MaxJSONDepth + 1)})).err,
 		"INVALID_ATTRIBUTES attributes": tried(c.CreatePost(ctx, &fanlinev1.CreatePostRequest{User: a, Attributes: `{"a":1},"b":{}`})).err,
-		"INVALID_ID user":               tried(c.GetUser(ctx, &fanlinev1.GetUserRequest{User: strings.Repeat("x", feed.MaxIDBytes+1)})).err,
+		"INVALID_ID user":               tried(c.GetUser(ctx, &fanlinev1.GetUserRequest{User: strings.Repeat("x", domain.MaxIDBytes+1)})).err,
 		"INVALID_SIZE pageSize":         tried(c.GetTimeline(ctx, &fanlinev1.GetTimelineRequest{User: a, PageSize: 101})).err,
-		"TOO_MANY events":               tried(c.ApplyEvents(ctx, &fanlinev1.EventBatch{Events: make([]*fanlinev1.Event, feed.MaxEvents+1)})).err,
-		"TOO_MANY edges":                tried(c.Admin.ImportFollows(ctx, &fanlinev1.ImportFollowsRequest{Edges: make([]*fanlinev1.Edge, feed.MaxEdges+1)})).err,
+		"TOO_MANY events":               tried(c.ApplyEvents(ctx, &fanlinev1.EventBatch{Events: make([]*fanlinev1.Event, domain.MaxEvents+1)})).err,
+		"TOO_MANY edges":                tried(c.Admin.ImportFollows(ctx, &fanlinev1.ImportFollowsRequest{Edges: make([]*fanlinev1.Edge, domain.MaxEdges+1)})).err,
 		"UNKNOWN_FIELD field 99":        tried(c.GetUser(ctx, newer)).err,
 	} {
 		wantEqual(s, "the refusal", fmt.Sprint(status.Code(err), " ", client.Reason(err), " ", client.Field(err)), "InvalidArgument "+want)
 	}
 	// gRPC itself refuses an oversized message, before reading it.
-	_, err := c.CreatePost(ctx, &fanlinev1.CreatePostRequest{User: a, Text: strings.Repeat("x", feed.MaxRequestBytes)})
+	_, err := c.CreatePost(ctx, &fanlinev1.CreatePostRequest{User: a, Text: strings.Repeat("x", domain.MaxRequestBytes)})
 	wantEqual(s, "an oversized request", status.Code(err), codes.ResourceExhausted)
-	s.contains(err.Error(), fmt.Sprint(feed.MaxRequestBytes))
+	s.contains(err.Error(), fmt.Sprint(domain.MaxRequestBytes))
 }
 
 func inputAtEachLimitIsAccepted(s *scene) {
-	id, deep := strings.Repeat("x", feed.MaxIDBytes), nestedObject(feed.MaxJSONDepth)
-	s.postWith("a", id, `"attributes":`+deep+`,"text":"`+strings.Repeat("x", feed.MaxContentBytes-len(deep))+`"`)
+	id, deep := strings.Repeat("x", domain.MaxIDBytes), nestedObject(domain.MaxJSONDepth)
+	s.postWith("a", id, `"attributes":`+deep+`,"text":"`+strings.Repeat("x", domain.MaxContentBytes-len(deep))+`"`)
 	s.seesBy("a", 100, id)
-	s.refuses("PATCH /v1/users/~a/posts/"+id, `{"text":"`+strings.Repeat("x", feed.MaxContentBytes)+`"}`, "400 POST_TOO_LARGE text")
-	wantEqual(s, "results", len(strings.Fields(s.apply(strings.Fields(strings.Repeat("{} ", feed.MaxEvents))...))), feed.MaxEvents)
-	s.ok("POST /v1/events", "{}"+strings.Repeat(" ", feed.MaxRequestBytes-2))
+	s.refuses("PATCH /v1/users/~a/posts/"+id, `{"text":"`+strings.Repeat("x", domain.MaxContentBytes)+`"}`, "400 POST_TOO_LARGE text")
+	wantEqual(s, "results", len(strings.Fields(s.apply(strings.Fields(strings.Repeat("{} ", domain.MaxEvents))...))), domain.MaxEvents)
+	s.ok("POST /v1/events", "{}"+strings.Repeat(" ", domain.MaxRequestBytes-2))
 }
 
 func oddIDsSurviveThePath(s *scene) {

@@ -15,9 +15,9 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
 
-	"github.com/fanline/fanline/internal/feed"
-	"github.com/fanline/fanline/internal/servertest"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
+	"github.com/fanline/fanline/internal/testing/servertest"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/server"
 )
@@ -123,7 +123,7 @@ func callsThatWaitAreBoundedAndDelayNoOthers(s *scene) {
 	const bound, step = 4096, 256
 	s.post("a", "p1")
 	conn, ctx := s.plainConn()
-	database := s.gate(atTies, "slow")
+	database := s.gate(atRelationships, "slow")
 	var calls errgroup.Group
 	for i := 1; i <= bound; i++ {
 		calls.Go(func() error {
@@ -166,7 +166,7 @@ func healthAgreesWithReadyz(s *scene, pingError *atomic.Pointer[error]) {
 		{nil, "SERVING", "200 ok\n"},
 		{errors.New(driverText), "NOT_SERVING", "503 the database is out of reach\n"},
 		{nil, "SERVING", "200 ok\n"},
-		{fmt.Errorf("ping: %w", &feed.Error{Kind: feed.Unavailable, Message: "the clock is wrong"}), "NOT_SERVING", "503 the clock is wrong\n"},
+		{fmt.Errorf("ping: %w", &domain.Error{Kind: domain.Unavailable, Message: "the clock is wrong"}), "NOT_SERVING", "503 the clock is wrong\n"},
 	} {
 		pingError.Store(&step.ping)
 		wantEqual(s, "Watch", tried(watch.Recv()).in(s).GetStatus().String(), step.health)

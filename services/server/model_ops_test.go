@@ -10,9 +10,9 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/fanline/fanline/internal/feed"
-	"github.com/fanline/fanline/internal/model"
-	"github.com/fanline/fanline/internal/servertest"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/testing/model"
+	"github.com/fanline/fanline/internal/testing/servertest"
 	pb "github.com/fanline/fanline/proto/fanline/v1"
 )
 
@@ -24,7 +24,7 @@ type modelRun struct {
 	random *rand.Rand
 	facts  model.Facts
 	users  []string
-	keys   []feed.PostKey // every post named so far
+	keys   []domain.PostKey // every post named so far
 	step   int
 }
 
@@ -43,9 +43,9 @@ func (r *modelRun) user() string {
 	return r.users[min(r.random.IntN(len(r.users)), r.random.IntN(len(r.users)))]
 }
 
-func (r *modelRun) somePost() feed.PostKey {
+func (r *modelRun) somePost() domain.PostKey {
 	if len(r.keys) == 0 || r.oneIn(15) {
-		return feed.PostKey{Author: r.user(), ID: "never"}
+		return domain.PostKey{Author: r.user(), ID: "never"}
 	}
 	return r.keys[len(r.keys)-1-r.random.IntN(min(len(r.keys), 12))]
 }
@@ -54,7 +54,7 @@ func (r *modelRun) gone(ids ...string) bool {
 	return slices.ContainsFunc(ids, func(id string) bool { return r.facts.Accounts[id].Gone() })
 }
 
-func modelRef(key *feed.PostKey) *pb.PostRef {
+func modelRef(key *domain.PostKey) *pb.PostRef {
 	if key == nil {
 		return nil
 	}
@@ -86,7 +86,7 @@ func (r *modelRun) post(history bool) error {
 	if r.oneIn(8) {
 		at = at.Add(-time.Duration(r.random.IntN(40)) * time.Minute)
 	}
-	p := &feed.Post{PostKey: feed.PostKey{Author: r.users[r.random.IntN(len(r.users))], ID: fmt.Sprint(r.step)}, SortTime: feed.MicrosOf(at), Text: "first"}
+	p := &domain.Post{PostKey: domain.PostKey{Author: r.users[r.random.IntN(len(r.users))], ID: fmt.Sprint(r.step)}, SortTime: domain.MicrosOf(at), Text: "first"}
 	switch ref := r.somePost(); r.random.IntN(8) {
 	case 0, 1:
 		p.RepostOf, p.Text = &ref, ""
@@ -143,25 +143,25 @@ func (r *modelRun) relate() (err error) {
 	if r.oneIn(2) {
 		user, target = target, user
 	}
-	kind := []feed.Kind{feed.Follows, feed.Follows, feed.Follows, feed.Follows, feed.Follows, feed.Mutes, feed.Blocks}[r.random.IntN(7)]
+	kind := []domain.Kind{domain.Follows, domain.Follows, domain.Follows, domain.Follows, domain.Follows, domain.Mutes, domain.Blocks}[r.random.IntN(7)]
 	// Follows come in tides, so that counts cross the limit and the threshold in both directions.
 	active, favorite, hideReposts := r.oneIn(5) == (r.step/70%3 == 2), r.oneIn(6), r.oneIn(6)
-	if kind != feed.Follows {
+	if kind != domain.Follows {
 		active = r.oneIn(2)
 	}
 	if user == target || r.gone(user, target) {
 		return nil
 	}
-	r.facts.Links[feed.RelationKey{Kind: kind, User: user, Target: target}] = feed.NewLink(kind, feed.Stamp{}, active, favorite, hideReposts)
+	r.facts.Relations[domain.RelationKey{Kind: kind, User: user, Target: target}] = domain.NewRelationState(kind, domain.Stamp{}, active, favorite, hideReposts)
 	request := &pb.RelationRequest{User: user, Target: target}
 	switch {
-	case kind == feed.Follows && active:
+	case kind == domain.Follows && active:
 		_, err = c.Follow(r.ctx, &pb.FollowRequest{User: user, Target: target, Favorite: favorite, HideReposts: hideReposts})
-	case kind == feed.Follows:
+	case kind == domain.Follows:
 		_, err = c.Unfollow(r.ctx, request)
-	case kind == feed.Mutes && active:
+	case kind == domain.Mutes && active:
 		_, err = c.Mute(r.ctx, request)
-	case kind == feed.Mutes:
+	case kind == domain.Mutes:
 		_, err = c.Unmute(r.ctx, request)
 	case active:
 		_, err = c.Block(r.ctx, request)
@@ -172,7 +172,7 @@ func (r *modelRun) relate() (err error) {
 }
 
 func (r *modelRun) flag() error {
-	account := feed.Account{ID: r.users[r.random.IntN(len(r.users))], Private: r.oneIn(2), Hidden: r.oneIn(6)}
+	account := domain.Account{ID: r.users[r.random.IntN(len(r.users))], Private: r.oneIn(2), Hidden: r.oneIn(6)}
 	_, err := r.node.Client.UpdateUser(r.ctx, &pb.UpdateUserRequest{User: account.ID, Private: &account.Private, Hidden: &account.Hidden})
 	if r.gone(account.ID) {
 		return nil
@@ -182,9 +182,9 @@ func (r *modelRun) flag() error {
 }
 
 func (r *modelRun) importFollow() error {
-	key := feed.RelationKey{Kind: feed.Follows, User: r.users[r.random.IntN(len(r.users))], Target: r.users[r.random.IntN(len(r.users))]}
-	if key.User != key.Target && !r.facts.Links[key].Known() && !r.gone(key.User, key.Target) {
-		r.facts.Links[key] = feed.NewLink(feed.Follows, feed.Stamp{}, true, false, false)
+	key := domain.RelationKey{Kind: domain.Follows, User: r.users[r.random.IntN(len(r.users))], Target: r.users[r.random.IntN(len(r.users))]}
+	if key.User != key.Target && !r.facts.Relations[key].Known() && !r.gone(key.User, key.Target) {
+		r.facts.Relations[key] = domain.NewRelationState(domain.Follows, domain.Stamp{}, true, false, false)
 	}
 	_, err := r.node.Client.Admin.ImportFollows(r.ctx, &pb.ImportFollowsRequest{Edges: []*pb.Edge{{Follower: key.User, Followee: key.Target}}})
 	return err
@@ -192,10 +192,10 @@ func (r *modelRun) importFollow() error {
 
 func (r *modelRun) erase() error {
 	id := r.users[3+r.random.IntN(len(r.users)-3)]
-	r.facts.Accounts[id] = feed.Account{ID: id, State: feed.Erasing}
-	for key := range r.facts.Links {
+	r.facts.Accounts[id] = domain.Account{ID: id, State: domain.Erasing}
+	for key := range r.facts.Relations {
 		if key.User == id || key.Target == id {
-			delete(r.facts.Links, key)
+			delete(r.facts.Relations, key)
 		}
 	}
 	_, err := r.node.Client.EraseUser(r.ctx, &pb.EraseUserRequest{User: id})

@@ -9,10 +9,11 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/fanline/fanline/internal/feed"
-	"github.com/fanline/fanline/internal/model"
-	"github.com/fanline/fanline/internal/servertest"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/sampling"
 	"github.com/fanline/fanline/internal/store"
+	"github.com/fanline/fanline/internal/testing/model"
+	"github.com/fanline/fanline/internal/testing/servertest"
 	pb "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/server"
 )
@@ -45,7 +46,7 @@ func (r *modelRun) served(request *pb.GetTimelineRequest) (lines []string, keep 
 	return lines, keep, nil
 }
 
-func (r *modelRun) expected(reader string, view model.View) (lines []string, keys []feed.PostKey) {
+func (r *modelRun) expected(reader string, view model.View) (lines []string, keys []domain.PostKey) {
 	for _, item := range r.facts.Timeline(reader, view) {
 		original := ""
 		if item.Original != nil {
@@ -59,12 +60,12 @@ func (r *modelRun) expected(reader string, view model.View) (lines []string, key
 
 // check compares every settled timeline with the model, and returns them.
 func (r *modelRun) check(t *testing.T) (map[string][]string, error) {
-	r.node.Settle(t)
+	r.node.Converge(t)
 	random, all := rand.New(rand.NewPCG(uint64(r.step), 2)), map[string][]string{}
 	for _, reader := range r.users {
 		var follows int64
-		for key, link := range r.facts.Links {
-			if key.Kind == feed.Follows && key.User == reader && link.Active() {
+		for key, state := range r.facts.Relations {
+			if key.Kind == domain.Follows && key.User == reader && state.Active() {
 				follows++
 			}
 		}
@@ -77,7 +78,7 @@ func (r *modelRun) check(t *testing.T) (map[string][]string, error) {
 			return nil, err
 		}
 		// Rows may be sparser than the count says until the probability would double or reach 1.
-		if due := feed.KeepProbability(modelLimit, follows); keep > due || keep <= due/2 || due == 1 && keep < 1 {
+		if due := sampling.KeepProbability(modelLimit, follows); keep > due || keep <= due/2 || due == 1 && keep < 1 {
 			return nil, fmt.Errorf("%s follows %d and keeps %v", reader, follows, keep)
 		}
 		want, shown := r.expected(reader, model.View{Keep: keep})
@@ -119,11 +120,11 @@ func playModel(t *testing.T, node *servertest.Node, seed uint64) (*modelRun, map
 			return r, nil, fmt.Errorf("seed %d: %w", seed, err)
 		}
 	}
-	node.Settle(t)
+	node.Converge(t)
 	if _, err := node.Client.Admin.Rebuild(r.ctx, &pb.RebuildRequest{Users: r.users}); err != nil {
 		return r, nil, err
 	}
-	node.Settle(t)
+	node.Converge(t)
 	for ; r.step < 320; r.step++ {
 		if err := r.post(false); err != nil {
 			return r, nil, err
@@ -195,31 +196,31 @@ func (b buggy) Append(ctx context.Context, batch store.Batch) error {
 	return b.Store.Append(ctx, batch)
 }
 
-func (b buggy) Window(ctx context.Context, reader string, span feed.Span, limit int) (store.Window, error) {
+func (b buggy) Window(ctx context.Context, reader string, span domain.Span, limit int) (store.Window, error) {
 	w, err := b.Store.Window(ctx, reader, span, limit)
 	switch b.bug {
 	case "the horizon is ignored":
 		w.Horizon = 0
 	case "drops go unrecorded":
-		w.Sampling = feed.Sampling{}
+		w.Sampling = domain.Sampling{}
 	case "history outdates no window":
 		w.Built = w.Stale
 	}
 	return w, err
 }
 
-func (b buggy) Ties(ctx context.Context, user string, others []string) ([]feed.Tie, error) {
-	ties, err := b.Store.Ties(ctx, user, others)
-	for i := range ties {
+func (b buggy) Relationships(ctx context.Context, user string, others []string) ([]domain.Relationship, error) {
+	relationships, err := b.Store.Relationships(ctx, user, others)
+	for i := range relationships {
 		if b.bug == "a block hides one way only" {
-			ties[i].BlockedBy = feed.Link{}
+			relationships[i].BlockedBy = domain.RelationState{}
 		}
 	}
-	return ties, err
+	return relationships, err
 }
 
 func (b buggy) Members(ctx context.Context, list store.List, part int, after string, limit int) ([]store.Member, error) {
-	if b.bug == "favorites are sampled" && list.Kind == feed.Favorites {
+	if b.bug == "favorites are sampled" && list.Kind == domain.Favorites {
 		return nil, nil
 	}
 	return b.Store.Members(ctx, list, part, after, limit)

@@ -95,13 +95,13 @@ func losingTheCacheLosesNoPost(s *scene) {
 	s.follow("u1", "a")
 	s.followQuiet("heavy", 2*storyFollowLimit)
 	s.post("a", "p1")
-	s.settle()
+	s.converge()
 	reset := s.saveCache()
 	for i, restore := range []bool{true, false} {
 		s.postRange("a", 2*i+2, 2*i+2)
 		reset(restore)
 		s.postRange("a", 2*i+3, 2*i+3)
-		s.settle()
+		s.converge()
 		s.sees("u1", countdown(2*i+3, 1))
 		wantEqual(s, "the heavy reader's probability", s.user("heavy").GetKeepProbability(), 0.5)
 	}

@@ -49,7 +49,7 @@ func aRefreshFindsSlightlyOldPostsByGathering(s *scene) {
 	s.follow("u1", "a")
 	s.follow("heavy", "a")
 	s.followQuiet("heavy", 2*storyFollowLimit)
-	s.settle()
+	s.converge()
 	const unsampled = "/v1/users/~heavy/timeline?unsampled=true"
 	dated := time.Now().Add(-30 * time.Second).Format(time.RFC3339)
 	newer, heavyNewer := s.page("u1", 50, "").GetNewerPageToken(), s.getPage(unsampled).GetNewerPageToken()

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
 
@@ -102,7 +102,7 @@ func attributesComeBackUnchanged(s *scene) {
 
 func aPageOfTheLargestPostsIsServed(s *scene) {
 	const quotes = 35 // with their originals, over gRPC's usual limit of 4 MiB for a message
-	text := `"text":"` + strings.Repeat("x", feed.MaxContentBytes) + `"`
+	text := `"text":"` + strings.Repeat("x", domain.MaxContentBytes) + `"`
 	s.postWith("b", "p0", text)
 	for n := 1; n <= quotes; n++ {
 		s.postWith("a", fmt.Sprint("p", n), text+`,"quoteOf":{"author":"~b","id":"p0"}`)

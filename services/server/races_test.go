@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
 
@@ -50,13 +50,13 @@ func aTrimDuringAReadLeavesNoHole(s *scene) {
 	s.postRange("a", 1, 3)
 	s.postRange("muted", 4, 8)
 	s.drain()
-	newest := tried(s.raw().Window(s.Context(), s.id("u1"), feed.Since(0), 1)).in(s).Entries[0]
+	newest := tried(s.raw().Window(s.Context(), s.id("u1"), domain.Since(0), 1)).in(s).Entries[0]
 	var reads atomic.Int64
 	s.hook(atWindow, "u1", func(ctx context.Context) error {
 		if reads.Add(1) != 2 { // the muted posts make the page read the window again
 			return nil
 		}
-		return s.raw().MergeHeader(ctx, s.id("u1"), feed.Header{Horizon: newest.Time})
+		return s.raw().MergeHeader(ctx, s.id("u1"), domain.Header{Horizon: newest.Time})
 	})
 	wantEqual(s, "the page that was being read", shownIn(s.page("u1", 1, "")), "p3")
 	wantEqual(s, "the window was trimmed under it", reads.Load() >= 2, true)
@@ -153,7 +153,7 @@ func writesBehindAnErasuresScanAreRemoved(s *scene) {
 	s.sees("u1", "")
 	scanned.open()
 	s.drain()
-	wantEqual(s, "the stored post", tried(s.raw().Posts(s.Context(), []feed.PostKey{{Author: s.id("gone"), ID: "p1"}})).in(s)[0], nil)
-	wantEqual(s, "the stored follow", tried(s.raw().Ties(s.Context(), s.id("u1"), []string{s.id("gone")})).in(s)[0], feed.Tie{})
+	wantEqual(s, "the stored post", tried(s.raw().Posts(s.Context(), []domain.PostKey{{Author: s.id("gone"), ID: "p1"}})).in(s)[0], nil)
+	wantEqual(s, "the stored follow", tried(s.raw().Relationships(s.Context(), s.id("u1"), []string{s.id("gone")})).in(s)[0], domain.Relationship{})
 	wantEqual(s, "follows", s.user("u1").GetFollowsCount(), 0)
 }

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 const (
@@ -35,7 +35,7 @@ func (r *readiness) check(ctx context.Context) {
 	problem, status := "", grpc_health_v1.HealthCheckResponse_SERVING
 	if err := r.ping(ctx); err != nil {
 		problem, status = "the database is out of reach", grpc_health_v1.HealthCheckResponse_NOT_SERVING
-		if known, ok := errors.AsType[*feed.Error](err); ok {
+		if known, ok := errors.AsType[*domain.Error](err); ok {
 			problem = cmp.Or(known.Message, problem)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/gocql/gocql"
 
 	"github.com/fanline/fanline/fanout"
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/server"
@@ -114,7 +114,7 @@ func aLargeReadersRebuildIsToldAndGoesFirst(s *scene) {
 	s.drain()
 }
 
-func (s *scene) parked() (records []*feed.Record) {
+func (s *scene) parked() (records []*domain.Record) {
 	for _, p := range tried(s.raw().Pending(s.Context(), store.Parked, math.MaxInt32)).in(s) {
 		records = append(records, tried(s.raw().Record(s.Context(), store.Parked, p.ID)).in(s))
 	}
@@ -159,7 +159,7 @@ func aRetriedJobResumesAndArrivesAnew(s *scene) {
 	mendPost, mendErasure := s.breakAt(atFollowers, "a"), s.breakAt(atPurgeRelations, "foe")
 	s.post("a", "p1")
 	s.ok("DELETE /v1/users/~gone", "")
-	failed := feed.MicrosOf(time.Now())
+	failed := domain.MicrosOf(time.Now())
 	s.eventually("the watermark passes the parked post", func() bool { return tried(s.raw().Watermark(s.Context())).in(s) > failed })
 	p.gets(50, "")
 	mendPost()
@@ -183,7 +183,7 @@ type followersSeen struct {
 }
 
 func (f followersSeen) Members(ctx context.Context, list store.List, part int, after string, limit int) ([]store.Member, error) {
-	if list.Kind == feed.Followers && part == 0 {
+	if list.Kind == domain.Followers && part == 0 {
 		f.mu.Lock()
 		*f.starts = append(*f.starts, after)
 		f.mu.Unlock()
@@ -210,7 +210,7 @@ func aLargePushResumesAfterARestart(s *scene) {
 	}
 	s.start(watch(true))
 	s.gainFans("a", fanout.SharedFrom+5)
-	s.settle()
+	s.converge()
 	s.post("a", "p1")
 	s.eventually("the first page is checkpointed", func() bool {
 		pending := tried(s.raw().Pending(s.Context(), store.Changes, 1)).in(s)

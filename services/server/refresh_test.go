@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
 
@@ -48,7 +48,7 @@ func (p *poller) gets(size int32, want string) {
 func aRefreshGoesByArrivalAndLeavesHistoryToPaging(s *scene) {
 	s.follow("u1", "a", "star")
 	s.gainFans("star", storyPullThreshold)
-	s.settle()
+	s.converge()
 	s.post("a", "seen")
 	p, profile := s.poller("u1"), s.getPage("/v1/users/~a/posts").GetNewerPageToken()
 	s.apply(datedEvent("a", "years", 50_000*time.Hour, ""), datedEvent("a", "minutes", 5*time.Minute, ""), datedEvent("star", "pulled", time.Hour, ""))
@@ -82,7 +82,7 @@ func anOldPostThatBecomesVisibleIsInTheRefresh(s *scene) {
 	s.follow("u1", "a")
 	s.apply(datedEvent("a", "held", time.Hour, `,"hidden":true`), datedEvent("a", "repost", time.Minute, `,"repostOf":{"author":"~b","id":"slow"}`))
 	p := s.poller("u1")
-	made := feed.MicrosOf(time.Now())
+	made := domain.MicrosOf(time.Now())
 	s.eventually("the watermark passes the posts", func() bool { return tried(s.raw().Watermark(s.Context())).in(s) > made })
 	p.gets(50, "")
 	p.gets(50, "")

@@ -31,17 +31,17 @@ func aReplyToASilencedAccountIsHiddenWhereverItTurnsUp(s *scene) {
 
 func aChainIsJudgedByItsFirstPost(s *scene) {
 	s.follow("u1", "a")
-	link := func(id, to string) string {
+	reply := func(id, to string) string {
 		return fmt.Sprintf(`{"eventType":"PostCreated","data":{"author":"~a","id":%q,"replyTo":{"author":"~a","id":%q}}}`, id, to)
 	}
 	s.refer("a", "c0", "replyTo", "stranger/p")
 	var chain []string
 	for n := 20; n > 0; n-- { // the replies overtake what they answer
-		chain = append(chain, link(fmt.Sprint("c", n), fmt.Sprint("c", n-1)))
+		chain = append(chain, reply(fmt.Sprint("c", n), fmt.Sprint("c", n-1)))
 	}
 	s.apply(chain...)
 	s.post("a", "head")
-	s.apply(link("thread", "head"), link("x", "y"), link("y", "x"))
+	s.apply(reply("thread", "head"), reply("x", "y"), reply("y", "x"))
 	s.drain()
 	s.seesBy("u1", 2, "y x thread head")
 	s.ok("DELETE /v1/users/~a/posts/c0", "")
@@ -55,7 +55,7 @@ func aChainIsJudgedByItsFirstPost(s *scene) {
 func aReplyToASampledReaderIsAlwaysKept(s *scene) {
 	s.follow("u1", "a")
 	s.followQuiet("u1", 4*storyFollowLimit-1)
-	s.settle()
+	s.converge()
 	for n := 1; n <= 15; n++ { // more than the window holds
 		s.refer("a", fmt.Sprint("p", n), "replyTo", "u1/question")
 	}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/sampling"
 )
 
 func samplingStories() []story {
@@ -14,7 +14,7 @@ func samplingStories() []story {
 func aHeavyReaderKeepsAStableShare(s *scene) {
 	s.follow("u1", "a")
 	s.followQuiet("u1", 2*storyFollowLimit-1)
-	s.settle()
+	s.converge()
 	s.postRange("a", 1, 30)
 	s.postRange("u1", 31, 36)
 	s.drain()
@@ -31,14 +31,14 @@ func aHeavyReaderKeepsAStableShare(s *scene) {
 }
 
 func onlyTheSmallestFavoritesCount(s *scene) {
-	const favorites = feed.MaxFavorites + 1
+	const favorites = sampling.MaxFavorites + 1
 	var events []string
 	for n := range favorites {
 		events = append(events, fmt.Sprintf(`{"eventType":"Followed","data":{"user":"~u1","target":"~f%03d","favorite":true}}`, n))
 	}
 	s.ok("POST /v1/admin/import/events", eventBatch(events))
 	s.ok("POST /v1/admin/rebuild", `{"users":["~u1"]}`)
-	s.settle()
+	s.converge()
 	s.postRange("f199", 1, 4)
 	s.postRange("f200", 5, 8)
 	s.drain()
@@ -54,7 +54,7 @@ func aReaderOfTooManyIsTruncatedPastTheWindow(s *scene) {
 	s.follow("u1", "a")
 	s.ok("PUT /v1/users/~u1/follows/~dear", `{"favorite":true}`)
 	s.followQuiet("u1", follows-2)
-	s.settle()
+	s.converge()
 	old := "old"
 	for s.sampledOut("u1", "a", float64(storyFollowLimit)/follows)(old) {
 		old += "x"

@@ -6,8 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fanline/fanline/internal/feed"
-	"github.com/fanline/fanline/internal/servertest"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/sampling"
+	"github.com/fanline/fanline/internal/testing/servertest"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/server"
 )
@@ -32,7 +33,7 @@ func (s *scene) id(name string) string {
 
 func (s *scene) clustered() bool { return s.node.Config.Cluster != nil }
 func (s *scene) drain()          { s.Helper(); s.node.Drain(s) }
-func (s *scene) settle()         { s.Helper(); s.node.Settle(s) }
+func (s *scene) converge()       { s.Helper(); s.node.Converge(s) }
 
 // start replaces the scene's processes with one that serves and works.
 func (s *scene) start(options ...servertest.Option) {
@@ -115,7 +116,7 @@ func countdown(from, to int, drop ...func(id string) bool) string {
 
 func (s *scene) sampledOut(reader, author string, keep float64) func(id string) bool {
 	return func(id string) bool {
-		return !feed.Keeps(s.id(reader), feed.PostKey{Author: s.id(author), ID: id}, keep)
+		return !sampling.Keeps(s.id(reader), domain.PostKey{Author: s.id(author), ID: id}, keep)
 	}
 }
 
@@ -144,7 +145,7 @@ func (s *scene) importEdges(n int, edge func(i int) (follower, followee string))
 	for i := range n {
 		follower, followee := edge(i)
 		request.Edges = append(request.Edges, &fanlinev1.Edge{Follower: s.id(follower), Followee: s.id(followee)})
-		if len(request.Edges) == feed.MaxEdges || i == n-1 {
+		if len(request.Edges) == domain.MaxEdges || i == n-1 {
 			tried(s.node.Client.Admin.ImportFollows(s.Context(), request)).in(s)
 			request.Edges = nil
 		}

@@ -6,13 +6,8 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/fanline/fanline/fanout"
-	"github.com/fanline/fanline/followcache"
-	"github.com/fanline/fanline/internal/feed"
-	"github.com/fanline/fanline/internal/stats"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/services/api"
-	"github.com/fanline/fanline/services/changes"
-	"github.com/fanline/fanline/timeline"
 )
 
 // Server is a running process.
@@ -48,69 +43,25 @@ func Start(ctx context.Context, c Config) (_ *Server, err error) {
 		}
 	}()
 	s.HTTPAddr, s.GRPCAddr = s.frontend.httpListener.Addr().String(), s.frontend.grpcListener.Addr().String()
-	clock := feed.NewClock(c.Tuning.WallClock)
+	clock := domain.NewClock(c.Tuning.WallClock)
 	if s.adapters, err = openAdapters(ctx, c, clock); err != nil {
 		return nil, err
 	}
-	if s.backend, err = assemble(ctx, c, s.adapters, clock); err != nil {
+	var loops []func(context.Context)
+	if s.backend, loops, err = assemble(ctx, c, s.adapters, clock); err != nil {
 		return nil, err
 	}
-	s.run(c)
+	running, stop := context.WithCancel(context.Background())
+	s.stop = stop
+	for _, loop := range loops {
+		s.loops.Go(func() { loop(running) })
+	}
 	if c.Cluster == nil {
-		if err := s.backend.Outbox.Recover(ctx, s.backend.Log); err != nil {
+		if err := s.backend.Outbox.Recover(ctx); err != nil {
 			return nil, err
 		}
 	}
-	return s, s.frontend.serve(c, keys, s.backend)
-}
-
-func assemble(ctx context.Context, c Config, a adapters, clock *feed.Clock) (api.Backend, error) {
-	info, measured := a.store.Info(), stats.New(string(c.Role))
-	counts, err := followcache.New(ctx, followcache.Config{
-		FollowLimit: c.FollowLimit, LargeFrom: fanout.LargeFrom(c.PullThreshold), Refresh: c.CacheRefresh, Shared: info.Shared, Log: c.Log,
-	}, a.store, a.counts)
-	if err != nil {
-		return api.Backend{}, err
-	}
-	measured.Gauge("cache_age_seconds", "The age of this process's snapshot of the cached counts.", func() float64 { return counts.Snapshot().Age().Seconds() })
-	measured.Counter("store_queries_total", "Statements and batches sent to a CQL server.", info.Queries)
-	outbox := fanout.NewOutbox(fanout.OutboxConfig{
-		MaxBacklog: c.MaxBacklog, SweepEvery: a.sweepEvery, Grace: a.grace, Clock: clock, Stats: measured, Log: c.Log,
-	}, a.store, a.queue)
-	postCache := c.CacheBytes * 4 / 5 // the accounts take a quarter as much
-	if !info.Shared {
-		postCache /= 4
-	}
-	timelines := timeline.New(timeline.Config{
-		Length: c.TimelineLength, MaxGathers: c.MaxGathers, GatherFollows: c.Tuning.GatherFollows, CacheBytes: uint64(postCache),
-		Submit: outbox.Submit, Stats: measured, Log: c.Log,
-	}, a.store, counts)
-	return api.Backend{
-		Store: a.store, Timelines: timelines, Outbox: outbox, Counts: counts,
-		Log:      changes.New(a.store, outbox, timelines, counts, c.PullThreshold),
-		Reporter: stats.Reporter{Stats: measured, StoreQueries: info.Queries, Board: a.nodes},
-		Settings: api.Settings{
-			Version: c.Version, FollowLimit: c.FollowLimit, PullThreshold: c.PullThreshold, TimelineLength: c.TimelineLength, CacheRefresh: c.CacheRefresh,
-		},
-	}, nil
-}
-
-// run starts the background loops.
-func (s *Server) run(c Config) {
-	b := s.backend
-	loops := []func(context.Context){b.Counts.Run, b.Outbox.Relay, b.Outbox.Sweep, b.Reporter.Run}
-	if c.Role != RoleAPI {
-		worker := fanout.NewWorker(fanout.WorkerConfig{
-			PullThreshold: c.PullThreshold, Classic: c.Classic,
-			MaxFailures: c.Tuning.MaxFailures, FirstBackoff: c.Tuning.FirstBackoff, Tracer: c.Tracer,
-		}, b.Outbox, b.Store, b.Counts, b.Log)
-		loops = append(loops, worker.Run, b.Log.Run)
-	}
-	var ctx context.Context
-	ctx, s.stop = context.WithCancel(context.Background())
-	for _, loop := range loops {
-		s.loops.Go(func() { loop(ctx) })
-	}
+	return s, s.frontend.serve(c, keys, s.backend, s.adapters.store.Ping)
 }
 
 // RefreshCounts reloads the cached counts now, without waiting for the next refresh.

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/fanline/fanline/fanout"
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/services/server"
 )
@@ -19,7 +19,7 @@ func crossingThePullThresholdLosesNothing(s *scene) {
 	s.start()
 	post := func(from, to, rowsEach int) {
 		s.Helper()
-		s.settle()
+		s.converge()
 		before := s.metric("timeline_rows_written")
 		s.postRange("star", from, to)
 		s.drain()
@@ -71,7 +71,7 @@ type largeAccount struct {
 	ranges *atomic.Int64
 }
 
-func (l largeAccount) Counts(ctx context.Context, users []string) ([]feed.Count, error) {
+func (l largeAccount) Counts(ctx context.Context, users []string) ([]domain.Count, error) {
 	counts, err := l.Store.Counts(ctx, users)
 	for i := range counts {
 		if counts[i].User == l.id {
@@ -102,7 +102,7 @@ func aLargePostIsSharedCountedAndHoldsNobodyUp(s *scene) {
 	}
 	s.gainFans("large", fans)
 	s.follow("u1", "small")
-	s.settle()
+	s.converge()
 
 	ranges := s.gate(atFollowers, "large")
 	s.post("large", "p1")
@@ -118,6 +118,6 @@ func aLargePostIsSharedCountedAndHoldsNobodyUp(s *scene) {
 	s.drain()
 	for n := range fans {
 		reader := s.id(fmt.Sprint("fan", n))
-		wantEqual(s, reader+"'s rows", len(tried(s.raw().Window(s.Context(), reader, feed.Since(0), 50)).in(s).Entries), 10)
+		wantEqual(s, reader+"'s rows", len(tried(s.raw().Window(s.Context(), reader, domain.Since(0), 50)).in(s).Entries), 10)
 	}
 }

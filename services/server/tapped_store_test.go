@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 )
 
@@ -19,7 +19,7 @@ func (all *taps) wrapStore(s store.Store) store.Store {
 	return tappedStore{s, all}
 }
 
-func (s tappedStore) Posts(ctx context.Context, keys []feed.PostKey) ([]*feed.Post, error) {
+func (s tappedStore) Posts(ctx context.Context, keys []domain.PostKey) ([]*domain.Post, error) {
 	var authors []string
 	for _, key := range keys {
 		authors = append(authors, key.Author)
@@ -30,21 +30,21 @@ func (s tappedStore) Posts(ctx context.Context, keys []feed.PostKey) ([]*feed.Po
 	return s.Store.Posts(ctx, keys)
 }
 
-func (s tappedStore) Accounts(ctx context.Context, ids []string) ([]feed.Account, error) {
+func (s tappedStore) Accounts(ctx context.Context, ids []string) ([]domain.Account, error) {
 	if err := s.taps.pass(ctx, atAccounts, ids...); err != nil {
 		return nil, err
 	}
 	return s.Store.Accounts(ctx, ids)
 }
 
-func (s tappedStore) Ties(ctx context.Context, user string, others []string) ([]feed.Tie, error) {
-	if err := s.taps.pass(ctx, atTies, user); err != nil {
+func (s tappedStore) Relationships(ctx context.Context, user string, others []string) ([]domain.Relationship, error) {
+	if err := s.taps.pass(ctx, atRelationships, user); err != nil {
 		return nil, err
 	}
-	return s.Store.Ties(ctx, user, others)
+	return s.Store.Relationships(ctx, user, others)
 }
 
-func (s tappedStore) Window(ctx context.Context, reader string, span feed.Span, limit int) (store.Window, error) {
+func (s tappedStore) Window(ctx context.Context, reader string, span domain.Span, limit int) (store.Window, error) {
 	if err := s.taps.pass(ctx, atWindow, reader); err != nil {
 		return store.Window{}, err
 	}
@@ -57,28 +57,28 @@ func (s tappedStore) Window(ctx context.Context, reader string, span feed.Span, 
 	return w, err
 }
 
-func (s tappedStore) Header(ctx context.Context, reader string) (feed.Header, error) {
+func (s tappedStore) Header(ctx context.Context, reader string) (domain.Header, error) {
 	if err := s.taps.pass(ctx, atHeader, reader); err != nil {
-		return feed.Header{}, err
+		return domain.Header{}, err
 	}
 	return s.Store.Header(ctx, reader)
 }
 
-func (s tappedStore) Counts(ctx context.Context, users []string) ([]feed.Count, error) {
+func (s tappedStore) Counts(ctx context.Context, users []string) ([]domain.Count, error) {
 	if err := s.taps.pass(ctx, atCounts, users...); err != nil {
 		return nil, err
 	}
 	return s.Store.Counts(ctx, users)
 }
 
-func (s tappedStore) ScanCounted(ctx context.Context, atLeast feed.Count, cursor []byte) ([]string, []byte, error) {
+func (s tappedStore) ScanCounted(ctx context.Context, atLeast domain.Count, cursor []byte) ([]string, []byte, error) {
 	if err := s.taps.pass(ctx, atCounts); err != nil {
 		return nil, nil, err
 	}
 	return s.Store.ScanCounted(ctx, atLeast, cursor)
 }
 
-func (s tappedStore) Feeds(ctx context.Context, authors []string, span feed.Span, limit int) ([][]feed.FeedEntry, error) {
+func (s tappedStore) Feeds(ctx context.Context, authors []string, span domain.Span, limit int) ([][]domain.FeedEntry, error) {
 	if err := s.taps.pass(ctx, atFeeds, authors...); err != nil {
 		return nil, err
 	}
@@ -95,34 +95,34 @@ func (s tappedStore) Feeds(ctx context.Context, authors []string, span feed.Span
 
 func (s tappedStore) Members(ctx context.Context, list store.List, part int, after string, limit int) ([]store.Member, error) {
 	before := atMembers
-	if list.Kind == feed.Followers {
+	if list.Kind == domain.Followers {
 		before = atFollowers
 	}
 	if err := s.taps.pass(ctx, before, list.User); err != nil {
 		return nil, err
 	}
 	members, err := s.Store.Members(ctx, list, part, after, limit)
-	if at, tapped := map[feed.Kind]point{feed.Followers: afterFollowers, feed.BlockedBy: afterLastList}[list.Kind]; tapped {
+	if at, tapped := map[domain.Kind]point{domain.Followers: afterFollowers, domain.BlockedBy: afterLastList}[list.Kind]; tapped {
 		err = cmp.Or(err, s.taps.pass(ctx, at, list.User))
 	}
 	return members, err
 }
 
-func (s tappedStore) UpdatePost(ctx context.Context, key feed.PostKey, update func(*feed.Post) *feed.Post) error {
+func (s tappedStore) UpdatePost(ctx context.Context, key domain.PostKey, update func(*domain.Post) *domain.Post) error {
 	if err := s.taps.pass(ctx, atUpdatePost, key.Author); err != nil {
 		return err
 	}
 	return s.Store.UpdatePost(ctx, key, update)
 }
 
-func (s tappedStore) PutRelations(ctx context.Context, relations []feed.Relation) ([]feed.Link, error) {
+func (s tappedStore) PutRelations(ctx context.Context, relations []domain.Relation) ([]domain.RelationState, error) {
 	if err := s.taps.pass(ctx, atPutRelations, relations[0].User); err != nil {
 		return nil, err
 	}
 	return s.Store.PutRelations(ctx, relations)
 }
 
-func (s tappedStore) PurgeRelations(ctx context.Context, keys []feed.RelationKey) error {
+func (s tappedStore) PurgeRelations(ctx context.Context, keys []domain.RelationKey) error {
 	var targets []string
 	for _, key := range keys {
 		targets = append(targets, key.Target)

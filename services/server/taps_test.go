@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/queue"
 	"github.com/fanline/fanline/internal/store"
 )
@@ -19,7 +19,7 @@ type point string
 const (
 	atPosts          point = "Posts"
 	atAccounts       point = "Accounts"
-	atTies           point = "Ties"
+	atRelationships  point = "Ties"
 	atWindow         point = "Window"
 	atHeader         point = "Header"
 	atCounts         point = "Counts"
@@ -45,7 +45,7 @@ type taps struct {
 	mu      sync.Mutex
 	hooks   map[tapKey]func(context.Context) error
 	windows map[string]func(*store.Window)
-	feeds   map[string]func([]feed.FeedEntry) []feed.FeedEntry
+	feeds   map[string]func([]domain.FeedEntry) []domain.FeedEntry
 	calls   map[point]int
 	real    store.Store // of the process that started last
 }
@@ -53,7 +53,7 @@ type taps struct {
 func newTaps() *taps {
 	return &taps{
 		hooks: map[tapKey]func(context.Context) error{}, calls: map[point]int{},
-		windows: map[string]func(*store.Window){}, feeds: map[string]func([]feed.FeedEntry) []feed.FeedEntry{},
+		windows: map[string]func(*store.Window){}, feeds: map[string]func([]domain.FeedEntry) []domain.FeedEntry{},
 	}
 }
 
@@ -159,7 +159,7 @@ type tappedQueue struct {
 func (all *taps) wrapQueue(q queue.Queue) queue.Queue { return tappedQueue{q, all} }
 
 // Receive passes its point with the jobs in hand, so that a gate also stops a worker that was already waiting.
-func (q tappedQueue) Receive(ctx context.Context, lane feed.Lane, limit int) ([]queue.Job, error) {
+func (q tappedQueue) Receive(ctx context.Context, lane domain.Lane, limit int) ([]queue.Job, error) {
 	jobs, err := q.Queue.Receive(ctx, lane, limit)
 	if len(jobs) > 0 {
 		_ = q.taps.pass(ctx, atReceive, "") // a stopping worker still hands its jobs back

@@ -132,7 +132,7 @@ func unreadableRelationsFailThePage(s *scene) {
 	s.post("a", "p1")
 	s.drain()
 	s.sees("u1", "p1")
-	mend := s.breakAt(atTies, "u1")
+	mend := s.breakAt(atRelationships, "u1")
 	for _, path := range []string{"~u1/timeline", "~a/posts?viewer=~u1", "~a/posts/p1?viewer=~u1", "~u1/timeline/explain?author=~a&id=p1"} {
 		s.refuses("GET /v1/users/"+path, "", "503 STORE_UNAVAILABLE")
 	}

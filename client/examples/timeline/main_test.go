@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fanline/fanline/internal/servertest"
+	"github.com/fanline/fanline/internal/testing/servertest"
 )
 
 func TestPrintsThePostOfTheFollowedAccount(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/queue"
 )
 
@@ -15,8 +15,8 @@ import (
 type Queue struct {
 	mu      sync.Mutex
 	live    map[queue.Key]struct{}
-	waiting [feed.Lanes][]queue.Job
-	ready   [feed.Lanes]chan struct{}
+	waiting [domain.Lanes][]queue.Job
+	ready   [domain.Lanes]chan struct{}
 }
 
 // New returns an empty queue.
@@ -42,7 +42,7 @@ func (q *Queue) Enqueue(_ context.Context, jobs []queue.Job) error {
 	return nil
 }
 
-func (q *Queue) wake(lane feed.Lane) {
+func (q *Queue) wake(lane domain.Lane) {
 	select {
 	case q.ready[lane] <- struct{}{}:
 	default:
@@ -50,7 +50,7 @@ func (q *Queue) wake(lane feed.Lane) {
 }
 
 // Receive implements queue.Queue.
-func (q *Queue) Receive(ctx context.Context, lane feed.Lane, limit int) ([]queue.Job, error) {
+func (q *Queue) Receive(ctx context.Context, lane domain.Lane, limit int) ([]queue.Job, error) {
 	select {
 	case <-ctx.Done():
 		return nil, ctx.Err()

@@ -7,13 +7,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/queue"
 )
 
 // Job returns the n-th job of a lane.
-func Job(lane feed.Lane, n int) queue.Job {
-	return queue.Job{Key: queue.Key{Record: feed.RecordID{Time: feed.Micros(1 + n/2), Nonce: 1 << 63}, Lane: lane, Part: n % 2}, Applied: n%3 == 0}
+func Job(lane domain.Lane, n int) queue.Job {
+	return queue.Job{Key: queue.Key{Record: domain.RecordID{Time: domain.Micros(1 + n/2), Nonce: 1 << 63}, Lane: lane, Part: n % 2}, Applied: n%3 == 0}
 }
 
 // Enqueue adds jobs or fails the test.
@@ -45,13 +45,13 @@ func Expect(t *testing.T, q queue.Queue, want ...queue.Job) (got []queue.Job) {
 // Run tests an empty queue.
 func Run(t *testing.T, q queue.Queue) {
 	t.Run("lanes are separate and in order", func(t *testing.T) {
-		Enqueue(t, q, Job(feed.LargeLane, 0), Job(feed.SmallLane, 0), Job(feed.LargeLane, 1), Job(feed.LargeLane, 2))
-		Expect(t, q, Job(feed.SmallLane, 0))
-		Expect(t, q, Job(feed.LargeLane, 0), Job(feed.LargeLane, 1))
-		Expect(t, q, Job(feed.LargeLane, 2))
+		Enqueue(t, q, Job(domain.LargeLane, 0), Job(domain.SmallLane, 0), Job(domain.LargeLane, 1), Job(domain.LargeLane, 2))
+		Expect(t, q, Job(domain.SmallLane, 0))
+		Expect(t, q, Job(domain.LargeLane, 0), Job(domain.LargeLane, 1))
+		Expect(t, q, Job(domain.LargeLane, 2))
 	})
 	t.Run("a job is queued once until it is acknowledged", func(t *testing.T) {
-		job := func(n int) queue.Job { return Job(feed.UpkeepLane, n) }
+		job := func(n int) queue.Job { return Job(domain.UpkeepLane, n) }
 		Enqueue(t, q, job(0), job(0), job(1))
 		held := Expect(t, q, job(0))
 		Enqueue(t, q, job(0), job(1), job(2))

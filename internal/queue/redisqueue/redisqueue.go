@@ -19,7 +19,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/queue"
 )
 
@@ -56,7 +56,7 @@ type Queue struct {
 	enqueue, ack, forget *redis.Script
 
 	mu    sync.Mutex
-	lanes [feed.Lanes]laneState
+	lanes [domain.Lanes]laneState
 
 	stop    context.CancelFunc
 	renewer sync.WaitGroup
@@ -85,7 +85,7 @@ func New(client redis.UniversalClient, prefix string, lease time.Duration) *Queu
 }
 
 // keys returns a lane's stream and hash, which share a slot in Redis Cluster.
-func (q *Queue) keys(lane feed.Lane) []string {
+func (q *Queue) keys(lane domain.Lane) []string {
 	tag := q.prefix + "{" + lane.String() + "}"
 	return []string{tag + ":jobs", tag + ":live"}
 }
@@ -94,13 +94,13 @@ func name(key queue.Key) string { return key.Record.String() + ":" + strconv.Ito
 
 // Enqueue implements queue.Queue.
 func (q *Queue) Enqueue(ctx context.Context, jobs []queue.Job) error {
-	var byLane [feed.Lanes][]any
+	var byLane [domain.Lanes][]any
 	for _, job := range jobs {
 		byLane[job.Lane] = append(byLane[job.Lane], name(job.Key), job.Applied)
 	}
 	for lane, all := range byLane {
 		for args := range slices.Chunk(all, 1000) {
-			if err := q.enqueue.Run(ctx, q.client, q.keys(feed.Lane(lane)), args...).Err(); err != nil {
+			if err := q.enqueue.Run(ctx, q.client, q.keys(domain.Lane(lane)), args...).Err(); err != nil {
 				return fmt.Errorf("enqueue in Redis: %w", err)
 			}
 		}
@@ -109,7 +109,7 @@ func (q *Queue) Enqueue(ctx context.Context, jobs []queue.Job) error {
 }
 
 // Receive implements queue.Queue.
-func (q *Queue) Receive(ctx context.Context, lane feed.Lane, limit int) ([]queue.Job, error) {
+func (q *Queue) Receive(ctx context.Context, lane domain.Lane, limit int) ([]queue.Job, error) {
 	stream := q.keys(lane)[0]
 	messages, err := q.claimLapsed(ctx, lane, limit)
 	if err == nil && len(messages) == 0 {
@@ -135,7 +135,7 @@ func (q *Queue) Receive(ctx context.Context, lane feed.Lane, limit int) ([]queue
 		record, part, _ := strings.Cut(text, ":")
 		// An entry that is not ours names no record, so the worker finds nothing to do and acknowledges it.
 		job := queue.Job{Key: queue.Key{Lane: lane}, Applied: m.Values["applied"] == "1", Receipt: m.ID}
-		job.Record, _ = feed.ParseRecordID(record)
+		job.Record, _ = domain.ParseRecordID(record)
 		job.Part, _ = strconv.Atoi(part)
 		if _, held := q.lanes[lane].held[m.ID]; !held {
 			q.lanes[lane].held[m.ID] = struct{}{}
@@ -146,7 +146,7 @@ func (q *Queue) Receive(ctx context.Context, lane feed.Lane, limit int) ([]queue
 }
 
 // claimLapsed takes over jobs whose holders have gone silent. It looks a few times in each lease.
-func (q *Queue) claimLapsed(ctx context.Context, lane feed.Lane, limit int) ([]redis.XMessage, error) {
+func (q *Queue) claimLapsed(ctx context.Context, lane domain.Lane, limit int) ([]redis.XMessage, error) {
 	q.mu.Lock()
 	state := q.lanes[lane]
 	q.mu.Unlock()
@@ -188,7 +188,7 @@ func (q *Queue) renewLeases(ctx context.Context) {
 			return
 		case <-tick.C:
 		}
-		for lane := range feed.Lanes {
+		for lane := range domain.Lanes {
 			q.mu.Lock()
 			held := slices.Collect(maps.Keys(q.lanes[lane].held))
 			q.mu.Unlock()

@@ -8,10 +8,10 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/queue/queuetest"
-	"github.com/fanline/fanline/internal/redisstate"
-	"github.com/fanline/fanline/internal/testenv"
+	"github.com/fanline/fanline/internal/store/redisstate"
+	"github.com/fanline/fanline/internal/testing/testenv"
 )
 
 // workers returns a function that opens one more worker's view of a new queue.
@@ -34,7 +34,7 @@ func TestConformance(t *testing.T) { queuetest.Run(t, workers(t, time.Minute)())
 func TestAJobPassesOnOnlyWhenItsHolderGoesSilent(t *testing.T) {
 	const lease = time.Second
 	open := workers(t, lease)
-	holder, other, job := open(), open(), queuetest.Job(feed.SmallLane, 0)
+	holder, other, job := open(), open(), queuetest.Job(domain.SmallLane, 0)
 	queuetest.Enqueue(t, holder, job)
 	queuetest.Expect(t, holder, job)
 	for began := time.Now(); time.Since(began) < 2*lease; {
@@ -47,7 +47,7 @@ func TestAJobPassesOnOnlyWhenItsHolderGoesSilent(t *testing.T) {
 }
 
 func TestLostKeysLoseNoLaterJob(t *testing.T) {
-	q, job := workers(t, time.Minute)(), queuetest.Job(feed.SmallLane, 0)
+	q, job := workers(t, time.Minute)(), queuetest.Job(domain.SmallLane, 0)
 	keys := q.keys(job.Lane)
 	for _, lost := range [][]string{keys, keys[:1], keys[1:], keys} {
 		queuetest.Enqueue(t, q, job)

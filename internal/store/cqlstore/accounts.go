@@ -5,25 +5,25 @@ import (
 	"context"
 	"time"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
-func (s *Store) accounts() documents[feed.Account] { return documents[feed.Account]{s, "accounts"} }
+func (s *Store) accounts() documents[domain.Account] { return documents[domain.Account]{s, "accounts"} }
 
 // Accounts implements store.Accounts.
-func (s *Store) Accounts(ctx context.Context, ids []string) ([]feed.Account, error) {
+func (s *Store) Accounts(ctx context.Context, ids []string) ([]domain.Account, error) {
 	stored, err := s.accounts().get(ctx, ids)
-	accounts := make([]feed.Account, len(stored))
+	accounts := make([]domain.Account, len(stored))
 	for i, account := range stored {
-		accounts[i] = *cmp.Or(account, &feed.Account{ID: ids[i]})
+		accounts[i] = *cmp.Or(account, &domain.Account{ID: ids[i]})
 	}
 	return accounts, err
 }
 
 // UpdateAccount implements store.Accounts.
-func (s *Store) UpdateAccount(ctx context.Context, id string, update func(feed.Account) feed.Account) error {
-	_, err := s.accounts().update(ctx, id, func(stored *feed.Account) *feed.Account {
-		before := *cmp.Or(stored, &feed.Account{ID: id})
+func (s *Store) UpdateAccount(ctx context.Context, id string, update func(domain.Account) domain.Account) error {
+	_, err := s.accounts().update(ctx, id, func(stored *domain.Account) *domain.Account {
+		before := *cmp.Or(stored, &domain.Account{ID: id})
 		if next := update(before); next != before {
 			return &next
 		}
@@ -33,9 +33,9 @@ func (s *Store) UpdateAccount(ctx context.Context, id string, update func(feed.A
 }
 
 // ScanAccounts implements store.Accounts.
-func (s *Store) ScanAccounts(ctx context.Context, cursor []byte) ([]feed.Account, []byte, error) {
+func (s *Store) ScanAccounts(ctx context.Context, cursor []byte) ([]domain.Account, []byte, error) {
 	stored, next, err := s.accounts().scan(ctx, cursor)
-	accounts := make([]feed.Account, len(stored))
+	accounts := make([]domain.Account, len(stored))
 	for i, account := range stored {
 		accounts[i] = *account
 	}
@@ -51,9 +51,9 @@ func (s *Store) PurgeAccount(ctx context.Context, id string) error {
 	all[1].add(0, `DELETE FROM late_timelines USING TIMESTAMP ? WHERE reader = ?`, ahead, id)
 	all[2].add(0, `DELETE FROM late_feeds WHERE author = ?`, id)
 	all[3].add(0, `DELETE FROM counts WHERE owner = ?`, id)
-	for _, kind := range []feed.Kind{feed.Follows, feed.Followers} {
+	for _, kind := range []domain.Kind{domain.Follows, domain.Followers} {
 		var list, split partition
-		list.add(48, `DELETE FROM lists WHERE owner = ? AND kind = ? AND bucket = ?`, id, int8(kind), home)
+		list.add(48, `DELETE FROM lists WHERE owner = ? AND kind = ? AND bucket = ?`, id, int8(kind), head)
 		split.add(48, `DELETE FROM splits WHERE kind = ? AND owner = ?`, int8(kind), id)
 		all = append(all, list, split)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gocql/gocql"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 // Every process sets its clock by the database's nodes once a second, and counts the time in between. So a machine
@@ -23,30 +23,30 @@ const (
 )
 
 // askTime runs selectTime, and returns the least that must be added to wall for it to agree with the answer.
-func askTime(q *gocql.Query, wall func() feed.Micros) (time.Duration, error) {
+func askTime(q *gocql.Query, wall func() domain.Micros) (time.Duration, error) {
 	var millis int64
 	asked := time.Now()
 	if err := q.Consistency(gocql.One).Scan(&millis); err != nil {
 		return 0, err
 	}
-	own, earliest := wall(), feed.Micros(millis*1000)
+	own, earliest := wall(), domain.Micros(millis*1000)
 	return min(max(own, earliest.Add(-closeEnough)), earliest.Add(time.Since(asked)+closeEnough)).Sub(own), nil
 }
 
 // rightTime chooses between this machine's clock and the median of the database's, which differ by corrections. The
 // database is right unless it alone departs from the time that was expected.
-func rightTime(wall, expected feed.Micros, corrections []time.Duration) feed.Micros {
+func rightTime(wall, expected domain.Micros, corrections []time.Duration) domain.Micros {
 	slices.Sort(corrections)
 	n := len(corrections)
 	database := wall.Add(slices.MinFunc(corrections[(n-1)/2:n/2+1], func(a, b time.Duration) int { return cmp.Compare(a.Abs(), b.Abs()) }))
-	near := func(a, b feed.Micros) bool { return a.Sub(b).Abs() <= MaxSkew }
+	near := func(a, b domain.Micros) bool { return a.Sub(b).Abs() <= MaxSkew }
 	if !near(database, wall) && !near(database, expected) && near(wall, expected) {
 		return wall
 	}
 	return database
 }
 
-func (s *Store) setClock(expected feed.Micros, corrections []time.Duration) {
+func (s *Store) setClock(expected domain.Micros, corrections []time.Duration) {
 	wall := s.options.Clock.Wall()
 	now := rightTime(wall, expected, corrections)
 	s.options.Clock.Set(now)
@@ -64,6 +64,6 @@ func (s *Store) clockError() error {
 	if off.Abs() <= MaxSkew {
 		return nil
 	}
-	return &feed.Error{Kind: feed.Unavailable, Reason: "WRONG_CLOCK", Message: fmt.Sprintf(
+	return &domain.Error{Kind: domain.Unavailable, Reason: "WRONG_CLOCK", Message: fmt.Sprintf(
 		"this machine's clock is off by %v from the database's, by which Fanline goes; set it right", off.Round(time.Second))}
 }

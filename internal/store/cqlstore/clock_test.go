@@ -4,11 +4,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 func TestOneWrongClockIsOutvoted(t *testing.T) {
-	const right = feed.Micros(1e15)
+	const right = domain.Micros(1e15)
 	for name, c := range map[string]struct {
 		wall, expected time.Duration
 		nodes          []time.Duration

@@ -4,7 +4,7 @@ import (
 	"context"
 	"math"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 )
 
@@ -15,13 +15,13 @@ const trackFrom = 100
 // tallies is a list's stored counts by bucket.
 type tallies map[int16]int64
 
-// total is the sum of the buckets once each has been counted, and the home's count until then.
+// total is the sum of the buckets once each has been counted, and the head's count until then.
 func (t tallies) total() int64 {
 	var sum int64
 	for bucket := range int16(buckets) {
 		n, found := t[bucket]
 		if !found {
-			return t[home]
+			return t[head]
 		}
 		sum += n
 	}
@@ -30,7 +30,7 @@ func (t tallies) total() int64 {
 
 // countsRow is all that the counts table has on one account.
 type countsRow struct {
-	lists map[feed.Kind]tallies
+	lists map[domain.Kind]tallies
 	claim int64
 }
 
@@ -42,10 +42,10 @@ func (s *Store) storedCounts(ctx context.Context, owners []string) ([]countsRow,
 		var n, claim int64
 		return rows(s.query(ctx, `SELECT owner, kind, bucket, n, claim FROM counts WHERE owner IN ?`, group), func() error {
 			if _, seen := found[owner]; !seen {
-				found[owner] = countsRow{map[feed.Kind]tallies{feed.Follows: {}, feed.Followers: {}}, claim}
+				found[owner] = countsRow{map[domain.Kind]tallies{domain.Follows: {}, domain.Followers: {}}, claim}
 			}
 			if kind != 0 { // not the static column alone
-				found[owner].lists[feed.Kind(kind)][bucket] = n
+				found[owner].lists[domain.Kind(kind)][bucket] = n
 			}
 			return nil
 		}, &owner, &kind, &bucket, &n, &claim)
@@ -53,40 +53,40 @@ func (s *Store) storedCounts(ctx context.Context, owners []string) ([]countsRow,
 }
 
 // Counts implements store.Relations.
-func (s *Store) Counts(ctx context.Context, users []string) ([]feed.Count, error) {
+func (s *Store) Counts(ctx context.Context, users []string) ([]domain.Count, error) {
 	stored, err := s.storedCounts(ctx, users)
 	if err != nil {
 		return nil, err
 	}
-	totals := map[feed.Kind][]int64{}
-	for _, kind := range []feed.Kind{feed.Follows, feed.Followers} {
+	totals := map[domain.Kind][]int64{}
+	for _, kind := range []domain.Kind{domain.Follows, domain.Followers} {
 		var short []string
 		for i, user := range users {
 			if len(stored[i].lists[kind]) == 0 {
 				short = append(short, user)
 			}
 		}
-		homes, err := s.countHomes(ctx, kind, short)
+		heads, err := s.countHeads(ctx, kind, short)
 		if err != nil {
 			return nil, err
 		}
 		for _, row := range stored {
 			total := row.lists[kind].total()
 			if len(row.lists[kind]) == 0 {
-				total, homes = homes[0].active, homes[1:]
+				total, heads = heads[0].active, heads[1:]
 			}
 			totals[kind] = append(totals[kind], total)
 		}
 	}
-	counts := make([]feed.Count, len(users))
+	counts := make([]domain.Count, len(users))
 	for i, user := range users {
-		counts[i] = feed.Count{User: user, Follows: totals[feed.Follows][i], Followers: totals[feed.Followers][i]}
+		counts[i] = domain.Count{User: user, Follows: totals[domain.Follows][i], Followers: totals[domain.Followers][i]}
 	}
 	return counts, nil
 }
 
 // ScanCounted implements store.Relations.
-func (s *Store) ScanCounted(ctx context.Context, atLeast feed.Count, cursor []byte) (owners []string, next []byte, err error) {
+func (s *Store) ScanCounted(ctx context.Context, atLeast domain.Count, cursor []byte) (owners []string, next []byte, err error) {
 	var owner string
 	if min(atLeast.Follows, atLeast.Followers) >= trackFrom {
 		next, err = page(s.query(ctx, `SELECT DISTINCT owner FROM counts`), cursor, 1000, func() error {
@@ -98,8 +98,8 @@ func (s *Store) ScanCounted(ctx context.Context, atLeast feed.Count, cursor []by
 	var kind int8
 	var bucket int16
 	next, err = page(s.query(ctx, `SELECT DISTINCT owner, kind, bucket FROM lists`), cursor, 1000, func() error {
-		// A home that has moved keeps its mark, so every list has one.
-		if bucket == home && (feed.Kind(kind) == feed.Follows || feed.Kind(kind) == feed.Followers && atLeast.Followers < math.MaxInt64) {
+		// A head that has moved keeps its mark, so every list has one.
+		if bucket == head && (domain.Kind(kind) == domain.Follows || domain.Kind(kind) == domain.Followers && atLeast.Followers < math.MaxInt64) {
 			owners = append(owners, owner)
 		}
 		return nil
@@ -107,27 +107,27 @@ func (s *Store) ScanCounted(ctx context.Context, atLeast feed.Count, cursor []by
 	return owners, next, err
 }
 
-type homeCount struct {
+type headCount struct {
 	rows    int
 	active  int64
 	layout  int8
 	tracked bool
 }
 
-func (s *Store) countHomes(ctx context.Context, kind feed.Kind, owners []string) ([]homeCount, error) {
-	return s.readHomes(ctx, kind, owners, s.options.SplitAt+1)
+func (s *Store) countHeads(ctx context.Context, kind domain.Kind, owners []string) ([]headCount, error) {
+	return s.readHeads(ctx, kind, owners, s.options.SplitAt+1)
 }
 
-func (s *Store) readHomes(ctx context.Context, kind feed.Kind, owners []string, limit int) ([]homeCount, error) {
-	return lookUp(ctx, owners, func(ctx context.Context, group []string, found map[string]homeCount) error {
+func (s *Store) readHeads(ctx context.Context, kind domain.Kind, owners []string, limit int) ([]headCount, error) {
+	return lookUp(ctx, owners, func(ctx context.Context, group []string, found map[string]headCount) error {
 		var owner string
-		var link []byte
+		var state []byte
 		var layout int8
 		var tracked bool
 		q := s.query(ctx, `SELECT owner, link, layout, tracked FROM lists WHERE owner IN ? AND kind = ? AND bucket = ? PER PARTITION LIMIT ?`,
-			group, int8(kind), home, limit)
+			group, int8(kind), head, limit)
 		return rows(q, func() error {
-			decoded, err := feed.DecodeLink(link)
+			decoded, err := domain.DecodeRelationState(state)
 			h := found[owner]
 			h.rows, h.layout, h.tracked = h.rows+1, max(h.layout, layout), h.tracked || tracked
 			if decoded.Active() {
@@ -136,6 +136,6 @@ func (s *Store) readHomes(ctx context.Context, kind feed.Kind, owners []string, 
 			found[owner] = h
 			s.noteLayout(store.List{User: owner, Kind: kind}, layout)
 			return err
-		}, &owner, &link, &layout, &tracked)
+		}, &owner, &state, &layout, &tracked)
 	})
 }

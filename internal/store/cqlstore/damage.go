@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/internal/store"
 )
@@ -78,10 +78,10 @@ func (s *Store) markDamaged(ctx context.Context, readers []string, cause error) 
 	return nil
 }
 
-func (s *Store) readDamaged(ctx context.Context) (map[string]feed.Micros, error) {
-	damaged := map[string]feed.Micros{}
+func (s *Store) readDamaged(ctx context.Context) (map[string]domain.Micros, error) {
+	damaged := map[string]domain.Micros{}
 	var reader string
-	var marked feed.Micros
+	var marked domain.Micros
 	return damaged, rows(s.query(ctx, `SELECT reader, WRITETIME(marked) FROM damaged WHERE shard = 0`), func() error {
 		damaged[reader] = marked
 		return nil
@@ -107,7 +107,7 @@ func (s *Store) repairWindows(ctx context.Context) {
 	}
 }
 
-func (s *Store) repair(ctx context.Context, reader string, through feed.Micros) error {
+func (s *Store) repair(ctx context.Context, reader string, through domain.Micros) error {
 	outdate := func() error {
 		raise, err := s.raises(ctx, []string{reader}, store.StaleCounter)
 		if err != nil {

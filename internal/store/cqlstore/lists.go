@@ -6,23 +6,23 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/internal/store"
 )
 
-// A list starts in one partition, its home, so that 20 followers cost one read. When a list of follows or followers
+// A list starts in one partition, its head, so that 20 followers cost one read. When a list of follows or followers
 // outgrows SplitAt it moves to 256 buckets, so that 20 million make no huge partition. A member's slot is its bucket's
 // number followed by its id, so both layouts have one order and a cursor survives the move.
 //
-// The move needs no lock. The mover marks the home "moving", copies it, and then in one batch marks it "moved" and
-// empties it. A writer writes to the home and then reads the mark: if there is none, the copy has yet to start and will
-// see the row; otherwise it writes to the bucket as well. Readers use the home until it says "moved".
+// The move needs no lock. The mover marks the head "moving", copies it, and then in one batch marks it "moved" and
+// empties it. A writer writes to the head and then reads the mark: if there is none, the copy has yet to start and will
+// see the row; otherwise it writes to the bucket as well. Readers use the head until it says "moved".
 const (
 	buckets = 256
 	ranges  = 16
 
-	home int16 = -1
+	head int16 = -1
 
 	moving int8 = 1
 	moved  int8 = 2
@@ -39,14 +39,14 @@ type bucketKey struct {
 type listRow struct {
 	list   store.List
 	member string
-	link   []byte
+	state  []byte
 }
 
-func splits(kind feed.Kind) bool { return kind == feed.Follows || kind == feed.Followers }
+func splits(kind domain.Kind) bool { return kind == domain.Follows || kind == domain.Followers }
 
 func bucketOf(member string) int16 { return int16(xxhash.Sum64String(member) % buckets) }
 
-func slotOf(kind feed.Kind, member string) []byte {
+func slotOf(kind domain.Kind, member string) []byte {
 	var bucket byte
 	if splits(kind) {
 		bucket = byte(bucketOf(member))
@@ -60,21 +60,21 @@ func (s *Store) isSplit(list store.List) bool {
 }
 
 func (r listRow) addTo(ps partitions[bucketKey], bucket int16) {
-	ps.at(bucketKey{r.list, bucket}).add(len(r.member)+2*len(r.link),
+	ps.at(bucketKey{r.list, bucket}).add(len(r.member)+2*len(r.state),
 		`UPDATE lists USING TIMESTAMP 1 SET link = ? WHERE owner = ? AND kind = ? AND bucket = ? AND slot = ?`,
-		r.link, r.list.User, int8(r.list.Kind), bucket, slotOf(r.list.Kind, r.member))
+		r.state, r.list.User, int8(r.list.Kind), bucket, slotOf(r.list.Kind, r.member))
 }
 
 // putMembers writes list rows, and other along with them.
 func (s *Store) putMembers(ctx context.Context, members []listRow, other []partition) error {
 	first := partitions[bucketKey]{}
-	unsure := map[feed.Kind][]listRow{}
+	unsure := map[domain.Kind][]listRow{}
 	for _, r := range members {
 		if s.isSplit(r.list) {
 			r.addTo(first, bucketOf(r.member))
 			continue
 		}
-		r.addTo(first, home)
+		r.addTo(first, head)
 		if splits(r.list.Kind) {
 			unsure[r.list.Kind] = append(unsure[r.list.Kind], r)
 		}
@@ -102,8 +102,8 @@ func (s *Store) putMembers(ctx context.Context, members []listRow, other []parti
 }
 
 // layouts reads the copies of the marks, which are few and share a partition, so that an import need not read each
-// home that it writes to.
-func (s *Store) layouts(ctx context.Context, kind feed.Kind, owners []string) ([]int8, error) {
+// head that it writes to.
+func (s *Store) layouts(ctx context.Context, kind domain.Kind, owners []string) ([]int8, error) {
 	return lookUp(ctx, owners, func(ctx context.Context, group []string, found map[string]int8) error {
 		var owner string
 		var layout int8
@@ -133,7 +133,7 @@ func (s *Store) Members(ctx context.Context, list store.List, part int, after st
 		from = slotOf(list.Kind, after)
 	}
 	if !s.isSplit(list) {
-		members, err := s.readBucket(ctx, bucketKey{list, home}, from, last, limit)
+		members, err := s.readBucket(ctx, bucketKey{list, head}, from, last, limit)
 		if err != nil || !s.isSplit(list) {
 			return members, err
 		}
@@ -155,7 +155,7 @@ func (s *Store) Members(ctx context.Context, list store.List, part int, after st
 }
 
 // readBucket returns up to limit rows of one partition with slots after from and in buckets up to last. If it reads
-// a home that has moved, the list is known to be split when it returns.
+// a head that has moved, the list is known to be split when it returns.
 func (s *Store) readBucket(ctx context.Context, key bucketKey, from []byte, last int16, limit int) ([]store.Member, error) {
 	const selectRows = `SELECT slot, link, layout FROM lists WHERE owner = ? AND kind = ? AND bucket = ?`
 	var members []store.Member
@@ -165,7 +165,7 @@ func (s *Store) readBucket(ctx context.Context, key bucketKey, from []byte, last
 		if !whole {
 			stmt, args = selectRows+` AND slot > ? AND slot < ? LIMIT ?`, append(args[:3], from, []byte{byte(last), 0xff}, size)
 		}
-		var slot, link []byte
+		var slot, state []byte
 		var layout int8
 		before := len(members)
 		err := rows(s.query(ctx, stmt, args...), func() error {
@@ -173,14 +173,14 @@ func (s *Store) readBucket(ctx context.Context, key bucketKey, from []byte, last
 			if len(slot) == 0 { // the static column alone
 				return nil
 			}
-			decoded, err := feed.DecodeLink(link)
-			members = append(members, store.Member{ID: string(slot[1:]), Link: decoded})
+			decoded, err := domain.DecodeRelationState(state)
+			members = append(members, store.Member{ID: string(slot[1:]), RelationState: decoded})
 			return err
-		}, &slot, &link, &layout)
+		}, &slot, &state, &layout)
 		got := len(members) - before
-		if err == nil && got == 0 && !whole && key.bucket == home && splits(key.Kind) {
+		if err == nil && got == 0 && !whole && key.bucket == head && splits(key.Kind) {
 			// A slice with no rows brings no static column either.
-			err = one(s.query(ctx, selectRows+` LIMIT 1`, args[:3]...), &slot, &link, &layout)
+			err = one(s.query(ctx, selectRows+` LIMIT 1`, args[:3]...), &slot, &state, &layout)
 			s.noteLayout(key.List, layout)
 		}
 		if err != nil || got < size || len(members) == limit {
@@ -190,18 +190,18 @@ func (s *Store) readBucket(ctx context.Context, key bucketKey, from []byte, last
 	}
 }
 
-// splitList moves a list from its home to buckets. Several processes may do it at once.
+// splitList moves a list from its head to buckets. Several processes may do it at once.
 func (s *Store) splitList(ctx context.Context, list store.List) error {
 	const mark = `UPDATE lists USING TIMESTAMP 1 SET layout = ? WHERE owner = ? AND kind = ? AND bucket = ?`
 	const markCopy = `UPDATE splits USING TIMESTAMP 1 SET layout = ? WHERE kind = ? AND owner = ?`
-	if err := s.query(ctx, mark, moving, list.User, int8(list.Kind), home).Exec(); err != nil {
+	if err := s.query(ctx, mark, moving, list.User, int8(list.Kind), head).Exec(); err != nil {
 		return err
 	}
 	if err := s.query(ctx, markCopy, moving, int8(list.Kind), list.User).Exec(); err != nil {
 		return err
 	}
 	for from := []byte{0}; ; {
-		members, err := s.readBucket(ctx, bucketKey{list, home}, from, buckets-1, listPage)
+		members, err := s.readBucket(ctx, bucketKey{list, head}, from, buckets-1, listPage)
 		if err != nil {
 			return err
 		}
@@ -218,8 +218,8 @@ func (s *Store) splitList(ctx context.Context, list store.List) error {
 		from = slotOf(list.Kind, members[len(members)-1].ID)
 	}
 	var done partition
-	done.add(0, mark, moved, list.User, int8(list.Kind), home)
-	done.add(0, `DELETE FROM lists WHERE owner = ? AND kind = ? AND bucket = ? AND slot >= 0x00`, list.User, int8(list.Kind), home)
+	done.add(0, mark, moved, list.User, int8(list.Kind), head)
+	done.add(0, `DELETE FROM lists WHERE owner = ? AND kind = ? AND bucket = ? AND slot >= 0x00`, list.User, int8(list.Kind), head)
 	if err := s.write(ctx, done); err != nil {
 		return err
 	}

@@ -8,13 +8,13 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 )
 
 // Changes are spread over partitions by minute and shard. Finishing one overwrites it with its place in the change
 // feed, which then expires, so a scan meets no tombstones. Tasks and parked jobs are few, live in a table of their own
-// with the shelf in place of the minute, and are deleted.
+// with the section in place of the minute, and are deleted.
 const (
 	sliceMicros = 60_000_000
 	shards      = 8
@@ -35,14 +35,14 @@ type place struct {
 	shard int8
 }
 
-func placeOf(shelf store.Shelf, id feed.RecordID) place {
-	if shelf == store.Changes {
+func placeOf(section store.Section, id domain.RecordID) place {
+	if section == store.Changes {
 		return place{"outbox", int64(id.Time) / sliceMicros, int8(id.Nonce % shards)}
 	}
-	return place{"jobs", int64(shelf), int8(id.Nonce % shards)}
+	return place{"jobs", int64(section), int8(id.Nonce % shards)}
 }
 
-func (s *Store) putRecords(ctx context.Context, shelf store.Shelf, records ...*feed.Record) error {
+func (s *Store) putRecords(ctx context.Context, section store.Section, records ...*domain.Record) error {
 	all := partitions[place]{}
 	for _, r := range records {
 		body, err := cbor.Marshal(r)
@@ -53,7 +53,7 @@ func (s *Store) putRecords(ctx context.Context, shelf store.Shelf, records ...*f
 		if r.Done {
 			step, ttl = finishedAt, int(store.Retention.Seconds())
 		}
-		at := placeOf(shelf, r.ID)
+		at := placeOf(section, r.ID)
 		all.at(at).add(len(body)+128, `INSERT INTO `+at.table+` (slice, shard, id, lane, weight, not_before, done, body)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?) USING TIMESTAMP ? AND TTL ?`,
 			at.slice, at.shard, r.ID.Append(nil), int8(r.Lane()), r.Size(), int64(r.NotBefore), r.Done, body, int64(r.ID.Time)+int64(step), ttl)
@@ -62,7 +62,7 @@ func (s *Store) putRecords(ctx context.Context, shelf store.Shelf, records ...*f
 }
 
 // Begin implements store.Outbox.
-func (s *Store) Begin(ctx context.Context, shelf store.Shelf, records []*feed.Record) error {
+func (s *Store) Begin(ctx context.Context, section store.Section, records []*domain.Record) error {
 	// The deadline starts before the ids are taken, so that a pause between the two counts against it.
 	deadline := time.Now().Add(beginTimeout)
 	ctx, cancel := context.WithDeadline(ctx, deadline)
@@ -72,9 +72,9 @@ func (s *Store) Begin(ctx context.Context, shelf store.Shelf, records []*feed.Re
 		s.options.Clock.After(seen.Add(retireAfter))
 	}
 	for _, r := range records {
-		r.ID = feed.RecordID{Time: s.options.Clock.Now(), Nonce: rand.Uint64()}
+		r.ID = domain.RecordID{Time: s.options.Clock.Now(), Nonce: rand.Uint64()}
 	}
-	if err := s.putRecords(ctx, shelf, records...); err != nil {
+	if err := s.putRecords(ctx, section, records...); err != nil {
 		return err
 	}
 	if time.Now().After(deadline) {
@@ -84,8 +84,8 @@ func (s *Store) Begin(ctx context.Context, shelf store.Shelf, records []*feed.Re
 }
 
 // Record implements store.Outbox.
-func (s *Store) Record(ctx context.Context, shelf store.Shelf, id feed.RecordID) (record *feed.Record, err error) {
-	at := placeOf(shelf, id)
+func (s *Store) Record(ctx context.Context, section store.Section, id domain.RecordID) (record *domain.Record, err error) {
+	at := placeOf(section, id)
 	var body []byte
 	err = rows(s.query(ctx, `SELECT body FROM `+at.table+` WHERE slice = ? AND shard = ? AND id = ?`, at.slice, at.shard, id.Append(nil)),
 		func() error { return cbor.Unmarshal(body, &record) }, &body)
@@ -93,33 +93,33 @@ func (s *Store) Record(ctx context.Context, shelf store.Shelf, id feed.RecordID)
 }
 
 // Postpone implements store.Outbox.
-func (s *Store) Postpone(ctx context.Context, shelf store.Shelf, record *feed.Record) error {
-	return s.putRecords(ctx, shelf, record)
+func (s *Store) Postpone(ctx context.Context, section store.Section, record *domain.Record) error {
+	return s.putRecords(ctx, section, record)
 }
 
 // Finish implements store.Outbox. Checkpoints are left to expire.
-func (s *Store) Finish(ctx context.Context, shelf store.Shelf, record *feed.Record) error {
-	if shelf == store.Changes {
-		return s.putRecords(ctx, shelf, record.Finished())
+func (s *Store) Finish(ctx context.Context, section store.Section, record *domain.Record) error {
+	if section == store.Changes {
+		return s.putRecords(ctx, section, record.Finished())
 	}
-	at := placeOf(shelf, record.ID)
+	at := placeOf(section, record.ID)
 	return s.query(ctx, `DELETE FROM jobs USING TIMESTAMP ? WHERE slice = ? AND shard = ? AND id = ?`,
 		int64(record.ID.Time)+finishedAt, at.slice, at.shard, record.ID.Append(nil)).Exec()
 }
 
 // SaveCheckpoint implements store.Outbox.
-func (s *Store) SaveCheckpoint(ctx context.Context, id feed.RecordID, part int, at feed.Checkpoint) error {
+func (s *Store) SaveCheckpoint(ctx context.Context, id domain.RecordID, part int, at domain.Checkpoint) error {
 	return s.query(ctx, `INSERT INTO checkpoints (id, part, position, done) VALUES (?, ?, ?, ?) USING TTL ?`,
 		id.Append(nil), part, append([]byte{}, at.Cursor...), at.Done, int(store.Retention.Seconds())).Exec()
 }
 
 // Checkpoints implements store.Outbox.
-func (s *Store) Checkpoints(ctx context.Context, id feed.RecordID) (map[int]feed.Checkpoint, error) {
-	all := map[int]feed.Checkpoint{}
+func (s *Store) Checkpoints(ctx context.Context, id domain.RecordID) (map[int]domain.Checkpoint, error) {
+	all := map[int]domain.Checkpoint{}
 	var part int
-	var at feed.Checkpoint
+	var at domain.Checkpoint
 	return all, rows(s.query(ctx, `SELECT part, position, done FROM checkpoints WHERE id = ?`, id.Append(nil)), func() error {
-		all[part], at = at, feed.Checkpoint{}
+		all[part], at = at, domain.Checkpoint{}
 		return nil
 	}, &part, &at.Cursor, &at.Done)
 }

@@ -5,17 +5,19 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/parallel"
 )
 
-func (s *Store) posts() documents[feed.Post] { return documents[feed.Post]{s, "posts"} }
+func (s *Store) posts() documents[domain.Post] { return documents[domain.Post]{s, "posts"} }
 
 // postID is one column, so that a page's posts can be fetched with one IN.
-func postID(k feed.PostKey) string { return strconv.Itoa(len(k.Author)) + ":" + k.Author + "/" + k.ID }
+func postID(k domain.PostKey) string {
+	return strconv.Itoa(len(k.Author)) + ":" + k.Author + "/" + k.ID
+}
 
 // Posts implements store.Posts.
-func (s *Store) Posts(ctx context.Context, keys []feed.PostKey) ([]*feed.Post, error) {
+func (s *Store) Posts(ctx context.Context, keys []domain.PostKey) ([]*domain.Post, error) {
 	ids := make([]string, len(keys))
 	for i, key := range keys {
 		ids[i] = postID(key)
@@ -24,7 +26,7 @@ func (s *Store) Posts(ctx context.Context, keys []feed.PostKey) ([]*feed.Post, e
 }
 
 // UpdatePost implements store.Posts.
-func (s *Store) UpdatePost(ctx context.Context, key feed.PostKey, update func(*feed.Post) *feed.Post) error {
+func (s *Store) UpdatePost(ctx context.Context, key domain.PostKey, update func(*domain.Post) *domain.Post) error {
 	post, err := s.posts().update(ctx, postID(key), update)
 	if post == nil || err != nil {
 		return err
@@ -46,14 +48,14 @@ func inOrder(table string, byArrival bool) string {
 	return table
 }
 
-func (s *Store) enter(ctx context.Context, byArrival bool, e feed.FeedEntry) error {
+func (s *Store) enter(ctx context.Context, byArrival bool, e domain.FeedEntry) error {
 	return s.query(ctx, `INSERT INTO `+inOrder("feeds", byArrival)+` (author, sort_time, id, answers) VALUES (?, ?, ?, ?) USING TIMESTAMP 1`,
 		e.Author, int64(e.Time), e.ID, e.Answers).Exec()
 }
 
 // Feeds implements store.Posts.
-func (s *Store) Feeds(ctx context.Context, authors []string, span feed.Span, limit int) ([][]feed.FeedEntry, error) {
-	return lookUp(ctx, authors, func(ctx context.Context, group []string, found map[string][]feed.FeedEntry) error {
+func (s *Store) Feeds(ctx context.Context, authors []string, span domain.Span, limit int) ([][]domain.FeedEntry, error) {
+	return lookUp(ctx, authors, func(ctx context.Context, group []string, found map[string][]domain.FeedEntry) error {
 		// The group is sorted, and its authors have one of three bounds: they sort before the span's, equal it or follow it.
 		at, equal := slices.BinarySearch(group, span.Before.Author)
 		past := at
@@ -68,7 +70,7 @@ func (s *Store) Feeds(ctx context.Context, authors []string, span feed.Span, lim
 			if before <= span.After {
 				continue
 			}
-			var e feed.FeedEntry
+			var e domain.FeedEntry
 			q := s.query(ctx, `SELECT author, sort_time, id, answers FROM `+inOrder("feeds", span.ByArrival)+`
 				WHERE author IN ? AND (sort_time, id) < (?, ?) AND (sort_time, id) > (?, '') PER PARTITION LIMIT ?`,
 				same, int64(before), id, int64(span.After+1), limit)
@@ -96,13 +98,13 @@ func (s *Store) HasPosts(ctx context.Context) (bool, error) {
 }
 
 // ScanPosts implements store.Posts.
-func (s *Store) ScanPosts(ctx context.Context, cursor []byte) ([]*feed.Post, []byte, error) {
+func (s *Store) ScanPosts(ctx context.Context, cursor []byte) ([]*domain.Post, []byte, error) {
 	return s.posts().scan(ctx, cursor)
 }
 
 // PurgePosts implements store.Posts. The feed's row goes last, so that a repeat still finds the post.
-func (s *Store) PurgePosts(ctx context.Context, entries []feed.Entry) error {
-	return parallel.Each(ctx, readers, entries, func(ctx context.Context, _ int, e feed.Entry) error {
+func (s *Store) PurgePosts(ctx context.Context, entries []domain.Entry) error {
+	return parallel.Each(ctx, readers, entries, func(ctx context.Context, _ int, e domain.Entry) error {
 		if err := s.posts().remove(ctx, postID(e.PostKey)); err != nil {
 			return err
 		}

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/internal/store"
 )
@@ -17,8 +17,8 @@ import (
 // which is fresher. So a worker first claims the number after the account's last claim, then counts, and stores the
 // result with that number as its timestamp. A count that missed a follow had made its claim before the follow landed,
 // so the follow's own recount claims a higher number and wins.
-func (s *Store) Recount(ctx context.Context, follows []feed.RelationKey, atLeast int64) (users []string, err error) {
-	dirty := map[feed.Kind]map[string][]int16{feed.Follows: {}, feed.Followers: {}}
+func (s *Store) Recount(ctx context.Context, follows []domain.RelationKey, atLeast int64) (users []string, err error) {
+	dirty := map[domain.Kind]map[string][]int16{domain.Follows: {}, domain.Followers: {}}
 	for _, key := range follows {
 		for _, side := range sides(key) {
 			if bucket := bucketOf(side.Target); !slices.Contains(dirty[side.Kind][side.User], bucket) {
@@ -48,27 +48,27 @@ func (s *Store) Recount(ctx context.Context, follows []feed.RelationKey, atLeast
 
 // track returns the owners whose counts are stored, and marks those that are from now on. A list is marked before
 // it is first counted, so a change that finds no mark is in any count that will be stored.
-func (s *Store) track(ctx context.Context, kind feed.Kind, owners []string) (tracked []string, err error) {
+func (s *Store) track(ctx context.Context, kind domain.Kind, owners []string) (tracked []string, err error) {
 	from := min(trackFrom, s.options.SplitAt)
-	homes, err := s.readHomes(ctx, kind, owners, from)
+	heads, err := s.readHeads(ctx, kind, owners, from)
 	if err != nil {
 		return nil, err
 	}
 	var marks []partition
 	for i, owner := range owners {
-		if homes[i].tracked || homes[i].rows == from {
+		if heads[i].tracked || heads[i].rows == from {
 			tracked = append(tracked, owner)
 		}
-		if !homes[i].tracked && homes[i].rows == from {
+		if !heads[i].tracked && heads[i].rows == from {
 			var mark partition
-			mark.add(48, `UPDATE lists USING TIMESTAMP 1 SET tracked = true WHERE owner = ? AND kind = ? AND bucket = ?`, owner, int8(kind), home)
+			mark.add(48, `UPDATE lists USING TIMESTAMP 1 SET tracked = true WHERE owner = ? AND kind = ? AND bucket = ?`, owner, int8(kind), head)
 			marks = append(marks, mark)
 		}
 	}
 	return tracked, s.write(ctx, marks...)
 }
 
-func (s *Store) recount(ctx context.Context, kind feed.Kind, owners []string, changed map[string][]int16) error {
+func (s *Store) recount(ctx context.Context, kind domain.Kind, owners []string, changed map[string][]int16) error {
 	stored, err := s.storedCounts(ctx, owners)
 	if err != nil {
 		return err
@@ -80,13 +80,13 @@ func (s *Store) recount(ctx context.Context, kind feed.Kind, owners []string, ch
 	if err := s.write(ctx, claims...); err != nil {
 		return err
 	}
-	homes, err := s.countHomes(ctx, kind, owners)
+	heads, err := s.countHeads(ctx, kind, owners)
 	if err != nil {
 		return err
 	}
 	for i, owner := range owners {
-		list, fresh := store.List{User: owner, Kind: kind}, tallies{home: homes[i].active}
-		if !s.isSplit(list) && (homes[i].rows > s.options.SplitAt || homes[i].layout == moving) {
+		list, fresh := store.List{User: owner, Kind: kind}, tallies{head: heads[i].active}
+		if !s.isSplit(list) && (heads[i].rows > s.options.SplitAt || heads[i].layout == moving) {
 			if err := s.splitList(ctx, list); err != nil {
 				return err
 			}

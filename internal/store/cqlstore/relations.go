@@ -6,126 +6,89 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/internal/store"
 )
 
-// A relation is stored in the user's ties, where one query finds all that a page needs, and in a list of each side.
+// A relation is stored in the user's relationships, where one query finds all that a page needs, and in a list of each side.
 
-func tieColumn(kind feed.Kind) string {
-	return [...]string{feed.Follows: "follows", feed.Mutes: "mutes", feed.Blocks: "blocks", feed.BlockedBy: "blocked_by"}[kind]
+func columnOf(kind domain.Kind) string {
+	return [...]string{domain.Follows: "follows", domain.Mutes: "mutes", domain.Blocks: "blocks", domain.BlockedBy: "blocked_by"}[kind]
 }
 
 // sides returns a relation as each account sees it.
-func sides(key feed.RelationKey) [2]feed.RelationKey {
-	return [...]feed.RelationKey{key, {Kind: key.Kind.Reverse(), User: key.Target, Target: key.User}}
+func sides(key domain.RelationKey) [2]domain.RelationKey {
+	return [...]domain.RelationKey{key, {Kind: key.Kind.Reverse(), User: key.Target, Target: key.User}}
 }
 
-func inTies(kind feed.Kind) bool { return new(feed.Tie).Of(kind) != nil }
+func inRelationships(kind domain.Kind) bool { return new(domain.Relationship).Of(kind) != nil }
 
 // PutRelations implements store.Relations. A duplicate is written again, because its first writer may have died
 // half-way.
-func (s *Store) PutRelations(ctx context.Context, relations []feed.Relation) ([]feed.Link, error) {
-	stored, err := s.storedLinks(ctx, relations)
+func (s *Store) PutRelations(ctx context.Context, relations []domain.Relation) ([]domain.RelationState, error) {
+	stored, err := s.storedStates(ctx, relations)
 	if err != nil {
 		return nil, err
 	}
-	ties := partitions[string]{}
+	relationships := partitions[string]{}
 	var members []listRow
 	for i, r := range relations {
-		if r.Over(stored[i]) == feed.Stale {
+		if r.Over(stored[i]) == domain.Stale {
 			continue
 		}
-		link := r.Append(nil)
+		state := r.Append(nil)
 		for _, side := range sides(r.RelationKey) {
-			members = append(members, listRow{store.List{User: side.User, Kind: side.Kind}, side.Target, link})
-			if inTies(side.Kind) {
-				ties.at(side.User).add(len(side.Target)+2*len(link),
-					`UPDATE ties USING TIMESTAMP 1 SET `+tieColumn(side.Kind)+` = ? WHERE owner = ? AND other = ?`, link, side.User, side.Target)
+			members = append(members, listRow{store.List{User: side.User, Kind: side.Kind}, side.Target, state})
+			if inRelationships(side.Kind) {
+				relationships.at(side.User).add(len(side.Target)+2*len(state),
+					`UPDATE ties USING TIMESTAMP 1 SET `+columnOf(side.Kind)+` = ? WHERE owner = ? AND other = ?`, state, side.User, side.Target)
 			}
 		}
 		if r.Favorite() || stored[i].Favorite() {
-			members = append(members, listRow{store.List{User: r.User, Kind: feed.Favorites}, r.Target, link})
+			members = append(members, listRow{store.List{User: r.User, Kind: domain.Favorites}, r.Target, state})
 		}
 	}
-	return stored, s.putMembers(ctx, members, ties.list())
+	return stored, s.putMembers(ctx, members, relationships.list())
 }
 
-func (s *Store) storedLinks(ctx context.Context, relations []feed.Relation) ([]feed.Link, error) {
+func (s *Store) storedStates(ctx context.Context, relations []domain.Relation) ([]domain.RelationState, error) {
 	byUser := map[string][]int{}
 	for i, r := range relations {
 		byUser[r.User] = append(byUser[r.User], i)
 	}
-	stored, users := make([]feed.Link, len(relations)), slices.Collect(maps.Keys(byUser))
-	if len(users) >= maxIn {
-		// An import names many users, most with few ties or none: their partitions are read whole, many to a query.
-		few, err := s.fewTies(ctx, users)
-		if err != nil {
-			return nil, err
-		}
-		var others []string
-		for j, user := range users {
-			if len(few[j]) == fewTies {
-				others = append(others, user)
-				continue
-			}
-			for _, i := range byUser[user] {
-				tie := few[j][relations[i].Target]
-				stored[i] = *tie.Of(relations[i].Kind)
-			}
-		}
-		users = others
-	}
+	stored, users := make([]domain.RelationState, len(relations)), slices.Collect(maps.Keys(byUser))
 	return stored, parallel.Each(ctx, readers, users, func(ctx context.Context, _ int, user string) error {
 		targets := make([]string, len(byUser[user]))
 		for j, i := range byUser[user] {
 			targets[j] = relations[i].Target
 		}
-		ties, err := s.Ties(ctx, user, targets)
-		for j := range ties {
+		relationships, err := s.Relationships(ctx, user, targets)
+		for j := range relationships {
 			i := byUser[user][j]
-			stored[i] = *ties[j].Of(relations[i].Kind)
+			stored[i] = *relationships[j].Of(relations[i].Kind)
 		}
 		return err
 	})
 }
 
-const fewTies = 16
+// relationshipRow is a row of relationships as it is scanned.
+type relationshipRow struct{ follows, mutes, blocks, blockedBy []byte }
 
-// fewTies returns the first few ties of each user.
-func (s *Store) fewTies(ctx context.Context, users []string) ([]map[string]feed.Tie, error) {
-	return lookUp(ctx, users, func(ctx context.Context, group []string, found map[string]map[string]feed.Tie) error {
-		var owner, other string
-		var row tieRow
-		q := s.query(ctx, `SELECT owner, other, follows, mutes, blocks, blocked_by FROM ties WHERE owner IN ? PER PARTITION LIMIT ?`, group, fewTies)
-		return rows(q, func() (err error) {
-			if found[owner] == nil {
-				found[owner] = map[string]feed.Tie{}
-			}
-			found[owner][other], err = row.decode()
-			return err
-		}, &owner, &other, &row.follows, &row.mutes, &row.blocks, &row.blockedBy)
-	})
-}
-
-// tieRow is a row of ties as it is scanned.
-type tieRow struct{ follows, mutes, blocks, blockedBy []byte }
-
-func (r tieRow) decode() (tie feed.Tie, err error) {
+func (r relationshipRow) decode() (relationship domain.Relationship, err error) {
 	var errs [4]error
-	tie.Follow, errs[0] = feed.DecodeLink(r.follows)
-	tie.Mute, errs[1] = feed.DecodeLink(r.mutes)
-	tie.Block, errs[2] = feed.DecodeLink(r.blocks)
-	tie.BlockedBy, errs[3] = feed.DecodeLink(r.blockedBy)
-	return tie, errors.Join(errs[:]...)
+	relationship.Follow, errs[0] = domain.DecodeRelationState(r.follows)
+	relationship.Mute, errs[1] = domain.DecodeRelationState(r.mutes)
+	relationship.Block, errs[2] = domain.DecodeRelationState(r.blocks)
+	relationship.BlockedBy, errs[3] = domain.DecodeRelationState(r.blockedBy)
+	return relationship, errors.Join(errs[:]...)
 }
 
-// Ties implements store.Relations.
-func (s *Store) Ties(ctx context.Context, user string, others []string) ([]feed.Tie, error) {
-	return lookUp(ctx, others, func(ctx context.Context, group []string, found map[string]feed.Tie) error {
+// Relationships implements store.Relations.
+func (s *Store) Relationships(ctx context.Context, user string, others []string) ([]domain.Relationship, error) {
+	return lookUp(ctx, others, func(ctx context.Context, group []string, found map[string]domain.Relationship) error {
 		var other string
-		var row tieRow
+		var row relationshipRow
 		q := s.query(ctx, `SELECT other, follows, mutes, blocks, blocked_by FROM ties WHERE owner = ? AND other IN ?`, user, group)
 		return rows(q, func() (err error) {
 			found[other], err = row.decode()
@@ -135,14 +98,14 @@ func (s *Store) Ties(ctx context.Context, user string, others []string) ([]feed.
 }
 
 // ScanRelations implements store.Relations.
-func (s *Store) ScanRelations(ctx context.Context, cursor []byte) (relations []feed.Relation, next []byte, err error) {
-	var key feed.RelationKey
-	var row tieRow
+func (s *Store) ScanRelations(ctx context.Context, cursor []byte) (relations []domain.Relation, next []byte, err error) {
+	var key domain.RelationKey
+	var row relationshipRow
 	next, err = page(s.query(ctx, `SELECT owner, other, follows, mutes, blocks FROM ties`), cursor, 1000, func() error {
-		tie, err := row.decode()
-		for _, key.Kind = range []feed.Kind{feed.Follows, feed.Mutes, feed.Blocks} {
-			if link := *tie.Of(key.Kind); link.Known() {
-				relations = append(relations, feed.Relation{RelationKey: key, Link: link})
+		relationship, err := row.decode()
+		for _, key.Kind = range []domain.Kind{domain.Follows, domain.Mutes, domain.Blocks} {
+			if state := *relationship.Of(key.Kind); state.Known() {
+				relations = append(relations, domain.Relation{RelationKey: key, RelationState: state})
 			}
 		}
 		return err
@@ -151,8 +114,8 @@ func (s *Store) ScanRelations(ctx context.Context, cursor []byte) (relations []f
 }
 
 // PurgeRelations implements store.Relations.
-func (s *Store) PurgeRelations(ctx context.Context, keys []feed.RelationKey) error {
-	ties, lists := partitions[string]{}, partitions[bucketKey]{}
+func (s *Store) PurgeRelations(ctx context.Context, keys []domain.RelationKey) error {
+	relationships, lists := partitions[string]{}, partitions[bucketKey]{}
 	remove := func(list store.List, bucket int16, member string) {
 		lists.at(bucketKey{list, bucket}).add(len(member), `DELETE FROM lists WHERE owner = ? AND kind = ? AND bucket = ? AND slot = ?`,
 			list.User, int8(list.Kind), bucket, slotOf(list.Kind, member))
@@ -160,17 +123,17 @@ func (s *Store) PurgeRelations(ctx context.Context, keys []feed.RelationKey) err
 	for _, key := range keys {
 		for _, side := range sides(key) {
 			list := store.List{User: side.User, Kind: side.Kind}
-			remove(list, home, side.Target)
+			remove(list, head, side.Target)
 			if splits(side.Kind) {
 				remove(list, bucketOf(side.Target), side.Target)
 			}
-			if inTies(side.Kind) {
-				ties.at(side.User).add(len(side.Target), `DELETE `+tieColumn(side.Kind)+` FROM ties WHERE owner = ? AND other = ?`, side.User, side.Target)
+			if inRelationships(side.Kind) {
+				relationships.at(side.User).add(len(side.Target), `DELETE `+columnOf(side.Kind)+` FROM ties WHERE owner = ? AND other = ?`, side.User, side.Target)
 			}
 		}
-		if key.Kind == feed.Follows {
-			remove(store.List{User: key.User, Kind: feed.Favorites}, home, key.Target)
+		if key.Kind == domain.Follows {
+			remove(store.List{User: key.User, Kind: domain.Favorites}, head, key.Target)
 		}
 	}
-	return s.write(ctx, append(ties.list(), lists.list()...)...)
+	return s.write(ctx, append(relationships.list(), lists.list()...)...)
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gocql/gocql"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 )
 
@@ -96,7 +96,7 @@ func Migrate(ctx context.Context, c Connection, replicationFactor int) error {
 	secret := make([]byte, 32)
 	_, _ = rand.Read(secret) // never fails
 	stamp := fmt.Sprintf(`INSERT INTO %q.meta (name, format, secret, created) VALUES ('store', ?, ?, ?) IF NOT EXISTS`, c.Keyspace)
-	clock := feed.NewClock(time.Now)
+	clock := domain.NewClock(time.Now)
 	correction, err := askTime(session.Query(selectTime).WithContext(ctx), clock.Wall)
 	if err != nil {
 		return fmt.Errorf("ask the database for the time: %w", err)
@@ -173,7 +173,7 @@ type meta struct {
 	format    int
 	upgrading bool
 	secret    []byte
-	created   feed.Micros
+	created   domain.Micros
 }
 
 var errNoSchema = errors.New("has no schema: run fanline migrate")

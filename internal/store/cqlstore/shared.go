@@ -4,17 +4,17 @@ import (
 	"context"
 	"time"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 // shared is what this process last read of the row that all processes follow.
 type shared struct {
 	read      time.Time // before the read
-	watermark feed.Micros
+	watermark domain.Micros
 	fence     int64
 	// damaged holds when each damaged window was last marked. damageCount rises after every change to that set, so whoever
 	// reads a watermark also learns of every window that a post below it could not be written to.
-	damaged     map[string]feed.Micros
+	damaged     map[string]domain.Micros
 	damageCount int64
 }
 
@@ -38,7 +38,7 @@ func (s *Store) readShared(ctx context.Context) (*shared, error) {
 }
 
 // Watermark implements store.Outbox.
-func (s *Store) Watermark(ctx context.Context) (feed.Micros, error) {
+func (s *Store) Watermark(ctx context.Context) (domain.Micros, error) {
 	row, err := s.readShared(ctx)
 	if err != nil {
 		return 0, err

@@ -11,10 +11,10 @@ import (
 
 	"github.com/gocql/gocql"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/internal/store/storetest"
-	"github.com/fanline/fanline/internal/testenv"
+	"github.com/fanline/fanline/internal/testing/testenv"
 )
 
 func unmigrated(t *testing.T) Options {
@@ -24,7 +24,7 @@ func unmigrated(t *testing.T) Options {
 			t.Error(err)
 		}
 	})
-	return Options{Connection: c, TimelineLength: storetest.Length, SplitAt: 120, Clock: feed.NewClock(time.Now)}
+	return Options{Connection: c, TimelineLength: storetest.Length, SplitAt: 120, Clock: domain.NewClock(time.Now)}
 }
 
 func migrateAndOpen(t *testing.T, o Options) *Store {

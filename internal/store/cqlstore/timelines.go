@@ -9,7 +9,7 @@ import (
 
 	"github.com/gocql/gocql"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 )
 
@@ -46,7 +46,7 @@ const headerColumns = `horizon, resets, stale, built, follows, sampling, odd_sam
 
 // headerRow is the static columns as they are scanned.
 type headerRow struct {
-	feed.Header
+	domain.Header
 	epochs [2][]byte
 }
 
@@ -54,7 +54,7 @@ func (h *headerRow) columns() []any {
 	return []any{(*int64)(&h.Horizon), &h.Resets, &h.Stale, &h.Built, &h.Follows, &h.epochs[0], &h.epochs[1], &h.Sampling.Whole}
 }
 
-func (h *headerRow) decode() feed.Header {
+func (h *headerRow) decode() domain.Header {
 	for i, b := range h.epochs {
 		h.Sampling.Epochs[i] = decodeEpoch(b)
 	}
@@ -62,13 +62,13 @@ func (h *headerRow) decode() feed.Header {
 }
 
 // encodeEpoch makes the later epoch, and then the lower probability, the greater bytes.
-func encodeEpoch(e feed.Epoch) []byte {
+func encodeEpoch(e domain.Epoch) []byte {
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(e.Number)), ^math.Float64bits(e.Probability()))
 }
 
-func decodeEpoch(b []byte) (e feed.Epoch) {
+func decodeEpoch(b []byte) (e domain.Epoch) {
 	if len(b) == 16 {
-		e = feed.Epoch{Number: int64(binary.BigEndian.Uint64(b)), Keep: math.Float64frombits(^binary.BigEndian.Uint64(b[8:]))}
+		e = domain.Epoch{Number: int64(binary.BigEndian.Uint64(b)), Keep: math.Float64frombits(^binary.BigEndian.Uint64(b[8:]))}
 	}
 	if e.Keep == 1 {
 		e.Keep = 0
@@ -77,7 +77,7 @@ func decodeEpoch(b []byte) (e feed.Epoch) {
 }
 
 // Window implements store.Timelines.
-func (s *Store) Window(ctx context.Context, reader string, span feed.Span, limit int) (store.Window, error) {
+func (s *Store) Window(ctx context.Context, reader string, span domain.Span, limit int) (store.Window, error) {
 	if s.shared.Load().isDamaged(reader) {
 		return store.Window{Damaged: true}, nil
 	}
@@ -89,17 +89,17 @@ func (s *Store) Window(ctx context.Context, reader string, span feed.Span, limit
 	return w, err
 }
 
-func (s *Store) window(ctx context.Context, level gocql.Consistency, reader string, span feed.Span, limit int) (w store.Window, err error) {
+func (s *Store) window(ctx context.Context, level gocql.Consistency, reader string, span domain.Span, limit int) (w store.Window, err error) {
 	table := inOrder("timelines", span.ByArrival)
 	selectRows := `SELECT sort_time, author, id, ` + headerColumns + ` FROM ` + table + ` WHERE reader = ?`
 	// Only a read of the whole partition returns the static columns when there are no rows.
-	whole := span.Before == feed.Since(0).Before
+	whole := span.Before == domain.Since(0).Before
 	stmt, args := selectRows+` LIMIT ?`, []any{reader, limit}
 	if !whole {
 		stmt = selectRows + ` AND (sort_time, author, id) < (?, ?, ?) LIMIT ?`
 		args = []any{reader, int64(span.Before.Time), span.Before.Author, span.Before.ID, limit}
 	}
-	var e feed.Entry
+	var e domain.Entry
 	var h headerRow
 	found := false
 	err = rows(s.query(ctx, stmt, args...).Consistency(level), func() error {
@@ -123,16 +123,16 @@ func (s *Store) readHeader(ctx context.Context, level gocql.Consistency, table, 
 }
 
 // Header implements store.Timelines. Its callers are about to write, so a window that it cannot read is damaged too.
-func (s *Store) Header(ctx context.Context, reader string) (feed.Header, error) {
+func (s *Store) Header(ctx context.Context, reader string) (domain.Header, error) {
 	var h headerRow
 	if err := s.readHeader(ctx, gocql.LocalQuorum, "timelines", reader, &h); err != nil {
-		return feed.Header{}, s.markDamaged(ctx, []string{reader}, err)
+		return domain.Header{}, s.markDamaged(ctx, []string{reader}, err)
 	}
 	return h.decode(), nil
 }
 
 // MergeHeader implements store.Timelines.
-func (s *Store) MergeHeader(ctx context.Context, reader string, h feed.Header) error {
+func (s *Store) MergeHeader(ctx context.Context, reader string, h domain.Header) error {
 	var p partition
 	p.add(0, `UPDATE timelines USING TIMESTAMP 1 SET built = ?, sampling = ?, odd_sampling = ?, whole = ? WHERE reader = ?`,
 		h.Built, encodeEpoch(h.Sampling.Epochs[0]), encodeEpoch(h.Sampling.Epochs[1]), h.Sampling.Whole, reader)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/gocql/gocql"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 // A reset lowers a horizon, which otherwise only rises. So a horizon is written with the count of resets as its
@@ -15,11 +15,11 @@ import (
 
 type windowKey struct{ table, reader string }
 
-func (p *partition) setHorizon(w windowKey, horizon feed.Micros, resets int64) {
+func (p *partition) setHorizon(w windowKey, horizon domain.Micros, resets int64) {
 	p.add(0, `UPDATE `+w.table+` USING TIMESTAMP ? SET horizon = ? WHERE reader = ?`, resets+1, int64(horizon), w.reader)
 }
 
-func (p *partition) deleteThrough(w windowKey, through, dated feed.Micros) {
+func (p *partition) deleteThrough(w windowKey, through, dated domain.Micros) {
 	p.add(0, `DELETE FROM `+w.table+` USING TIMESTAMP ? WHERE reader = ? AND sort_time <= ?`, int64(dated), w.reader, int64(through))
 }
 
@@ -40,7 +40,7 @@ func (s *Store) trimWindows(ctx context.Context) {
 // delete without the horizon, and a read that misses rows also sees why.
 func (s *Store) trim(ctx context.Context, w windowKey) error {
 	dated, n := s.options.Clock.Now().Add(-MaxSkew), 0
-	var horizon feed.Micros
+	var horizon domain.Micros
 	var resets int64
 	q := s.query(ctx, `SELECT sort_time, resets FROM `+w.table+` WHERE reader = ? LIMIT ?`, w.reader, s.options.TimelineLength+1)
 	if err := rows(q, func() error { n++; return nil }, (*int64)(&horizon), &resets); err != nil || n <= s.options.TimelineLength {
@@ -68,6 +68,6 @@ func (s *Store) Reset(ctx context.Context, reader string) error {
 	// Stale leaps, so that it also passes what a concurrent Raise writes and a rebuild then reads.
 	p.add(0, `UPDATE timelines USING TIMESTAMP 1 SET resets = ?, stale = ? WHERE reader = ?`, h.Resets+1, h.Stale+1<<20, reader)
 	p.setHorizon(windowKey{"timelines", reader}, 0, h.Resets+1)
-	p.deleteThrough(windowKey{"timelines", reader}, feed.Since(0).Before.Time, dated)
+	p.deleteThrough(windowKey{"timelines", reader}, domain.Since(0).Before.Time, dated)
 	return s.write(ctx, p)
 }

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fanline/fanline/internal/feed"
-	"github.com/fanline/fanline/internal/testenv"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/testing/testenv"
 )
 
 // BenchmarkTrim times a trim against a plain write of one row to the same window. The two alternate, and their 5th
@@ -31,7 +31,7 @@ func BenchmarkTrim(b *testing.B) {
 	}
 	must(Migrate(ctx, c, 1))
 	b.Cleanup(func() { must(Drop(context.WithoutCancel(ctx), c)) })
-	s, err := Open(ctx, Options{Connection: c, TimelineLength: length, Clock: new(feed.Clock)})
+	s, err := Open(ctx, Options{Connection: c, TimelineLength: length, Clock: new(domain.Clock)})
 	must(err)
 	b.Cleanup(func() { must(s.Close()) })
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/gocql/gocql"
 
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/failpoint"
-	"github.com/fanline/fanline/internal/feed"
 	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/internal/store"
 )
@@ -43,7 +43,7 @@ func upgrade(ctx context.Context, c Connection, first *gocql.Session, found serv
 	if err := createTables(ctx, first, c.Keyspace, found); err != nil {
 		return err
 	}
-	s := &Store{options: Options{Connection: c, Clock: feed.NewClock(time.Now)}, server: found}
+	s := &Store{options: Options{Connection: c, Clock: domain.NewClock(time.Now)}, server: found}
 	session, err := s.dial()
 	if err != nil {
 		return err
@@ -73,7 +73,7 @@ func (s *Store) upgradeAccounts(ctx context.Context, cursor []byte) ([]byte, err
 	if err != nil {
 		return nil, err
 	}
-	return next, parallel.Each(ctx, readers, accounts, func(ctx context.Context, _ int, a feed.Account) error {
+	return next, parallel.Each(ctx, readers, accounts, func(ctx context.Context, _ int, a domain.Account) error {
 		return s.UpdateAccount(ctx, a.ID, store.UpgradeAccount)
 	})
 }
@@ -83,7 +83,7 @@ func (s *Store) upgradePosts(ctx context.Context, cursor []byte) ([]byte, error)
 	if err != nil {
 		return nil, err
 	}
-	return next, parallel.Each(ctx, readers, posts, func(ctx context.Context, _ int, p *feed.Post) error {
+	return next, parallel.Each(ctx, readers, posts, func(ctx context.Context, _ int, p *domain.Post) error {
 		if store.UpgradePost(p) != p {
 			if _, err := s.posts().update(ctx, postID(p.PostKey), store.UpgradePost); err != nil {
 				return err

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gocql/gocql"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 const (
@@ -19,8 +19,8 @@ const (
 	reconnectAfter = 6
 )
 
-// link is a session with the router that it was opened with.
-type link struct {
+// connection is a session with the router that it was opened with.
+type connection struct {
 	*gocql.Session
 	router *router
 }
@@ -68,7 +68,7 @@ func (r *router) Pick(q gocql.ExecutableQuery) gocql.NextHost {
 
 // probe asks every node of a data centre for the time. It reports whether the session has a connection to any, how
 // many were silent, and how far wall is from each that answered.
-func (l *link) probe(ctx context.Context, datacenter string, wall func() feed.Micros) (connected bool, quiet int, corrections []time.Duration) {
+func (l *connection) probe(ctx context.Context, datacenter string, wall func() domain.Micros) (connected bool, quiet int, corrections []time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	var mu sync.Mutex
@@ -135,8 +135,8 @@ func (s *Store) watch(ctx context.Context) {
 }
 
 // dial opens a session on the store's keyspace, the only one in which the driver routes by token.
-func (s *Store) dial() (*link, error) {
+func (s *Store) dial() (*connection, error) {
 	hosts := newRouter(s.server.datacenter)
 	session, err := s.options.connect(s.options.Keyspace, hosts, queryTimeout)
-	return &link{session, hosts}, err
+	return &connection{session, hosts}, err
 }

@@ -10,12 +10,12 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/fxamacker/cbor/v2"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 // Accounts implements store.Accounts.
-func (s *Store) Accounts(_ context.Context, ids []string) ([]feed.Account, error) {
-	accounts := make([]feed.Account, len(ids))
+func (s *Store) Accounts(_ context.Context, ids []string) ([]domain.Account, error) {
+	accounts := make([]domain.Account, len(ids))
 	var stored []string
 	var at []int
 	for i, id := range ids {
@@ -52,7 +52,7 @@ func (s *Store) loadFlagged() error {
 }
 
 // UpdateAccount implements store.Accounts.
-func (s *Store) UpdateAccount(ctx context.Context, id string, update func(feed.Account) feed.Account) error {
+func (s *Store) UpdateAccount(ctx context.Context, id string, update func(domain.Account) domain.Account) error {
 	defer s.locks.lock(s.locks.index(id, ""))()
 	stored, err := s.Accounts(ctx, []string{id})
 	if err != nil {
@@ -67,8 +67,8 @@ func (s *Store) UpdateAccount(ctx context.Context, id string, update func(feed.A
 }
 
 // ScanAccounts implements store.Accounts.
-func (s *Store) ScanAccounts(_ context.Context, cursor []byte) ([]feed.Account, []byte, error) {
-	return scan(s, accountSpace, cursor, scanPage, func(_, value []byte) (account feed.Account, keep bool, err error) {
+func (s *Store) ScanAccounts(_ context.Context, cursor []byte) ([]domain.Account, []byte, error) {
+	return scan(s, accountSpace, cursor, scanPage, func(_, value []byte) (account domain.Account, keep bool, err error) {
 		err = cbor.Unmarshal(value, &account)
 		return account, true, err
 	})
@@ -76,11 +76,11 @@ func (s *Store) ScanAccounts(_ context.Context, cursor []byte) ([]feed.Account, 
 
 // PurgeAccount implements store.Accounts.
 func (s *Store) PurgeAccount(ctx context.Context, id string) error {
-	late, err := s.Feeds(ctx, []string{id}, feed.ArrivedSince(0), math.MaxInt)
+	late, err := s.Feeds(ctx, []string{id}, domain.ArrivedSince(0), math.MaxInt)
 	if err != nil {
 		return err
 	}
-	if err := s.purge(lateFeedSpace, feed.EntriesOf(late[0])); err != nil {
+	if err := s.purge(lateFeedSpace, domain.EntriesOf(late[0])); err != nil {
 		return err
 	}
 	return s.write(pebble.Sync, func(b *pebble.Batch) (err error) {

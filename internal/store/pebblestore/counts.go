@@ -4,11 +4,11 @@ import (
 	"context"
 	"encoding/binary"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 // Recount implements store.Relations. Counts change in the same batch as the follows, so they are always exact.
-func (s *Store) Recount(_ context.Context, follows []feed.RelationKey, _ int64) ([]string, error) {
+func (s *Store) Recount(_ context.Context, follows []domain.RelationKey, _ int64) ([]string, error) {
 	users := make([]string, 0, 2*len(follows))
 	for _, key := range follows {
 		users = append(users, key.User, key.Target)
@@ -17,8 +17,8 @@ func (s *Store) Recount(_ context.Context, follows []feed.RelationKey, _ int64) 
 }
 
 // Counts implements store.Relations.
-func (s *Store) Counts(_ context.Context, users []string) ([]feed.Count, error) {
-	totals := make([]feed.Count, len(users))
+func (s *Store) Counts(_ context.Context, users []string) ([]domain.Count, error) {
+	totals := make([]domain.Count, len(users))
 	for i, user := range users {
 		totals[i].User = user
 	}
@@ -29,7 +29,7 @@ func (s *Store) Counts(_ context.Context, users []string) ([]feed.Count, error) 
 }
 
 // ScanCounted implements store.Relations.
-func (s *Store) ScanCounted(_ context.Context, atLeast feed.Count, cursor []byte) ([]string, []byte, error) {
+func (s *Store) ScanCounted(_ context.Context, atLeast domain.Count, cursor []byte) ([]string, []byte, error) {
 	return scan(s, countSpace, cursor, scanPage, func(key, value []byte) (string, bool, error) {
 		if c := decodeCounts(value); c.follows < atLeast.Follows && c.followers < atLeast.Followers {
 			return "", false, nil
@@ -45,8 +45,8 @@ func (c counts) plus(o counts) counts {
 	return counts{c.follows + o.follows, c.followers + o.followers}
 }
 
-func (c counts) of(user string) feed.Count {
-	return feed.Count{User: user, Follows: c.follows, Followers: c.followers}
+func (c counts) of(user string) domain.Count {
+	return domain.Count{User: user, Follows: c.follows, Followers: c.followers}
 }
 
 func (c counts) append(dst []byte) []byte {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/internal/store/pebblestore"
 )
@@ -24,19 +24,19 @@ import (
 // power, and goes on with what is left.
 func TestLosingUnsyncedWritesLosesNothingAcknowledged(t *testing.T) {
 	random, disk := rand.New(rand.NewPCG(1, 2)), vfs.NewCrashableMem()
-	var acknowledged []*feed.Record
+	var acknowledged []*domain.Record
 	undone := 0
 	for round := range 24 {
 		s, err := pebblestore.Open("store", pebblestore.Options{
-			TimelineLength: 1000, CacheBytes: 1 << 20, Clock: feed.NewClock(time.Now), Log: slog.New(slog.DiscardHandler), FS: disk,
+			TimelineLength: 1000, CacheBytes: 1 << 20, Clock: domain.NewClock(time.Now), Log: slog.New(slog.DiscardHandler), FS: disk,
 		})
 		if err != nil {
 			t.Fatalf("open after cut %d: %v", round, err)
 		}
 		undone += checkAndRecover(t, s, acknowledged)
 		for range 1 + random.IntN(8) {
-			record := &feed.Record{Changes: []feed.Change{nthChange(len(acknowledged), random.IntN(3))}}
-			if err := errors.Join(s.Begin(t.Context(), store.Changes, []*feed.Record{record}), storeFact(t, s, record)); err != nil {
+			record := &domain.Record{Changes: []domain.Change{nthChange(len(acknowledged), random.IntN(3))}}
+			if err := errors.Join(s.Begin(t.Context(), store.Changes, []*domain.Record{record}), storeFact(t, s, record)); err != nil {
 				t.Fatal(err)
 			}
 			acknowledged = append(acknowledged, record)
@@ -52,37 +52,37 @@ func TestLosingUnsyncedWritesLosesNothingAcknowledged(t *testing.T) {
 	}
 }
 
-func nthChange(n, kind int) feed.Change {
-	id, stamp := fmt.Sprint("id", n), feed.Stamp{Version: 1}
-	return [...]feed.Change{
-		{Post: &feed.Post{PostKey: feed.PostKey{Author: "author", ID: id}, Stamp: stamp, Text: id}},
-		{Account: &feed.Account{ID: id, Stamp: stamp, Hidden: true}},
-		{Relation: &feed.Relation{
-			RelationKey: feed.RelationKey{Kind: feed.Follows, User: id, Target: "author"}, Link: feed.NewLink(feed.Follows, stamp, true, false, false),
+func nthChange(n, kind int) domain.Change {
+	id, stamp := fmt.Sprint("id", n), domain.Stamp{Version: 1}
+	return [...]domain.Change{
+		{Post: &domain.Post{PostKey: domain.PostKey{Author: "author", ID: id}, Stamp: stamp, Text: id}},
+		{Account: &domain.Account{ID: id, Stamp: stamp, Hidden: true}},
+		{Relation: &domain.Relation{
+			RelationKey: domain.RelationKey{Kind: domain.Follows, User: id, Target: "author"}, RelationState: domain.NewRelationState(domain.Follows, stamp, true, false, false),
 		}},
 	}[kind]
 }
 
-func storeFact(t *testing.T, s store.Store, record *feed.Record) error {
+func storeFact(t *testing.T, s store.Store, record *domain.Record) error {
 	change := record.Changes[0]
 	switch {
 	case change.Post != nil:
-		return s.UpdatePost(t.Context(), change.Post.PostKey, func(stored *feed.Post) *feed.Post {
-			post, _ := feed.MergePost(stored, change, record.ID)
+		return s.UpdatePost(t.Context(), change.Post.PostKey, func(stored *domain.Post) *domain.Post {
+			post, _ := domain.MergePost(stored, change, record.ID)
 			return post
 		})
 	case change.Account != nil:
-		return s.UpdateAccount(t.Context(), change.Account.ID, func(feed.Account) feed.Account { return *change.Account })
+		return s.UpdateAccount(t.Context(), change.Account.ID, func(domain.Account) domain.Account { return *change.Account })
 	}
-	_, err := s.PutRelations(t.Context(), []feed.Relation{*change.Relation})
+	_, err := s.PutRelations(t.Context(), []domain.Relation{*change.Relation})
 	return err
 }
 
 // finishWork makes a worker's writes, none of which is synced.
-func finishWork(t *testing.T, s store.Store, record *feed.Record) {
+func finishWork(t *testing.T, s store.Store, record *domain.Record) {
 	var err error
 	if post := record.Changes[0].Post; post != nil {
-		err = s.Append(t.Context(), store.BatchFor("reader", feed.Entry{PostKey: post.PostKey, Time: record.ID.Time}))
+		err = s.Append(t.Context(), store.BatchFor("reader", domain.Entry{PostKey: post.PostKey, Time: record.ID.Time}))
 	}
 	if err = errors.Join(err, s.Finish(t.Context(), store.Changes, record)); err != nil {
 		t.Fatal(err)
@@ -90,7 +90,7 @@ func finishWork(t *testing.T, s store.Store, record *feed.Record) {
 }
 
 // checkAndRecover repeats the work of the unfinished records, and returns their number. It repeats no fact.
-func checkAndRecover(t *testing.T, s store.Store, acknowledged []*feed.Record) int {
+func checkAndRecover(t *testing.T, s store.Store, acknowledged []*domain.Record) int {
 	ctx := t.Context()
 	pending, err := s.Pending(ctx, store.Changes, len(acknowledged))
 	if err != nil {
@@ -103,10 +103,10 @@ func checkAndRecover(t *testing.T, s store.Store, acknowledged []*feed.Record) i
 		}
 		finishWork(t, s, record)
 	}
-	window, errWindow := s.Window(ctx, "reader", feed.Since(0), 1000)
+	window, errWindow := s.Window(ctx, "reader", domain.Since(0), 1000)
 	counts, errCounts := s.Counts(ctx, []string{"author"})
 	watermark, errWatermark := s.Watermark(ctx)
-	finished, _, errFinished := s.Finished(ctx, feed.RecordID{}, watermark, 1000)
+	finished, _, errFinished := s.Finished(ctx, domain.RecordID{}, watermark, 1000)
 	if err := errors.Join(errWindow, errCounts, errWatermark, errFinished); err != nil {
 		t.Fatal(err)
 	}
@@ -116,17 +116,17 @@ func checkAndRecover(t *testing.T, s store.Store, acknowledged []*feed.Record) i
 		switch change := record.Changes[0]; {
 		case change.Post != nil:
 			posts++
-			stored, err := s.Posts(ctx, []feed.PostKey{change.Post.PostKey})
+			stored, err := s.Posts(ctx, []domain.PostKey{change.Post.PostKey})
 			kept = err == nil && stored[0] != nil && stored[0].Text == change.Post.Text && slices.Contains(window.Entries, stored[0].Entry())
 		case change.Account != nil:
 			stored, err := s.Accounts(ctx, []string{change.Account.ID})
 			kept = err == nil && stored[0] == *change.Account
 		default:
 			followers++
-			ties, err := s.Ties(ctx, change.Relation.User, []string{"author"})
-			kept = err == nil && ties[0].Follow == change.Relation.Link
+			relationships, err := s.Relationships(ctx, change.Relation.User, []string{"author"})
+			kept = err == nil && relationships[0].Follow == change.Relation.RelationState
 		}
-		if told := slices.ContainsFunc(finished, func(r *feed.Record) bool { return r.ID == record.ID }); !kept || !told {
+		if told := slices.ContainsFunc(finished, func(r *domain.Record) bool { return r.ID == record.ID }); !kept || !told {
 			t.Fatalf("acknowledged change %d: stored with its rows %t, in the change feed %t", n, kept, told)
 		}
 	}
@@ -156,7 +156,7 @@ func TestOpeningOnAFullDiskEndsTheProcess(t *testing.T) {
 		}
 		return
 	}
-	options := pebblestore.Options{TimelineLength: 10, Clock: feed.NewClock(time.Now), Log: slog.Default(), FS: fullDisk{vfs.NewMem()}}
+	options := pebblestore.Options{TimelineLength: 10, Clock: domain.NewClock(time.Now), Log: slog.Default(), FS: fullDisk{vfs.NewMem()}}
 	for range 2 { // the second turns the first one's log into a table
 		s, err := pebblestore.Open("store", options)
 		if err == nil {

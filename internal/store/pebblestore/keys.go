@@ -8,7 +8,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 )
 
@@ -20,12 +20,12 @@ const (
 	feedSpace         = 'f' // author 0 time id → the account that it answers
 	lateFeedSpace     = 'g' // the same for late posts, by arrival
 	checkpointSpace   = 'k' // record id, part → checkpoint
-	listSpace         = 'l' // kind user 0 member → link; every kind but Follows
+	listSpace         = 'l' // kind user 0 member → state; every kind but Follows
 	metaSpace         = 'm' // → format, secret, and how far the outbox's times have come
 	nameSpace         = 'n' // handle → author 0 id
-	outboxSpace       = 'o' // shelf, record id → record
+	outboxSpace       = 'o' // section, record id → record
 	postSpace         = 'p' // author 0 id → post
-	tieSpace          = 'r' // user 0 other 0 kind → link; also the Follows list
+	relationSpace     = 'r' // user 0 other 0 kind → state; also the Follows list
 	timelineSpace     = 't' // reader → window; merged by union
 	pulledSpace       = 'u' // author
 	lateTimelineSpace = 'v' // reader → window of late posts, by arrival
@@ -56,9 +56,9 @@ func endOf(prefix []byte) []byte {
 	return end
 }
 
-func postKey(k feed.PostKey) []byte { return idKey(nil, postSpace, k.Author, k.ID) }
+func postKey(k domain.PostKey) []byte { return idKey(nil, postSpace, k.Author, k.ID) }
 
-func feedKey(space byte, author string, at feed.Micros, id string) []byte {
+func feedKey(space byte, author string, at domain.Micros, id string) []byte {
 	return append(binary.BigEndian.AppendUint64(idKey(nil, space, author, ""), uint64(at)), id...)
 }
 
@@ -70,16 +70,16 @@ func spacesOf(byArrival bool) (feeds, windows byte) {
 	return feedSpace, timelineSpace
 }
 
-func tieKey(dst []byte, user, other string, kind feed.Kind) []byte {
-	return append(idKey(dst, tieSpace, user, other, ""), byte(kind))
+func relationKey(dst []byte, user, other string, kind domain.Kind) []byte {
+	return append(idKey(dst, relationSpace, user, other, ""), byte(kind))
 }
 
 func listKey(dst []byte, list store.List, member string) []byte {
 	return idKey(append(dst, listSpace), byte(list.Kind), list.User, member)
 }
 
-func outboxKey(shelf store.Shelf, id feed.RecordID) []byte {
-	return id.Append([]byte{outboxSpace, byte(shelf)})
+func outboxKey(section store.Section, id domain.RecordID) []byte {
+	return id.Append([]byte{outboxSpace, byte(section)})
 }
 
 // stripes are locks on facts, shared out by the hash of their ids.

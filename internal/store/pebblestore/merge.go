@@ -10,7 +10,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 // merger returns the merge operator for counts and timelines.
@@ -29,7 +29,7 @@ func merger(length int) *pebble.Merger {
 			return &countMerger{decodeCounts(value)}, nil
 		}
 		m := spare.Get().(*windowMerger)
-		m.header, m.rows = feed.Header{}, m.rows[:windowRoom]
+		m.header, m.rows = domain.Header{}, m.rows[:windowRoom]
 		return m, m.MergeOlder(value)
 	}}
 }
@@ -51,7 +51,7 @@ const (
 	windowRoom  = 1 + 8*headerWords
 )
 
-func appendHeader(dst []byte, h feed.Header) []byte {
+func appendHeader(dst []byte, h domain.Header) []byte {
 	even, odd := h.Sampling.Epochs[0], h.Sampling.Epochs[1]
 	all := [headerWords]uint64{
 		uint64(h.Horizon), uint64(h.Follows), uint64(h.Stale), uint64(h.Built),
@@ -68,17 +68,17 @@ func appendHeader(dst []byte, h feed.Header) []byte {
 	return dst
 }
 
-func splitWindow(value []byte) (feed.Header, handles) {
+func splitWindow(value []byte) (domain.Header, handles) {
 	if value[0] == 0 { // a delivery
-		return feed.Header{}, value[1:]
+		return domain.Header{}, value[1:]
 	}
 	var w [headerWords]uint64
 	for i := range int(value[0]) {
 		w[i] = binary.BigEndian.Uint64(value[1+8*i:])
 	}
-	return feed.Header{
-		Horizon: feed.Micros(w[0]), Follows: int64(w[1]), Stale: int64(w[2]), Built: int64(w[3]),
-		Sampling: feed.Sampling{Whole: int64(w[8]), Epochs: [2]feed.Epoch{
+	return domain.Header{
+		Horizon: domain.Micros(w[0]), Follows: int64(w[1]), Stale: int64(w[2]), Built: int64(w[3]),
+		Sampling: domain.Sampling{Whole: int64(w[8]), Epochs: [2]domain.Epoch{
 			{Number: int64(w[4]), Keep: math.Float64frombits(w[5])}, {Number: int64(w[6]), Keep: math.Float64frombits(w[7])},
 		}},
 	}, value[1+8*int(value[0]):]
@@ -92,13 +92,13 @@ func (h handles) at(i int) handle    { return handle(h[i*handleBytes:]) }
 func (h handles) from(i int) handles { return h[i*handleBytes:] }
 
 // above returns those with a time later than m.
-func (h handles) above(m feed.Micros) handles {
+func (h handles) above(m domain.Micros) handles {
 	return h[:handleBytes*sort.Search(h.len(), func(i int) bool { return h.at(i).time() <= m })]
 }
 
 type windowMerger struct {
 	length int
-	header feed.Header
+	header domain.Header
 	rows   []byte // windowRoom spare bytes for the header, then handles
 	spare  *sync.Pool
 }

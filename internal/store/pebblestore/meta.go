@@ -8,19 +8,19 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 )
 
 type meta struct {
-	Format  int         `cbor:"1,keyasint"`
-	Secret  []byte      `cbor:"2,keyasint"`
-	Created feed.Micros `cbor:"3,keyasint"`
+	Format  int           `cbor:"1,keyasint"`
+	Secret  []byte        `cbor:"2,keyasint"`
+	Created domain.Micros `cbor:"3,keyasint"`
 	// Reserved is a time that no record's id and no watermark has passed. The next start goes on from there, so its
 	// changes come after every token that was handed out, whatever its wall clock says.
-	Reserved feed.Micros `cbor:"4,keyasint,omitempty"`
+	Reserved domain.Micros `cbor:"4,keyasint,omitempty"`
 	// Pruned is the time below which the change feed has been dropped.
-	Pruned feed.Micros `cbor:"5,keyasint,omitempty"`
+	Pruned domain.Micros `cbor:"5,keyasint,omitempty"`
 	// Upgrading says that the store is not yet wholly in its format.
 	Upgrading bool `cbor:"6,keyasint,omitempty"`
 }
@@ -60,7 +60,7 @@ func (s *Store) changeMeta(change func(*meta)) error {
 }
 
 // reserve makes sure that Reserved covers an id. It takes a second more, so that few writes pay for a second sync.
-func (s *Store) reserve(id feed.Micros) error {
+func (s *Store) reserve(id domain.Micros) error {
 	if int64(id) <= s.reserved.Load() {
 		return nil
 	}
@@ -68,11 +68,11 @@ func (s *Store) reserve(id feed.Micros) error {
 }
 
 // Retained implements store.Outbox.
-func (s *Store) Retained() feed.Micros { return feed.Micros(s.pruned.Load()) }
+func (s *Store) Retained() domain.Micros { return domain.Micros(s.pruned.Load()) }
 
 // prune drops the finished records that are past their retention, after noting that it will.
 func (s *Store) prune() error {
-	end := feed.RecordID{Time: s.clock.Wall().Add(-store.Retention)}
+	end := domain.RecordID{Time: s.clock.Wall().Add(-store.Retention)}
 	if err := s.changeMeta(func(m *meta) { m.Pruned = max(m.Pruned, end.Time) }); err != nil {
 		return err
 	}

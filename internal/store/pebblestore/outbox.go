@@ -8,20 +8,20 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/fxamacker/cbor/v2"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 )
 
 // Begin implements store.Outbox.
-func (s *Store) Begin(_ context.Context, on store.Shelf, records []*feed.Record) error {
-	s.shelvesMu.Lock()
+func (s *Store) Begin(_ context.Context, on store.Section, records []*domain.Record) error {
+	s.sectionsMu.Lock()
 	for _, r := range records {
-		r.ID = feed.RecordID{Time: s.clock.Now(), Nonce: rand.Uint64()}
-		if s.shelves[on].add(r, false); on == store.Changes {
+		r.ID = domain.RecordID{Time: s.clock.Now(), Nonce: rand.Uint64()}
+		if s.sections[on].add(r, false); on == store.Changes {
 			s.lastChange = r.ID.Time
 		}
 	}
-	s.shelvesMu.Unlock()
+	s.sectionsMu.Unlock()
 	if err := s.reserve(records[len(records)-1].ID.Time); err != nil {
 		s.forget(on, records...)
 		return err
@@ -40,7 +40,7 @@ func (s *Store) Begin(_ context.Context, on store.Shelf, records []*feed.Record)
 		return err
 	}
 	for i, r := range records {
-		s.amend(on, r.ID, func(sh *shelf, open *openRecord) {
+		s.amend(on, r.ID, func(sh *section, open *openRecord) {
 			if sh.kept+sizes[i] <= keptBytes && open.NotBefore == r.NotBefore {
 				open.record, open.bytes, sh.kept = r, sizes[i], sh.kept+sizes[i]
 			}
@@ -50,28 +50,28 @@ func (s *Store) Begin(_ context.Context, on store.Shelf, records []*feed.Record)
 }
 
 // Record implements store.Outbox.
-func (s *Store) Record(_ context.Context, on store.Shelf, id feed.RecordID) (*feed.Record, error) {
+func (s *Store) Record(_ context.Context, on store.Section, id domain.RecordID) (*domain.Record, error) {
 	if kept := s.opened(on, id).record; kept != nil {
 		return kept, nil
 	}
-	r, err := getCBOR[feed.Record](s, outboxKey(on, id))
+	r, err := getCBOR[domain.Record](s, outboxKey(on, id))
 	if r == nil && err == nil && on == store.Changes {
-		return getCBOR[feed.Record](s, id.Append([]byte{doneSpace}))
+		return getCBOR[domain.Record](s, id.Append([]byte{doneSpace}))
 	}
 	return r, err
 }
 
 // Postpone implements store.Outbox.
-func (s *Store) Postpone(_ context.Context, on store.Shelf, r *feed.Record) error {
+func (s *Store) Postpone(_ context.Context, on store.Section, r *domain.Record) error {
 	defer s.locks.lock(int(r.ID.Nonce % uint64(len(s.locks))))()
-	if !s.amend(on, r.ID, func(_ *shelf, open *openRecord) { open.Pending, open.record = store.PendingOf(r), nil }) {
+	if !s.amend(on, r.ID, func(_ *section, open *openRecord) { open.Pending, open.record = store.PendingOf(r), nil }) {
 		return nil
 	}
 	return s.write(pebble.NoSync, func(b *pebble.Batch) error { return setCBOR(b, outboxKey(on, r.ID), r) })
 }
 
 // Finish implements store.Outbox.
-func (s *Store) Finish(_ context.Context, on store.Shelf, r *feed.Record) error {
+func (s *Store) Finish(_ context.Context, on store.Section, r *domain.Record) error {
 	defer s.locks.lock(int(r.ID.Nonce % uint64(len(s.locks))))()
 	err := s.write(pebble.NoSync, func(b *pebble.Batch) error {
 		err := b.Delete(outboxKey(on, r.ID), nil)
@@ -90,12 +90,12 @@ func (s *Store) Finish(_ context.Context, on store.Shelf, r *feed.Record) error 
 }
 
 // Pending implements store.Outbox.
-func (s *Store) Pending(_ context.Context, on store.Shelf, limit int) ([]store.Pending, error) {
-	s.shelvesMu.Lock()
-	defer s.shelvesMu.Unlock()
+func (s *Store) Pending(_ context.Context, on store.Section, limit int) ([]store.Pending, error) {
+	s.sectionsMu.Lock()
+	defer s.sectionsMu.Unlock()
 	var pending []store.Pending
-	for _, id := range s.shelves[on].order {
-		if p, open := s.shelves[on].open[id]; open && len(pending) < limit {
+	for _, id := range s.sections[on].order {
+		if p, open := s.sections[on].open[id]; open && len(pending) < limit {
 			pending = append(pending, p.Pending)
 		}
 	}
@@ -103,31 +103,31 @@ func (s *Store) Pending(_ context.Context, on store.Shelf, limit int) ([]store.P
 }
 
 // Watermark implements store.Outbox. It is exact, because ids are handed out under the same lock.
-func (s *Store) Watermark(context.Context) (feed.Micros, error) {
-	s.shelvesMu.Lock()
-	defer s.shelvesMu.Unlock()
-	if order := s.shelves[store.Changes].order; len(order) > 0 {
-		return min(order[0].Time-1, feed.Micros(s.reserved.Load())), nil
+func (s *Store) Watermark(context.Context) (domain.Micros, error) {
+	s.sectionsMu.Lock()
+	defer s.sectionsMu.Unlock()
+	if order := s.sections[store.Changes].order; len(order) > 0 {
+		return min(order[0].Time-1, domain.Micros(s.reserved.Load())), nil
 	}
-	return min(s.clock.Now(), feed.Micros(s.reserved.Load())), nil
+	return min(s.clock.Now(), domain.Micros(s.reserved.Load())), nil
 }
 
 // Quiet implements store.Outbox.
-func (s *Store) Quiet(_ context.Context, watermark feed.Micros) (bool, error) {
-	s.shelvesMu.Lock()
-	defer s.shelvesMu.Unlock()
+func (s *Store) Quiet(_ context.Context, watermark domain.Micros) (bool, error) {
+	s.sectionsMu.Lock()
+	defer s.sectionsMu.Unlock()
 	return s.lastChange <= watermark, nil
 }
 
 // Finished implements store.Outbox.
-func (s *Store) Finished(_ context.Context, from feed.RecordID, until feed.Micros, limit int) (records []*feed.Record, next feed.RecordID, err error) {
+func (s *Store) Finished(_ context.Context, from domain.RecordID, until domain.Micros, limit int) (records []*domain.Record, next domain.RecordID, err error) {
 	if from.Time > until {
 		return nil, from, nil
 	}
-	next = feed.RecordID{Time: until + 1}
+	next = domain.RecordID{Time: until + 1}
 	changes := 0
 	err = s.walk(from.Append([]byte{doneSpace}), next.Append([]byte{doneSpace}), func(_, value []byte) (bool, error) {
-		r := new(feed.Record)
+		r := new(domain.Record)
 		if err := cbor.Unmarshal(value, r); err != nil {
 			return false, err
 		}
@@ -141,23 +141,23 @@ func (s *Store) Finished(_ context.Context, from feed.RecordID, until feed.Micro
 	return records, next, err
 }
 
-func checkpointKey(id feed.RecordID, part int) []byte {
+func checkpointKey(id domain.RecordID, part int) []byte {
 	return append(id.Append([]byte{checkpointSpace}), byte(part))
 }
 
 // SaveCheckpoint implements store.Outbox.
-func (s *Store) SaveCheckpoint(_ context.Context, id feed.RecordID, part int, at feed.Checkpoint) error {
-	for on := range store.Shelves {
-		s.amend(on, id, func(_ *shelf, open *openRecord) { open.checkpointed = true })
+func (s *Store) SaveCheckpoint(_ context.Context, id domain.RecordID, part int, at domain.Checkpoint) error {
+	for on := range store.Sections {
+		s.amend(on, id, func(_ *section, open *openRecord) { open.checkpointed = true })
 	}
 	return s.write(pebble.NoSync, func(b *pebble.Batch) error { return setCBOR(b, checkpointKey(id, part), &at) })
 }
 
 // Checkpoints implements store.Outbox. This store has one range, so there is at most part 0.
-func (s *Store) Checkpoints(_ context.Context, id feed.RecordID) (map[int]feed.Checkpoint, error) {
-	at, err := getCBOR[feed.Checkpoint](s, checkpointKey(id, 0))
+func (s *Store) Checkpoints(_ context.Context, id domain.RecordID) (map[int]domain.Checkpoint, error) {
+	at, err := getCBOR[domain.Checkpoint](s, checkpointKey(id, 0))
 	if at == nil {
 		return nil, err
 	}
-	return map[int]feed.Checkpoint{0: *at}, nil
+	return map[int]domain.Checkpoint{0: *at}, nil
 }

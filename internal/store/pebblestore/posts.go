@@ -9,14 +9,14 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/fxamacker/cbor/v2"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 )
 
 // Posts implements store.Posts.
-func (s *Store) Posts(_ context.Context, keys []feed.PostKey) (posts []*feed.Post, err error) {
-	posts = make([]*feed.Post, len(keys))
+func (s *Store) Posts(_ context.Context, keys []domain.PostKey) (posts []*domain.Post, err error) {
+	posts = make([]*domain.Post, len(keys))
 	for i, key := range keys {
-		if posts[i], err = getCBOR[feed.Post](s, postKey(key)); err != nil {
+		if posts[i], err = getCBOR[domain.Post](s, postKey(key)); err != nil {
 			return nil, err
 		}
 	}
@@ -24,9 +24,9 @@ func (s *Store) Posts(_ context.Context, keys []feed.PostKey) (posts []*feed.Pos
 }
 
 // UpdatePost implements store.Posts.
-func (s *Store) UpdatePost(_ context.Context, key feed.PostKey, update func(*feed.Post) *feed.Post) error {
+func (s *Store) UpdatePost(_ context.Context, key domain.PostKey, update func(*domain.Post) *domain.Post) error {
 	defer s.locks.lock(s.locks.index(key.Author, key.ID))()
-	stored, err := getCBOR[feed.Post](s, postKey(key))
+	stored, err := getCBOR[domain.Post](s, postKey(key))
 	if err != nil {
 		return err
 	}
@@ -46,18 +46,18 @@ func (s *Store) UpdatePost(_ context.Context, key feed.PostKey, update func(*fee
 }
 
 // enter adds an entry to a feed, and names the handle by which windows will hold it.
-func enter(b *pebble.Batch, space byte, e feed.FeedEntry) error {
+func enter(b *pebble.Batch, space byte, e domain.FeedEntry) error {
 	return errors.Join(b.Set(feedKey(space, e.Author, e.Time, e.ID), []byte(e.Answers), nil), b.Set(handleOf(e.Entry).key(), postKey(e.PostKey)[1:], nil))
 }
 
 // Feeds implements store.Posts.
-func (s *Store) Feeds(ctx context.Context, authors []string, span feed.Span, limit int) ([][]feed.FeedEntry, error) {
+func (s *Store) Feeds(ctx context.Context, authors []string, span domain.Span, limit int) ([][]domain.FeedEntry, error) {
 	space, _ := spacesOf(span.ByArrival)
 	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: []byte{space}, UpperBound: []byte{space + 1}})
 	if err != nil {
 		return nil, err
 	}
-	feeds := make([][]feed.FeedEntry, len(authors))
+	feeds := make([][]domain.FeedEntry, len(authors))
 	for i, author := range authors {
 		at, id := span.BoundFor(author)
 		if at <= span.After {
@@ -66,8 +66,8 @@ func (s *Store) Feeds(ctx context.Context, authors []string, span feed.Span, lim
 		it.SetBounds(feedKey(space, author, span.After+1, ""), feedKey(space, author, at, id))
 		for more := it.Last(); more && len(feeds[i]) < limit; more = it.Prev() {
 			rest := it.Key()[len(author)+2:]
-			entry := feed.Entry{PostKey: feed.PostKey{Author: author, ID: string(rest[8:])}, Time: feed.Micros(binary.BigEndian.Uint64(rest))}
-			feeds[i] = append(feeds[i], feed.FeedEntry{Entry: entry, Answers: string(it.Value())})
+			entry := domain.Entry{PostKey: domain.PostKey{Author: author, ID: string(rest[8:])}, Time: domain.Micros(binary.BigEndian.Uint64(rest))}
+			feeds[i] = append(feeds[i], domain.FeedEntry{Entry: entry, Answers: string(it.Value())})
 		}
 		if it.Error() != nil {
 			break
@@ -87,19 +87,19 @@ func (s *Store) HasPosts(context.Context) (found bool, err error) {
 }
 
 // ScanPosts implements store.Posts.
-func (s *Store) ScanPosts(_ context.Context, cursor []byte) ([]*feed.Post, []byte, error) {
-	return scan(s, postSpace, cursor, 100, func(_, value []byte) (post *feed.Post, keep bool, err error) {
+func (s *Store) ScanPosts(_ context.Context, cursor []byte) ([]*domain.Post, []byte, error) {
+	return scan(s, postSpace, cursor, 100, func(_, value []byte) (post *domain.Post, keep bool, err error) {
 		err = cbor.Unmarshal(value, &post)
 		return post, true, err
 	})
 }
 
 // PurgePosts implements store.Posts. Timeline rows hold only handles, which name nothing afterwards.
-func (s *Store) PurgePosts(_ context.Context, entries []feed.Entry) error {
+func (s *Store) PurgePosts(_ context.Context, entries []domain.Entry) error {
 	return s.purge(feedSpace, entries)
 }
 
-func (s *Store) purge(space byte, entries []feed.Entry) error {
+func (s *Store) purge(space byte, entries []domain.Entry) error {
 	err := s.write(pebble.Sync, func(b *pebble.Batch) (err error) {
 		for _, e := range entries {
 			for _, key := range [][]byte{postKey(e.PostKey), feedKey(space, e.Author, e.Time, e.ID), handleOf(e).key()} {

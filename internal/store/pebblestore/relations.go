@@ -10,13 +10,13 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 )
 
 // PutRelations implements store.Relations.
-func (s *Store) PutRelations(_ context.Context, relations []feed.Relation) ([]feed.Link, error) {
-	stored, err := s.replaceRelations(relations, func(next, stored feed.Link) bool { return next.Over(stored) == feed.Applied })
+func (s *Store) PutRelations(_ context.Context, relations []domain.Relation) ([]domain.RelationState, error) {
+	stored, err := s.replaceRelations(relations, func(next, stored domain.RelationState) bool { return next.Over(stored) == domain.Applied })
 	if err == nil && len(relations) == 1 {
 		err = errors.Join(s.fold(idKey(nil, countSpace, relations[0].User)), s.fold(idKey(nil, countSpace, relations[0].Target)))
 	}
@@ -24,27 +24,27 @@ func (s *Store) PutRelations(_ context.Context, relations []feed.Relation) ([]fe
 }
 
 // PurgeRelations implements store.Relations.
-func (s *Store) PurgeRelations(_ context.Context, keys []feed.RelationKey) error {
-	relations := make([]feed.Relation, len(keys))
+func (s *Store) PurgeRelations(_ context.Context, keys []domain.RelationKey) error {
+	relations := make([]domain.Relation, len(keys))
 	for i, key := range keys {
 		relations[i].RelationKey = key
 	}
-	_, err := s.replaceRelations(relations, func(_, stored feed.Link) bool { return stored.Known() })
+	_, err := s.replaceRelations(relations, func(_, stored domain.RelationState) bool { return stored.Known() })
 	return err
 }
 
 // replaceRelations writes the relations for which wins says so, with their indexes and counts, in one batch.
-// The zero link deletes.
-func (s *Store) replaceRelations(relations []feed.Relation, wins func(next, stored feed.Link) bool) ([]feed.Link, error) {
+// The zero state deletes.
+func (s *Store) replaceRelations(relations []domain.Relation, wins func(next, stored domain.RelationState) bool) ([]domain.RelationState, error) {
 	stripes := make([]int, len(relations))
 	for i, r := range relations {
 		stripes[i] = s.locks.index(r.User, r.Target)
 	}
 	defer s.locks.lock(stripes...)()
-	defer s.circles.changed(relations)
+	defer s.relationCache.changed(relations)
 
-	byUser := order(relations, func(a, b feed.Relation) int { return a.Compare(b.RelationKey) })
-	stored, err := s.storedLinks(relations, byUser)
+	byUser := order(relations, func(a, b domain.Relation) int { return a.Compare(b.RelationKey) })
+	stored, err := s.storedStates(relations, byUser)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (s *Store) replaceRelations(relations []feed.Relation, wins func(next, stor
 		w := relationWriter{batch: b, counts: map[string]counts{}}
 		var changed []int
 		for _, i := range byUser {
-			if wins(relations[i].Link, stored[i]) {
+			if wins(relations[i].RelationState, stored[i]) {
 				changed = append(changed, i)
 				w.forward(relations[i], stored[i])
 			}
@@ -66,20 +66,20 @@ func (s *Store) replaceRelations(relations []feed.Relation, wins func(next, stor
 	})
 }
 
-func (s *Store) storedLinks(relations []feed.Relation, byUser []int) ([]feed.Link, error) {
-	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: []byte{tieSpace}, UpperBound: []byte{tieSpace + 1}})
+func (s *Store) storedStates(relations []domain.Relation, byUser []int) ([]domain.RelationState, error) {
+	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: []byte{relationSpace}, UpperBound: []byte{relationSpace + 1}})
 	if err != nil {
 		return nil, err
 	}
-	stored := make([]feed.Link, len(relations))
+	stored := make([]domain.RelationState, len(relations))
 	var key []byte
 	for _, i := range byUser {
-		key = tieKey(key[:0], relations[i].User, relations[i].Target, relations[i].Kind)
+		key = relationKey(key[:0], relations[i].User, relations[i].Target, relations[i].Kind)
 		if !it.SeekGE(key) {
 			break
 		}
 		if bytes.Equal(it.Key(), key) {
-			if stored[i], err = feed.DecodeLink(it.Value()); err != nil {
+			if stored[i], err = domain.DecodeRelationState(it.Value()); err != nil {
 				break
 			}
 		}
@@ -94,25 +94,25 @@ type relationWriter struct {
 	err        error
 }
 
-func (w *relationWriter) put(key []byte, link feed.Link) {
-	w.key, w.value = key, link.Append(w.value[:0])
-	if link.Known() {
+func (w *relationWriter) put(key []byte, state domain.RelationState) {
+	w.key, w.value = key, state.Append(w.value[:0])
+	if state.Known() {
 		w.err = errors.Join(w.err, w.batch.Set(key, w.value, nil))
 	} else {
 		w.err = errors.Join(w.err, w.batch.Delete(key, nil))
 	}
 }
 
-func (w *relationWriter) forward(r feed.Relation, stored feed.Link) {
-	w.put(tieKey(w.key[:0], r.User, r.Target, r.Kind), r.Link)
-	if r.Kind != feed.Follows {
-		w.put(listKey(w.key[:0], store.List{User: r.User, Kind: r.Kind}, r.Target), r.Link)
+func (w *relationWriter) forward(r domain.Relation, stored domain.RelationState) {
+	w.put(relationKey(w.key[:0], r.User, r.Target, r.Kind), r.RelationState)
+	if r.Kind != domain.Follows {
+		w.put(listKey(w.key[:0], store.List{User: r.User, Kind: r.Kind}, r.Target), r.RelationState)
 		return
 	}
-	if favorites := (store.List{User: r.User, Kind: feed.Favorites}); r.Favorite() {
-		w.put(listKey(w.key[:0], favorites, r.Target), r.Link)
+	if favorites := (store.List{User: r.User, Kind: domain.Favorites}); r.Favorite() {
+		w.put(listKey(w.key[:0], favorites, r.Target), r.RelationState)
 	} else if stored.Favorite() {
-		w.put(listKey(w.key[:0], favorites, r.Target), feed.Link{})
+		w.put(listKey(w.key[:0], favorites, r.Target), domain.RelationState{})
 	}
 	if r.Active() != stored.Active() {
 		step := int64(1)
@@ -124,10 +124,10 @@ func (w *relationWriter) forward(r feed.Relation, stored feed.Link) {
 	}
 }
 
-func (w *relationWriter) reverse(r feed.Relation) {
-	w.put(listKey(w.key[:0], store.List{User: r.Target, Kind: r.Kind.Reverse()}, r.User), r.Link)
-	if r.Kind == feed.Blocks {
-		w.put(tieKey(w.key[:0], r.Target, r.User, feed.BlockedBy), r.Link)
+func (w *relationWriter) reverse(r domain.Relation) {
+	w.put(listKey(w.key[:0], store.List{User: r.Target, Kind: r.Kind.Reverse()}, r.User), r.RelationState)
+	if r.Kind == domain.Blocks {
+		w.put(relationKey(w.key[:0], r.Target, r.User, domain.BlockedBy), r.RelationState)
 	}
 }
 
@@ -142,8 +142,8 @@ func (w *relationWriter) finish() error {
 // Members implements store.Relations. A list is one range, in id order.
 func (s *Store) Members(_ context.Context, list store.List, _ int, after string, limit int) ([]store.Member, error) {
 	prefix, suffix := listKey(nil, list, ""), []byte(nil)
-	if list.Kind == feed.Follows {
-		prefix, suffix = idKey(nil, tieSpace, list.User, ""), []byte{0, byte(feed.Follows)}
+	if list.Kind == domain.Follows {
+		prefix, suffix = idKey(nil, relationSpace, list.User, ""), []byte{0, byte(domain.Follows)}
 	}
 	from := prefix
 	if after != "" {
@@ -161,21 +161,21 @@ func (s *Store) Members(_ context.Context, list store.List, _ int, after string,
 			members, ids = slices.Grow(members, room), strings.Builder{}
 			ids.Grow(room * len(id))
 		}
-		link, err := feed.DecodeLink(value)
+		state, err := domain.DecodeRelationState(value)
 		ids.Write(id)
-		members = append(members, store.Member{ID: ids.String()[ids.Len()-len(id):], Link: link})
+		members = append(members, store.Member{ID: ids.String()[ids.Len()-len(id):], RelationState: state})
 		return len(members) < limit, err
 	})
 	return members, err
 }
 
 // ScanRelations implements store.Relations.
-func (s *Store) ScanRelations(_ context.Context, cursor []byte) ([]feed.Relation, []byte, error) {
-	return scan(s, tieSpace, cursor, scanPage, func(key, value []byte) (r feed.Relation, keep bool, err error) {
+func (s *Store) ScanRelations(_ context.Context, cursor []byte) ([]domain.Relation, []byte, error) {
+	return scan(s, relationSpace, cursor, scanPage, func(key, value []byte) (r domain.Relation, keep bool, err error) {
 		r.User, key = cutID(key[1:])
 		r.Target, key = cutID(key)
-		r.Kind = feed.Kind(key[0])
-		r.Link, err = feed.DecodeLink(value)
-		return r, r.Kind != feed.BlockedBy, err
+		r.Kind = domain.Kind(key[0])
+		r.RelationState, err = domain.DecodeRelationState(value)
+		return r, r.Kind != domain.BlockedBy, err
 	})
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 )
 
@@ -30,20 +30,20 @@ import (
 type Options struct {
 	TimelineLength int
 	CacheBytes     int64 // the block cache; 256 MiB when zero
-	Clock          *feed.Clock
+	Clock          *domain.Clock
 	Log            *slog.Logger
 	FS             vfs.FS // the real file system when nil
 }
 
 // Store is an open embedded store.
 type Store struct {
-	db      *pebble.DB
-	clock   *feed.Clock
-	locks   stripes
-	names   names
-	flagged flagged
-	circles circles
-	fence   atomic.Int64
+	db            *pebble.DB
+	clock         *domain.Clock
+	locks         stripes
+	names         names
+	flagged       flagged
+	relationCache relationCache
+	fence         atomic.Int64
 	// writing is held for reading by every write, and for writing to replace a key that others merge into.
 	writing sync.RWMutex
 
@@ -54,9 +54,9 @@ type Store struct {
 	pulledMu sync.Mutex
 	pulled   atomic.Pointer[map[string]int64]
 
-	shelvesMu  sync.Mutex
-	shelves    [store.Shelves]shelf
-	lastChange feed.Micros // no change has a later id
+	sectionsMu sync.Mutex
+	sections   [store.Sections]section
+	lastChange domain.Micros // no change has a later id
 
 	stopPruning func()
 }
@@ -86,8 +86,8 @@ func Open(dir string, o Options) (*Store, error) {
 		return nil, fmt.Errorf("open the store in %s (is another fanline using it?): %w", dir, err)
 	}
 	s := &Store{db: db, clock: o.Clock}
-	s.circles.init()
-	for _, load := range []func() error{s.loadMeta, s.loadFlagged, s.loadPulled, s.loadShelves, s.prune} {
+	s.relationCache.init()
+	for _, load := range []func() error{s.loadMeta, s.loadFlagged, s.loadPulled, s.loadSections, s.prune} {
 		if err := load(); err != nil {
 			return nil, errors.Join(fmt.Errorf("open the store in %s: %w", dir, err), db.Close())
 		}
@@ -103,7 +103,7 @@ func Open(dir string, o Options) (*Store, error) {
 func (s *Store) Info() store.Info {
 	return store.Info{
 		Name: "pebble", Secret: s.meta.Secret, Created: s.meta.Created,
-		Ranges: 1, Jobs: 8192, Writers: 1, BatchRows: 1 << 20, Rest: 5,
+		Ranges:  1,
 		Queries: func() int64 { return 0 }, Refused: func(error) bool { return false },
 	}
 }

@@ -9,18 +9,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
-
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"pgregory.net/rapid"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/internal/store/storetest"
 )
 
 func testOptions() Options {
-	return Options{TimelineLength: storetest.Length, CacheBytes: 1 << 20, Clock: feed.NewClock(time.Now), Log: slog.Default()}
+	return Options{TimelineLength: storetest.Length, CacheBytes: 1 << 20, Clock: domain.NewClock(time.Now), Log: slog.Default()}
 }
 
 func TestConformance(t *testing.T) {
@@ -64,9 +63,9 @@ func TestMergingWindowsIsAssociative(t *testing.T) {
 	}
 	operand := rapid.Custom(func(t *rapid.T) []byte {
 		if rapid.IntRange(0, 4).Draw(t, "kind") == 0 {
-			return appendHeader(nil, feed.Header{Horizon: feed.Micros(rapid.IntRange(0, 4).Draw(t, "horizon")), Stale: 1})
+			return appendHeader(nil, domain.Header{Horizon: domain.Micros(rapid.IntRange(0, 4).Draw(t, "horizon")), Stale: 1})
 		}
-		h := handleOf(feed.Entry{Time: feed.Micros(rapid.IntRange(1, 9).Draw(t, "time")), PostKey: feed.PostKey{ID: fmt.Sprint(rapid.IntRange(0, 2).Draw(t, "id"))}})
+		h := handleOf(domain.Entry{Time: domain.Micros(rapid.IntRange(1, 9).Draw(t, "time")), PostKey: domain.PostKey{ID: fmt.Sprint(rapid.IntRange(0, 2).Draw(t, "id"))}})
 		return append([]byte{0}, h[:]...)
 	})
 	for seed := range 500 {
@@ -79,15 +78,15 @@ func TestMergingWindowsIsAssociative(t *testing.T) {
 }
 
 func TestAKeyThatIsMergedIntoAgainAndAgainStaysQuickToRead(t *testing.T) {
-	s, err := Open(t.TempDir(), Options{TimelineLength: 10, CacheBytes: 1 << 20, Clock: feed.NewClock(time.Now), Log: slog.Default(), FS: vfs.NewMem()})
+	s, err := Open(t.TempDir(), Options{TimelineLength: 10, CacheBytes: 1 << 20, Clock: domain.NewClock(time.Now), Log: slog.Default(), FS: vfs.NewMem()})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer s.Close()
 	const changes = 5000
 	for n := range int64(changes) {
-		link := feed.NewLink(feed.Follows, feed.Stamp{Version: n}, n%2 == 1, false, false)
-		_, err := s.PutRelations(t.Context(), []feed.Relation{{RelationKey: feed.RelationKey{Kind: feed.Follows, User: "r", Target: "a"}, Link: link}})
+		state := domain.NewRelationState(domain.Follows, domain.Stamp{Version: n}, n%2 == 1, false, false)
+		_, err := s.PutRelations(t.Context(), []domain.Relation{{RelationKey: domain.RelationKey{Kind: domain.Follows, User: "r", Target: "a"}, RelationState: state}})
 		if err = errors.Join(err, s.Raise(t.Context(), []string{"r"}, store.FollowsCounter)); err != nil {
 			t.Fatal(err)
 		}

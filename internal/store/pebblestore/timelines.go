@@ -11,7 +11,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 )
 
@@ -21,22 +21,22 @@ const handleBytes = 16
 // key. Two posts would have to share a microsecond as well as those bits to collide.
 type handle [handleBytes]byte
 
-func handleOf(e feed.Entry) (h handle) {
+func handleOf(e domain.Entry) (h handle) {
 	sum := sha256.Sum256(postKey(e.PostKey))
 	binary.BigEndian.PutUint64(h[:], uint64(e.Time))
 	copy(h[8:], sum[:])
 	return h
 }
 
-func (h handle) time() feed.Micros { return feed.Micros(binary.BigEndian.Uint64(h[:])) }
-func (h handle) key() []byte       { return append([]byte{nameSpace}, h[:]...) }
+func (h handle) time() domain.Micros { return domain.Micros(binary.BigEndian.Uint64(h[:])) }
+func (h handle) key() []byte         { return append([]byte{nameSpace}, h[:]...) }
 
 // names caches what handles stand for, which never changes. A handle has one slot, and the last to use it keeps it.
 type names [1 << 18]atomic.Pointer[name]
 
 type name struct {
 	handle handle
-	key    feed.PostKey
+	key    domain.PostKey
 }
 
 func (n *names) slot(h handle) *atomic.Pointer[name] {
@@ -50,7 +50,7 @@ func (s *Store) resolve(h handle) (found *name, err error) {
 	}
 	err = s.get(h.key(), func(value []byte) error {
 		author, id, _ := strings.Cut(string(value), "\x00")
-		found = &name{handle: h, key: feed.PostKey{Author: author, ID: id}}
+		found = &name{handle: h, key: domain.PostKey{Author: author, ID: id}}
 		s.names.slot(h).Store(found)
 		return nil
 	})
@@ -91,14 +91,14 @@ func (s *Store) Append(_ context.Context, batch store.Batch) error {
 }
 
 // Window implements store.Timelines.
-func (s *Store) Window(_ context.Context, reader string, span feed.Span, limit int) (w store.Window, err error) {
+func (s *Store) Window(_ context.Context, reader string, span domain.Span, limit int) (w store.Window, err error) {
 	_, space := spacesOf(span.ByArrival)
 	err = s.get(idKey(nil, space, reader), func(value []byte) error {
 		var rows handles
 		w.Header, rows = splitWindow(value)
 		rows = rows.above(max(span.After, w.Horizon))
 		rows = rows[len(rows.above(span.Before.Time)):]
-		w.Entries = make([]feed.Entry, 0, min(limit, rows.len()))
+		w.Entries = make([]domain.Entry, 0, min(limit, rows.len()))
 		tied := false
 		for i := range rows.len() {
 			// Rows with one time are stored in hash order, so all of them are needed to find the first.
@@ -112,13 +112,13 @@ func (s *Store) Window(_ context.Context, reader string, span feed.Span, limit i
 				return err
 			}
 			if found != nil {
-				if e := (feed.Entry{PostKey: found.key, Time: found.handle.time()}); span.Holds(e) {
+				if e := (domain.Entry{PostKey: found.key, Time: found.handle.time()}); span.Holds(e) {
 					w.Entries = append(w.Entries, e)
 				}
 			}
 		}
 		if tied {
-			slices.SortFunc(w.Entries, feed.NewestFirst)
+			slices.SortFunc(w.Entries, domain.NewestFirst)
 			w.Entries = w.Entries[:min(limit, len(w.Entries))]
 		}
 		return nil
@@ -127,24 +127,24 @@ func (s *Store) Window(_ context.Context, reader string, span feed.Span, limit i
 }
 
 // Header implements store.Timelines.
-func (s *Store) Header(ctx context.Context, reader string) (feed.Header, error) {
-	w, err := s.Window(ctx, reader, feed.Since(0), 0)
+func (s *Store) Header(ctx context.Context, reader string) (domain.Header, error) {
+	w, err := s.Window(ctx, reader, domain.Since(0), 0)
 	return w.Header, err
 }
 
 // MergeHeader implements store.Timelines.
-func (s *Store) MergeHeader(_ context.Context, reader string, h feed.Header) error {
+func (s *Store) MergeHeader(_ context.Context, reader string, h domain.Header) error {
 	h.Stale, h.Follows = 0, 0
 	return s.mergeHeader(timelineSpace, reader, h)
 }
 
-func (s *Store) mergeHeader(space byte, reader string, h feed.Header) error {
+func (s *Store) mergeHeader(space byte, reader string, h domain.Header) error {
 	return s.write(pebble.NoSync, func(b *pebble.Batch) error { return b.Merge(idKey(nil, space, reader), appendHeader(nil, h), nil) })
 }
 
 // ExpireLate implements store.Timelines.
 func (s *Store) ExpireLate(_ context.Context, reader string) error {
-	return s.mergeHeader(lateTimelineSpace, reader, feed.Header{Horizon: s.clock.Now()})
+	return s.mergeHeader(lateTimelineSpace, reader, domain.Header{Horizon: s.clock.Now()})
 }
 
 // Reset implements store.Timelines. Resets stays zero: a horizon from before only makes the new window shorter.
@@ -170,7 +170,7 @@ func (s *Store) RaiseFence(context.Context) error {
 
 // Raise implements store.Timelines.
 func (s *Store) Raise(_ context.Context, readers []string, counter store.Counter) error {
-	step := appendHeader(nil, [...]feed.Header{store.StaleCounter: {Stale: 1}, store.FollowsCounter: {Follows: 1}}[counter])
+	step := appendHeader(nil, [...]domain.Header{store.StaleCounter: {Stale: 1}, store.FollowsCounter: {Follows: 1}}[counter])
 	err := s.write(pebble.NoSync, func(b *pebble.Batch) (err error) {
 		for _, reader := range readers {
 			err = errors.Join(err, b.Merge(idKey(nil, timelineSpace, reader), step, nil))

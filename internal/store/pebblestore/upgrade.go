@@ -7,8 +7,8 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/fxamacker/cbor/v2"
 
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/failpoint"
-	"github.com/fanline/fanline/internal/feed"
 	"github.com/fanline/fanline/internal/store"
 )
 
@@ -18,9 +18,9 @@ func (s *Store) upgrade() error {
 	if err := s.changeMeta(func(m *meta) { m.Format, m.Upgrading = store.Format, true }); err != nil {
 		return err
 	}
-	var newest feed.Micros
+	var newest domain.Micros
 	noteID := func(_ *pebble.Batch, key, _ []byte) error {
-		id, err := feed.DecodeRecordID(key[len(key)-feed.RecordIDBytes:])
+		id, err := domain.DecodeRecordID(key[len(key)-domain.RecordIDBytes:])
 		newest = max(newest, id.Time)
 		return err
 	}
@@ -48,7 +48,7 @@ func (s *Store) upgrade() error {
 }
 
 func upgradeAccount(b *pebble.Batch, key, value []byte) error {
-	var account feed.Account
+	var account domain.Account
 	if err := cbor.Unmarshal(value, &account); err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func upgradeAccount(b *pebble.Batch, key, value []byte) error {
 }
 
 func upgradePost(b *pebble.Batch, key, value []byte) (err error) {
-	var post *feed.Post
+	var post *domain.Post
 	if err := cbor.Unmarshal(value, &post); err != nil {
 		return err
 	}
@@ -71,11 +71,11 @@ func upgradePost(b *pebble.Batch, key, value []byte) (err error) {
 
 // upgradeRecord enters a late post by arrival if its fan-out is yet to run, and so will name it there.
 func (s *Store) upgradeRecord(b *pebble.Batch, _, value []byte) error {
-	var record feed.Record
-	if err := cbor.Unmarshal(value, &record); err != nil || record.Lane() != feed.SmallLane {
+	var record domain.Record
+	if err := cbor.Unmarshal(value, &record); err != nil || record.Lane() != domain.SmallLane {
 		return err
 	}
-	post, err := getCBOR[feed.Post](s, postKey(record.Changes[0].Post.PostKey))
+	post, err := getCBOR[domain.Post](s, postKey(record.Changes[0].Post.PostKey))
 	if post == nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (s *Store) upgradeRecord(b *pebble.Batch, _, value []byte) error {
 func upgradeWindow(b *pebble.Batch, key, value []byte) error {
 	header, _ := splitWindow(value)
 	if sampling, sampled := store.UpgradeSampling(header.Sampling.Epochs[0]); sampled {
-		return b.Merge(key, appendHeader(nil, feed.Header{Stale: 1, Sampling: sampling}), nil)
+		return b.Merge(key, appendHeader(nil, domain.Header{Stale: 1, Sampling: sampling}), nil)
 	}
 	return nil
 }

@@ -4,16 +4,16 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 )
 
-func (f fixture) pending(shelf store.Shelf) []store.Pending {
-	return must(f.s.Pending(f.Context(), shelf, 100))(f)
+func (f fixture) pending(section store.Section) []store.Pending {
+	return must(f.s.Pending(f.Context(), section, 100))(f)
 }
 
 // awaitWatermark sweeps until the watermark reaches a time, and returns it.
-func (f fixture) awaitWatermark(at feed.Micros) feed.Micros {
+func (f fixture) awaitWatermark(at domain.Micros) domain.Micros {
 	for began := time.Now(); time.Since(began) < time.Minute; time.Sleep(50 * time.Millisecond) {
 		f.pending(store.Changes)
 		if mark := must(f.s.Watermark(f.Context()))(f); mark >= at {
@@ -26,10 +26,10 @@ func (f fixture) awaitWatermark(at feed.Micros) feed.Micros {
 
 func recordHoldsWatermark(f fixture) {
 	before := must(f.s.Watermark(f.Context()))(f)
-	records := make([]*feed.Record, 12)
+	records := make([]*domain.Record, 12)
 	var want []store.Pending
 	for i := range records {
-		records[i] = &feed.Record{Changes: []feed.Change{{Post: &feed.Post{PostKey: feed.PostKey{Author: "a", ID: fmt.Sprint(i)}, Text: "secret"}}}}
+		records[i] = &domain.Record{Changes: []domain.Change{{Post: &domain.Post{PostKey: domain.PostKey{Author: "a", ID: fmt.Sprint(i)}, Text: "secret"}}}}
 	}
 	f.ok(f.s.Begin(f.Context(), store.Changes, records))
 	for _, r := range records {
@@ -43,9 +43,9 @@ func recordHoldsWatermark(f fixture) {
 	slow := *records[5]
 	slow.Failures, slow.NotBefore = 1, 77
 	f.ok(f.s.Postpone(f.Context(), store.Changes, &slow))
-	f.ok(f.s.SaveCheckpoint(f.Context(), slow.ID, 0, feed.Checkpoint{Cursor: []byte("here")}))
-	equal(f, "checkpoints", must(f.s.Checkpoints(f.Context(), slow.ID))(f), map[int]feed.Checkpoint{0: {Cursor: []byte("here")}})
-	var finished []*feed.Record
+	f.ok(f.s.SaveCheckpoint(f.Context(), slow.ID, 0, domain.Checkpoint{Cursor: []byte("here")}))
+	equal(f, "checkpoints", must(f.s.Checkpoints(f.Context(), slow.ID))(f), map[int]domain.Checkpoint{0: {Cursor: []byte("here")}})
+	var finished []*domain.Record
 	for _, r := range records {
 		if finished = append(finished, r.Finished()); r.ID != slow.ID {
 			f.ok(f.s.Finish(f.Context(), store.Changes, r))
@@ -62,8 +62,8 @@ func recordHoldsWatermark(f fixture) {
 	equal(f, "pending after a late failure", f.pending(store.Changes), nil)
 	mark := f.awaitWatermark(records[11].ID.Time)
 	equal(f, "quiet", must(f.s.Quiet(f.Context(), mark))(f), true)
-	var read []*feed.Record
-	for from := (feed.RecordID{Time: before.Add(-time.Hour)}); from.Time <= mark; {
+	var read []*domain.Record
+	for from := (domain.RecordID{Time: before.Add(-time.Hour)}); from.Time <= mark; {
 		page, next, err := f.s.Finished(f.Context(), from, mark, 5)
 		f.ok(err)
 		read, from = append(read, page...), next
@@ -72,14 +72,14 @@ func recordHoldsWatermark(f fixture) {
 	equal(f, "what it keeps of the text", read[0].Changes[0].Post.Text, "")
 }
 
-func otherShelvesAreSeparate(f fixture) {
-	for _, shelf := range []store.Shelf{store.Tasks, store.Parked} {
-		r := &feed.Record{Task: &feed.Task{Erase: "u"}}
-		f.ok(f.s.Begin(f.Context(), shelf, []*feed.Record{r}))
+func otherSectionsAreSeparate(f fixture) {
+	for _, section := range []store.Section{store.Tasks, store.Parked} {
+		r := &domain.Record{Task: &domain.Task{Erase: "u"}}
+		f.ok(f.s.Begin(f.Context(), section, []*domain.Record{r}))
 		equal(f, "changes", f.pending(store.Changes), nil)
 		equal(f, "pending", append(f.pending(store.Tasks), f.pending(store.Parked)...), []store.Pending{store.PendingOf(r)})
-		f.ok(f.s.Finish(f.Context(), shelf, r))
-		equal(f, "pending afterwards", f.pending(shelf), nil)
-		equal(f, "the record afterwards", must(f.s.Record(f.Context(), shelf, r.ID))(f), nil)
+		f.ok(f.s.Finish(f.Context(), section, r))
+		equal(f, "pending afterwards", f.pending(section), nil)
+		equal(f, "the record afterwards", must(f.s.Record(f.Context(), section, r.ID))(f), nil)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/fanline/fanline/internal/feed"
+	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 )
 
@@ -27,7 +27,7 @@ func Run(t *testing.T, s store.Store) {
 		{"accounts need no creating", accountsNeedNoCreating},
 		{"relations merge in any order", relationsMergeInAnyOrder},
 		{"a block is known to both sides", blockIsKnownToBothSides},
-		{"repeated look-ups of ties see every change", repeatedTiesSeeChanges},
+		{"repeated look-ups of ties see every change", repeatedLookUpsSeeChanges},
 		{"favorites are listed in id order", favoritesAreInIDOrder},
 		{"a growing list keeps every member and an exact count", growingListStaysWhole},
 		{"a bulk write reports what was stored", bulkWriteReportsStored},
@@ -39,7 +39,7 @@ func Run(t *testing.T, s store.Store) {
 		{"the fence only rises", fenceOnlyRises},
 		{"late posts are listed by arrival", latePostsAreListedByArrival},
 		{"a record holds the watermark until it is finished", recordHoldsWatermark},
-		{"tasks and parked jobs stay out of the change feed", otherShelvesAreSeparate},
+		{"tasks and parked jobs stay out of the change feed", otherSectionsAreSeparate},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(fixture{t, s, rand.Text()[:6]}) })
 	}
@@ -87,8 +87,8 @@ func scanAll[T any](f fixture, scan func(cursor []byte) ([]T, []byte, error)) (a
 	return all
 }
 
-func (f fixture) post(author, id string, at feed.Micros) feed.Entry {
-	post := &feed.Post{PostKey: feed.PostKey{Author: author, ID: id}, SortTime: at, Text: "text of " + id}
-	f.ok(f.s.UpdatePost(f.Context(), post.PostKey, func(*feed.Post) *feed.Post { return post }))
+func (f fixture) post(author, id string, at domain.Micros) domain.Entry {
+	post := &domain.Post{PostKey: domain.PostKey{Author: author, ID: id}, SortTime: at, Text: "text of " + id}
+	f.ok(f.s.UpdatePost(f.Context(), post.PostKey, func(*domain.Post) *domain.Post { return post }))
 	return post.Entry()
 }

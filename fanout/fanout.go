@@ -1,0 +1,167 @@
+// Package fanout is the outbox's handler of posts: it stores a post, and turns it into rows in its followers' timelines.
+//
+// Fan-out applies sampling and no other filter. What must not be shown is decided when a page is read, so a delete, block
+// or unfollow cannot race with a delivery.
+package fanout
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/fanline/fanline/followcache"
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/failpoint"
+	"github.com/fanline/fanline/internal/outbox"
+	"github.com/fanline/fanline/internal/parallel"
+	"github.com/fanline/fanline/internal/sampling"
+	"github.com/fanline/fanline/internal/store"
+	"github.com/fanline/fanline/internal/telemetry/stats"
+)
+
+// Store is what fan-out needs of a database.
+type Store interface {
+	store.ListReader
+	store.Appender
+	Posts(ctx context.Context, keys []domain.PostKey) ([]*domain.Post, error)
+	UpdatePost(ctx context.Context, key domain.PostKey, update func(stored *domain.Post) *domain.Post) error
+	PurgePosts(ctx context.Context, entries []domain.Entry) error
+	MarkPulled(ctx context.Context, author string) error
+	Raise(ctx context.Context, readers []string, counter store.Counter) error
+}
+
+// Config configures a Fanout.
+type Config struct {
+	PullThreshold int64
+	// Writers is how many batches a lane has in flight, and BatchRows how many rows one carries at most.
+	Writers, BatchRows int
+	// GiveWay slows huge posts while small ones arrive. It is for a store that runs on this process's cores.
+	GiveWay bool
+	// Changed tells this process's caches that a post has been written, or may have been.
+	Changed func(domain.Change)
+	// Baseline, if set, pushes every post in place of the pipeline. It is for load tests to measure against.
+	Baseline Pusher
+
+	Counts   *followcache.Cache
+	Sampling *sampling.Policy
+	Clock    *domain.Clock
+	Stats    *stats.Stats
+}
+
+// Pusher writes a post into all of its followers' timelines.
+type Pusher interface {
+	Push(ctx context.Context, post *domain.Post) error
+}
+
+// Fanout implements outbox.Handler. Its follow-ups need Run.
+type Fanout struct {
+	Config
+	store        Store
+	small, large *pipeline
+	fetching     parallel.Slots // bounds the small posts that hold followers which no pipeline has taken yet
+	histories    *parallel.Batcher[string]
+}
+
+// New returns a handler.
+func New(config Config, s Store) *Fanout {
+	f := &Fanout{Config: config, store: s, fetching: make(parallel.Slots, 64)}
+	f.small = newPipeline(s, f.Writers, f.BatchRows, f.Stats)
+	// The large lane has fewer writers and smaller batches, so that it leaves the store room for everyone else.
+	f.large = newPipeline(s, (f.Writers+1)/2, min(f.BatchRows/4, 4*pageSize), f.Stats)
+	if f.GiveWay {
+		f.large.givesWayTo = f.small
+	}
+	// Waiting for a pause in an import lets one pass over an author's followers cover many batches of their history.
+	f.histories = parallel.NewBatcher(f.outdateFollowers, 300*time.Millisecond)
+	return f
+}
+
+// Run writes rows until ctx ends.
+func (f *Fanout) Run(ctx context.Context) {
+	var lanes sync.WaitGroup
+	lanes.Go(func() { f.small.run(ctx) })
+	lanes.Go(func() { f.large.run(ctx) })
+	lanes.Wait()
+}
+
+// Apply implements outbox.Handler. It also gives a live post its row in its author's own timeline.
+func (f *Fanout) Apply(ctx context.Context, steps []outbox.Step, history bool) error {
+	return outbox.ApplyEach(ctx, steps, func(s outbox.Step) domain.PostKey { return s.Post.PostKey }, func(ctx context.Context, s outbox.Step) (err error) {
+		s.Result.Post, err = f.update(ctx, s.Post.PostKey, history, func(stored *domain.Post) (next *domain.Post) {
+			next, s.Result.Outcome = domain.MergePost(stored, s.Change, s.Origin)
+			return next
+		})
+		return err
+	})
+}
+
+func (f *Fanout) update(ctx context.Context, key domain.PostKey, history bool, change func(*domain.Post) *domain.Post) (post *domain.Post, err error) {
+	defer f.Changed(domain.Change{Post: &domain.Post{PostKey: key}})
+	err = f.store.UpdatePost(ctx, key, func(stored *domain.Post) *domain.Post {
+		post = change(stored)
+		return post
+	})
+	if err != nil || history || post == nil || post.Deleted {
+		return post, domain.Wrap("store a post", err)
+	}
+	failpoint.Pass(failpoint.PostStored)
+	// Also for a repeat, whose first attempt may have died just here.
+	return post, domain.Wrap("add a post to its author's timeline", store.AppendPost(ctx, f.store, post.Author, post))
+}
+
+// FollowUp implements outbox.Handler. A record delivers the posts that it was first to store, or has brought back.
+func (f *Fanout) FollowUp(ctx context.Context, job *outbox.Job, changes []domain.Change) error {
+	posts, err := f.stored(ctx, changes)
+	posts = slices.DeleteFunc(posts, func(p *domain.Post) bool {
+		return p == nil || p.Deleted || p.Origin != job.Origin() && (p.Rearrived < job.Origin().Time || p.Rearrived > job.ID.Time)
+	})
+	if err != nil || len(posts) == 0 {
+		return err
+	}
+	if job.History {
+		authors := make([]string, len(posts))
+		for i, post := range posts {
+			authors[i] = post.Author
+		}
+		return f.histories.Do(ctx, authors)
+	}
+	post := posts[0]
+	if job.ID != job.Origin() { // refreshes moved past it while it was parked, so it arrives again with this retry
+		post, err = f.update(ctx, post.PostKey, false, func(stored *domain.Post) *domain.Post {
+			if stored != nil && stored.Rearrived < job.ID.Time {
+				stored = new(*stored)
+				stored.Rearrived = job.ID.Time
+			}
+			return stored
+		})
+	}
+	if err != nil || post == nil {
+		return err
+	}
+	return f.deliver(ctx, job, post)
+}
+
+// Purge implements outbox.Handler.
+func (f *Fanout) Purge(ctx context.Context, changes []domain.Change) error {
+	posts, err := f.stored(ctx, changes)
+	if err != nil {
+		return err
+	}
+	entries := make([]domain.Entry, len(changes))
+	for i, c := range changes {
+		entries[i] = cmp.Or(posts[i], c.Post).Entry() // a purge that was cut short may have left only the feed's entry
+		defer f.Changed(c)
+	}
+	return domain.Wrap("purge posts", f.store.PurgePosts(ctx, entries))
+}
+
+func (f *Fanout) stored(ctx context.Context, changes []domain.Change) ([]*domain.Post, error) {
+	keys := make([]domain.PostKey, len(changes))
+	for i, c := range changes {
+		keys[i] = c.Post.PostKey
+	}
+	posts, err := f.store.Posts(ctx, keys)
+	return posts, domain.Wrap("read posts", err)
+}

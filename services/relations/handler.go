@@ -1,0 +1,139 @@
+package relations
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/failpoint"
+	"github.com/fanline/fanline/internal/outbox"
+	"github.com/fanline/fanline/internal/parallel"
+	"github.com/fanline/fanline/internal/store"
+)
+
+// atOnce is how many of a call's relations are read or backfilled at the same time.
+const atOnce = 32
+
+// HandlerStore is what a Handler needs of a database.
+type HandlerStore interface {
+	Reader
+	PutRelations(ctx context.Context, relations []domain.Relation) ([]domain.RelationState, error)
+	PurgeRelations(ctx context.Context, keys []domain.RelationKey) error
+	HasPosts(ctx context.Context) (bool, error)
+	Raise(ctx context.Context, readers []string, counter store.Counter) error
+}
+
+// Handler implements outbox.Handler for follows, mutes and blocks.
+type Handler struct {
+	store    HandlerStore
+	backfill func(context.Context, domain.Relation) error
+	recounts *parallel.Batcher[domain.RelationKey]
+}
+
+// NewHandler returns a handler that has backfill put a followed account's posts in its follower's timeline, and recount
+// bring the counts up to date with follows. Calls of recount do not overlap.
+func NewHandler(s HandlerStore, backfill func(context.Context, domain.Relation) error, recount func(context.Context, []domain.RelationKey) error) *Handler {
+	return &Handler{s, backfill, parallel.NewBatcher(recount, 0)}
+}
+
+// Apply implements outbox.Handler. A live follow has its backfill before it is acknowledged.
+func (h *Handler) Apply(ctx context.Context, steps []outbox.Step, history bool) error {
+	winners := make([]domain.Relation, 0, len(steps))
+	place, places := make(map[domain.RelationKey]int, len(steps)), make([]int, len(steps))
+	for i, s := range steps {
+		at, seen := place[s.Relation.RelationKey]
+		if !seen {
+			at, winners = len(winners), append(winners, *s.Relation)
+			place[s.Relation.RelationKey] = at
+		} else if s.Relation.Over(winners[at].RelationState) == domain.Applied {
+			winners[at] = *s.Relation
+		}
+		places[i] = at
+	}
+	stored, err := h.store.PutRelations(ctx, winners)
+	if err != nil {
+		return domain.Wrap("store relations", err)
+	}
+	failpoint.Pass(failpoint.RelationStored)
+	for i, s := range steps {
+		state := &stored[places[i]]
+		if s.Result.Outcome = s.Relation.Over(*state); s.Result.Outcome == domain.Applied {
+			*state = s.Relation.RelationState
+		}
+		s.Result.Relation = *state
+	}
+	var follows, lifted []domain.Relation
+	for i, r := range winners {
+		switch {
+		case r.RelationState != stored[i]:
+		case r.Kind == domain.Follows && r.Active():
+			follows = append(follows, r)
+		case r.Kind != domain.Follows && !r.Active():
+			lifted = append(lifted, r)
+		}
+	}
+	restored, err := h.followsBehind(ctx, lifted)
+	if err != nil {
+		return err
+	}
+	follows = append(follows, restored...)
+	if history {
+		return h.outdate(ctx, follows)
+	}
+	return parallel.Each(ctx, atOnce, follows, func(ctx context.Context, _ int, follow domain.Relation) error {
+		return h.backfill(ctx, follow)
+	})
+}
+
+// followsBehind returns the follows that undone mutes and blocks had silenced. A rebuild skips such accounts, so the
+// follower's window may lack their posts.
+func (h *Handler) followsBehind(ctx context.Context, lifted []domain.Relation) ([]domain.Relation, error) {
+	var follows []domain.Relation
+	for _, r := range lifted {
+		follows = append(follows, domain.Relation{RelationKey: domain.RelationKey{Kind: domain.Follows, User: r.User, Target: r.Target}})
+		if r.Kind == domain.Blocks {
+			follows = append(follows, domain.Relation{RelationKey: domain.RelationKey{Kind: domain.Follows, User: r.Target, Target: r.User}})
+		}
+	}
+	err := ReadStates(ctx, h.store, follows)
+	return slices.DeleteFunc(follows, func(r domain.Relation) bool { return !r.Active() }), err
+}
+
+// outdate marks the windows that imported follows may leave with holes. A graph that is loaded before any post
+// leaves none.
+func (h *Handler) outdate(ctx context.Context, follows []domain.Relation) error {
+	if found, err := h.store.HasPosts(ctx); !found || err != nil {
+		return domain.Wrap("look for posts", err)
+	}
+	readers := make([]string, len(follows))
+	for i, follow := range follows {
+		readers[i] = follow.User
+	}
+	slices.Sort(readers)
+	return domain.Wrap("mark timelines outdated", h.store.Raise(ctx, slices.Compact(readers), store.StaleCounter))
+}
+
+// FollowUp implements outbox.Handler.
+func (h *Handler) FollowUp(ctx context.Context, _ *outbox.Job, changes []domain.Change) error {
+	var follows []domain.RelationKey
+	for _, c := range changes {
+		if c.Relation.Kind == domain.Follows {
+			follows = append(follows, c.Relation.RelationKey)
+		}
+	}
+	return h.recounts.Do(ctx, follows)
+}
+
+// Purge implements outbox.Handler.
+func (h *Handler) Purge(ctx context.Context, changes []domain.Change) error {
+	keys := make([]domain.RelationKey, len(changes))
+	for i, c := range changes {
+		keys[i] = c.Relation.RelationKey
+	}
+	slices.SortFunc(keys, domain.RelationKey.Compare)
+	if err := h.store.PurgeRelations(ctx, slices.Compact(keys)); err != nil {
+		return fmt.Errorf("purge relations: %w", err)
+	}
+	return h.FollowUp(ctx, nil, changes)
+}

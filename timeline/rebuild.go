@@ -1,0 +1,149 @@
+package timeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/outbox"
+	"github.com/fanline/fanline/internal/parallel"
+	"github.com/fanline/fanline/internal/store"
+)
+
+// rebuildsAtOnce keeps a task's rebuilds from crowding out reads.
+const rebuildsAtOnce = 4
+
+// RunRebuild is the outbox.TaskHandler that rebuilds some readers' windows, or all.
+func (s *Service) RunRebuild(ctx context.Context, job *outbox.Job) error {
+	rebuild := func(readers []string) error {
+		return parallel.Each(ctx, rebuildsAtOnce, readers, func(ctx context.Context, _ int, reader string) error { return s.rebuild(ctx, reader, math.MaxInt) })
+	}
+	if !job.Task.RebuildAll {
+		return rebuild(job.Task.Rebuild)
+	}
+	cursor, err := job.Checkpoint(ctx)
+	for err == nil {
+		var readers []string
+		if readers, cursor, err = store.ScanReaders(ctx, s.store, cursor); err != nil {
+			return fmt.Errorf("list readers: %w", err)
+		}
+		if err := rebuild(readers); err != nil || len(cursor) == 0 {
+			return err
+		}
+		err = job.Save(ctx, cursor)
+	}
+	return err
+}
+
+var errTooManyFollows = errors.New("the reader follows too many accounts to rebuild during a read")
+
+// rebuild makes a reader's window whole from the facts. It can run beside deliveries, trims and other rebuilds.
+func (s *Service) rebuild(ctx context.Context, reader string, maxFollows int) error {
+	// The header is read first: history that is imported from here on raises Stale past what is stored as Built.
+	header, err := s.roomyHeader(ctx, reader)
+	if err != nil {
+		return err
+	}
+	refill, err := s.config.Sampling.Rebuild(ctx, reader, header)
+	if err != nil {
+		return err
+	}
+	g := s.windowGatherer(reader, header, refill.Keep)
+	if err := g.add(ctx, []store.Member{exempt(reader)}); err != nil {
+		return err
+	}
+	for page, err := range s.follows(ctx, reader) {
+		if err != nil {
+			return err
+		}
+		if maxFollows -= len(page); maxFollows < 0 {
+			return errTooManyFollows
+		}
+		if err := g.add(ctx, page); err != nil {
+			return err
+		}
+	}
+	s.config.Stats.Rebuilds.Add(1)
+	return s.storeGathered(ctx, g, domain.Header{Built: header.Stale, Sampling: refill.End(g.dropped)}, header.Resets)
+}
+
+// roomyHeader reads a header, after resetting a window that is depleted, since a rebuild cannot fill in below a horizon.
+func (s *Service) roomyHeader(ctx context.Context, reader string) (domain.Header, error) {
+	header, err := s.store.Header(ctx, reader)
+	if err != nil || header.Horizon == 0 {
+		return header, domain.Wrap("read a timeline's header", err)
+	}
+	if depleted, err := s.depleted(ctx, reader); err != nil || !depleted {
+		return header, err
+	}
+	if err := s.store.Reset(ctx, reader); err != nil {
+		return header, fmt.Errorf("reset a timeline: %w", err)
+	}
+	header, err = s.store.Header(ctx, reader)
+	return header, domain.Wrap("read a timeline's header", err)
+}
+
+// depleted reports whether a trimmed window has under half its length in rows of accounts that the reader still hears.
+func (s *Service) depleted(ctx context.Context, reader string) (bool, error) {
+	w, err := s.store.Window(ctx, reader, domain.Since(0), 2*s.config.Length)
+	if err != nil || w.Horizon == 0 {
+		return false, domain.Wrap("read a timeline", err)
+	}
+	authors := make([]string, len(w.Entries))
+	for i, e := range w.Entries {
+		authors[i] = e.Author
+	}
+	relationships, err := s.store.Relationships(ctx, reader, authors)
+	heard := 0
+	for i, relationship := range relationships {
+		if authors[i] == reader || relationship.Follow.Active() && !relationship.Silenced() {
+			heard++
+		}
+	}
+	return 2*heard < s.config.Length, domain.Wrap("read the reader's relations", err)
+}
+
+// Backfill adds the posts of a newly followed, favorite or unmuted account to the follower's window. The follow must be stored
+// first: a post reads its followers only after it is in its feed, so one of the two sees the other.
+func (s *Service) Backfill(ctx context.Context, follow domain.Relation) error {
+	if err := s.store.Raise(ctx, []string{follow.User}, store.FollowsCounter); err != nil {
+		return fmt.Errorf("note a new follow: %w", err)
+	}
+	header, err := s.store.Header(ctx, follow.User)
+	if err != nil {
+		return fmt.Errorf("read a timeline's header: %w", err)
+	}
+	refill := s.config.Sampling.Backfill(follow.User, header)
+	g := s.windowGatherer(follow.User, header, refill.Keep)
+	if err := g.add(ctx, []store.Member{{ID: follow.Target, RelationState: follow.RelationState}}); err != nil {
+		return err
+	}
+	return s.storeGathered(ctx, g, domain.Header{Sampling: refill.End(g.dropped)}, header.Resets)
+}
+
+// windowGatherer looks for one entry more than a window holds, which if found becomes its horizon.
+func (s *Service) windowGatherer(reader string, header domain.Header, keep float64) *gatherer {
+	return &gatherer{posts: s.store, reader: reader, keep: keep, span: domain.Since(header.Horizon), want: s.config.Length + 1}
+}
+
+// storeGathered writes a gather's rows, and then next with the horizon that they reach.
+func (s *Service) storeGathered(ctx context.Context, g *gatherer, next domain.Header, resets int64) error {
+	rows := g.top
+	if len(rows) == g.want {
+		next.Horizon, next.Resets, rows = rows[g.want-1].Time, resets, rows[:g.want-1]
+	}
+	if len(rows) > 0 {
+		if err := s.store.Append(ctx, store.BatchFor(g.reader, rows...)); err != nil {
+			return fmt.Errorf("write gathered rows: %w", err)
+		}
+	}
+	if next == (domain.Header{}) {
+		return nil
+	}
+	if err := s.store.MergeHeader(ctx, g.reader, next); err != nil {
+		return fmt.Errorf("write a timeline's header: %w", err)
+	}
+	return nil
+}
