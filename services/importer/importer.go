@@ -75,10 +75,11 @@ func DryRun(ctx context.Context, r io.Reader, o Options) (Preview, error) {
 }
 
 func check(ctx context.Context, in *source, o edgelist.Options) (checked, error) {
-	text, err := in.open(ctx, "checking")
+	opened, err := in.open(ctx, "checking")
 	if err != nil {
 		return nil, err
 	}
+	text := bufio.NewReaderSize(opened, 64<<10)
 	switch isEvents, err := holdsEvents(text); {
 	case err != nil:
 		return nil, err

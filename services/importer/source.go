@@ -1,14 +1,10 @@
 package importer
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/fanline/fanline/services/importer/edgelist"
 )
@@ -40,7 +36,7 @@ func newSource(r io.Reader, progress func(stage string) io.Writer) *source {
 }
 
 // open returns the text from its start. The first reading has to reach the end before there is another.
-func (s *source) open(ctx context.Context, stage string) (*bufio.Reader, error) {
+func (s *source) open(ctx context.Context, stage string) (io.Reader, error) {
 	r := s.first
 	if s.first = nil; r == nil {
 		var err error
@@ -51,7 +47,7 @@ func (s *source) open(ctx context.Context, stage string) (*bufio.Reader, error) 
 	if s.progress != nil {
 		r = io.TeeReader(r, s.progress(stage))
 	}
-	return decode(cancellable{ctx, r})
+	return edgelist.Decompress(cancellable{ctx, r})
 }
 
 // cancellable ends a long reading, during which no call to the server would notice an interrupt.
@@ -65,13 +61,4 @@ func (c cancellable) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	return c.r.Read(p)
-}
-
-// decode unpacks r and turns it into UTF-8 without a byte-order mark.
-func decode(r io.Reader) (*bufio.Reader, error) {
-	plain, err := edgelist.Decompress(r)
-	if err != nil {
-		return nil, err
-	}
-	return bufio.NewReaderSize(transform.NewReader(plain, unicode.BOMOverride(transform.Nop)), 64<<10), nil
 }

@@ -8,13 +8,14 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/fanline/fanline/services/importer/edgelist"
 )
 
 // ReadUsers reads a list of accounts, one id on each line, plain or gzip. Blank lines and padding are dropped. An
 // id in double quotes may hold padding and backslash escapes, which is how commands print ids.
 func ReadUsers(r io.Reader) ([]string, error) {
-	const maxIDBytes = 256
-	text, err := decode(r)
+	text, err := edgelist.Decompress(r)
 	if err != nil {
 		return nil, err
 	}
@@ -32,8 +33,8 @@ func ReadUsers(r io.Reader) ([]string, error) {
 				return nil, fmt.Errorf("line %d: expected one id, and the line starts with a quote but is not one quoted string", l.number)
 			}
 		}
-		if id == "" || len(id) > maxIDBytes {
-			return nil, fmt.Errorf("line %d: an id is 1 to %d bytes", l.number, maxIDBytes)
+		if id == "" || len(id) > edgelist.MaxIDBytes {
+			return nil, fmt.Errorf("line %d: an id is 1 to %d bytes", l.number, edgelist.MaxIDBytes)
 		}
 		users = append(users, id)
 	}

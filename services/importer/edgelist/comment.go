@@ -17,8 +17,8 @@ func (l *layout) commentHeader(opening sample, given columnsFlag) (row, bool) {
 		if _, afterLabel, found := strings.Cut(text, ": "); found {
 			text = afterLabel
 		}
-		for _, sep := range []separator(string(rune(l.sep)) + separators) {
-			fields, err := split(nil, strings.TrimSpace(text), sep)
+		for _, sep := range append([]*separator{l.sep}, usualSeparators...) {
+			fields, err := split(strings.TrimSpace(text), sep)
 			r := row{line: candidate, fields: fields}
 			if err == nil && isHeader(fields, given) && l.linesUp(r, sep, given) {
 				return r, true
@@ -29,7 +29,7 @@ func (l *layout) commentHeader(opening sample, given columnsFlag) (row, bool) {
 }
 
 // linesUp reports whether the names in a comment stand over the columns, and are not just words in a sentence.
-func (l *layout) linesUp(r row, sep separator, given columnsFlag) bool {
+func (l *layout) linesUp(r row, sep *separator, given columnsFlag) bool {
 	if r.used() > l.width {
 		return false
 	}
@@ -69,13 +69,13 @@ func (l *layout) checkIsComment(candidate line, text string) error {
 	if text == "" || text[0] == ' ' || text[0] == '\t' {
 		return nil
 	}
-	fields, err := split(nil, candidate.text, l.sep)
+	fields, err := split(candidate.text, l.sep)
 	r := row{line: candidate, fields: fields}
 	if err != nil || !r.hasWidth(l.width) || r.cell(l.follower) == "" || r.cell(l.followee) == "" {
 		return nil //nolint:nilerr // What cannot be a row is a comment.
 	}
 	marked := r.cell(0)
-	if isSpreadsheetError(marked) {
+	if slices.Contains(spreadsheetErrors, marked) {
 		return candidate.errorf("%s is a spreadsheet's error value; repair or remove the row", show(marked))
 	}
 	inGenerated := l.follower == 0 && l.generated[0] || l.followee == 0 && l.generated[1]

@@ -37,7 +37,7 @@ func (l *layout) useNoKnownHeader(s sample, rows table, given columnsFlag) (tabl
 		return rest, l.setHeader(first, rest, given)
 	}
 
-	switch verdict := l.judge(first, rest); {
+	switch verdict := l.weighFirstRow(first, rest); {
 	case verdict == surelyHeader && given.numbered:
 		return rest, l.setHeader(first, rest, given)
 	case verdict >= maybeHeader && len(l.idColumns(&first, rest)) < 2 && (!given.set || rest.holdsStates(l.followee)):
@@ -67,7 +67,7 @@ func (l *layout) isTitle(r row, below table) bool {
 		return false
 	}
 	if r.used() == 1 && shapeOf(text) == proseShape {
-		return !strings.ContainsAny(text[:1], "0123456789") && !below.resembles(0, text) && !below.hasID(strings.Fields(text))
+		return !startsWithDigit(text) && !below.resembles(0, text) && !below.hasID(strings.Fields(text))
 	}
 	// The next row may be more of the title, or a header.
 	return below[min(1, len(below)-1):].standsOut(0, text) && (r.used() == 1 || r.used() > l.width || !below.resembles(1, r.cell(1)))
@@ -104,8 +104,8 @@ const (
 	surelyHeader         // column numbers make it a header
 )
 
-// judge weighs whether the first row is a header with names that are not known.
-func (l *layout) judge(first row, rest table) verdict {
+// weighFirstRow weighs whether the first row is a header with names that are not known.
+func (l *layout) weighFirstRow(first row, rest table) verdict {
 	a, b := first.cell(l.follower), first.cell(l.followee)
 	if a == "0" && b == "1" && len(rest) > 0 && !rest.resembles(l.follower, a) && !rest.resembles(l.followee, b) {
 		return likelyHeader // pandas, without the index

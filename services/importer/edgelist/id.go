@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
 
-const maxIDBytes = 256
+// MaxIDBytes is the length of the longest id.
+const MaxIDBytes = 256
 
 // reformattedNumber matches what spreadsheets and data frames make of a numeric id.
 // An IPv4 address and a hexadecimal id such as 12e45 do not match.
@@ -21,34 +23,16 @@ var reformattedNumber = regexp.MustCompile(`^(` +
 // checkID refuses a value that is not an id, or that was one until some program changed it.
 // In a generated column, one of numbers or UUIDs, the words for a missing value are refused too.
 func checkID(f field, generated bool) error {
-	id := f.text
-	if id == "" {
+	switch id := f.text; {
+	case id == "":
 		return errors.New("is empty")
-	}
-	if len(id) > maxIDBytes {
-		return fmt.Errorf("is %d bytes long; the limit for an id is %d", len(id), maxIDBytes)
-	}
-	if generated && isPlaceholder(id) || id == `\N` || isSpreadsheetError(id) {
+	case len(id) > MaxIDBytes:
+		return fmt.Errorf("is %d bytes long; the limit for an id is %d", len(id), MaxIDBytes)
+	case generated && slices.Contains(placeholders, id) || id == `\N` || slices.Contains(spreadsheetErrors, id):
 		return errors.New("marks a missing value or a total, not an account; repair or remove the row")
-	}
-	var seen byteClass
-	for i := range len(id) {
-		seen |= classOf(id[i])
-	}
-	if seen&unusualByte != 0 {
-		if err := checkUnusualID(f); err != nil {
-			return err
-		}
-	}
-	if seen&^(digitByte|letterByte) != 0 && seen&digitByte != 0 && mayBeNumber(id) && reformattedNumber.MatchString(id) {
+	case startsWithDigit(id) && strings.ContainsAny(id, ".,+'’ \u00a0\u202f") && reformattedNumber.MatchString(id):
 		return errors.New("looks like a number that a spreadsheet reformatted, which can lose digits; " +
 			"export the file again with the id columns as text")
-	}
-	return nil
-}
-
-func checkUnusualID(f field) error {
-	switch id := f.text; {
 	case !utf8.ValidString(id):
 		return errors.New("is not valid UTF-8; save the file as UTF-8")
 	case strings.ContainsRune(id, utf8.RuneError):
@@ -71,46 +55,9 @@ func checkUnusualID(f field) error {
 	return nil
 }
 
-// byteClass lets ordinary ids pass after one look at each byte.
-type byteClass uint8
-
-const (
-	digitByte byteClass = 1 << iota
-	letterByte
-	markByte // punctuation that is usual in ids
-	unusualByte
+var (
+	placeholders      = strings.Fields("NULL null NaN nan NA N/A n/a <NA> None undefined - Total total TOTAL")
+	spreadsheetErrors = strings.Fields("#N/A #REF! #VALUE! #NAME? #NUM! #NULL! #DIV/0!")
 )
 
-func classOf(c byte) byteClass {
-	switch {
-	case '0' <= c && c <= '9':
-		return digitByte
-	case 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z':
-		return letterByte
-	case c == '-' || c == '_' || c == ':' || c == '.' || c == '@' || c == '/':
-		return markByte
-	default:
-		return unusualByte
-	}
-}
-
-// mayBeNumber spares UUIDs and names the cost of a regular expression.
-func mayBeNumber(id string) bool {
-	return classOf(id[0]) == digitByte && classOf(id[len(id)-1]) == digitByte && strings.Count(id, "-") < 2
-}
-
-func isPlaceholder(value string) bool {
-	switch value {
-	case "NULL", "null", "NaN", "nan", "NA", "N/A", "n/a", "<NA>", "None", "undefined", "-", "Total", "total", "TOTAL":
-		return true
-	}
-	return false
-}
-
-func isSpreadsheetError(value string) bool {
-	switch value {
-	case "#N/A", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#DIV/0!":
-		return true
-	}
-	return false
-}
+func startsWithDigit(text string) bool { return text != "" && '0' <= text[0] && text[0] <= '9' }

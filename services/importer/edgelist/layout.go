@@ -12,7 +12,7 @@ const maxTitleRows = 30
 // layout is how one file arranges its edges.
 type layout struct {
 	columns
-	sep       separator
+	sep       *separator
 	width     int     // fields in a row
 	header    *row    // nil if there is none
 	titles    int     // rows skipped above the header or the first edge
@@ -34,15 +34,14 @@ func detect(s sample, given columnsFlag, o Options) (l layout, body table, err e
 	}
 	content := s.content()
 	if len(content) > 0 {
-		if sep, declared := declaredSeparator(content[0]); declared {
-			l.sep, l.preamble = sep, content[0].number
-			s, content = s.after(l.preamble), content[1:]
+		if l.sep = declaredSeparator(content[0]); l.sep != nil {
+			l.preamble, content = content[0].number, content[1:]
 		}
 	}
 	switch {
 	case len(content) == 0:
 		err = ErrNoEdges
-	case l.sep != 0:
+	case l.sep != nil:
 	case l.user != "":
 		l.sep = listSeparator(content)
 	default:
@@ -51,7 +50,7 @@ func detect(s sample, given columnsFlag, o Options) (l layout, body table, err e
 	if err != nil {
 		return l, nil, err
 	}
-	if body = s.rows(l.sep); len(body) == 0 {
+	if body = s.after(l.preamble).rows(l.sep); len(body) == 0 {
 		return l, nil, ErrNoEdges
 	}
 	if l.user != "" {
@@ -83,7 +82,7 @@ func detect(s sample, given columnsFlag, o Options) (l layout, body table, err e
 func (l *layout) findHeader(rows table, given columnsFlag) int {
 	for i, r := range rows[:min(len(rows), maxTitleRows+1)] {
 		// Cut at spaces, the title "Follows from May to June" would pass for a header.
-		if isHeader(r.fields, given) && (l.sep != spaces || r.used() <= rows[i+1:].width()) {
+		if isHeader(r.fields, given) && (l.sep != spaces || given.list || r.used() <= rows[i+1:].width()) {
 			return i
 		}
 	}

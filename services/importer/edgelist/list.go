@@ -4,13 +4,9 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 )
-
-// userMark stands for the --user account in --columns.
-const userMark = "@"
 
 var (
 	accountName = regexp.MustCompile(`^(account|user|profile)?(address|acct|url|link)$|^(accounts|users|usernames?|handles|email)$`)
@@ -18,29 +14,13 @@ var (
 	inboundName = regexp.MustCompile(`(follower|blocker|muter|subscriber|\bfan)s?\b|(followed|blocked|muted) ?by|\b(follow|block|mut)\w* me\b|incoming|inbound`)
 )
 
-// parseListColumn reads --columns where --user is given: COLUMN, @,COLUMN or COLUMN,@.
-func parseListColumn(value string) (columnsFlag, error) {
-	parts, err := split(nil, value, comma)
-	f := columnsFlag{set: true, hasSide: len(parts) == 2, userIsFollowee: len(parts) == 2 && parts[1].text == userMark}
-	parts = slices.DeleteFunc(parts, func(p field) bool { return p.text == userMark })
-	if err == nil && len(parts) == 1 && parts[0].text != "" {
-		n, err := strconv.Atoi(parts[0].text)
-		f.numbered, f.numbers, f.names[0] = err == nil, columns{n - 1, n - 1}, parts[0].text
-		if !f.numbered || n >= 1 {
-			return f, nil
-		}
-	}
-	return f, fmt.Errorf("--columns %s: with --user, give the one column of accounts, by name or by number from 1; "+
-		"write COLUMN,@ if those accounts follow the user", show(value))
-}
-
 // listSeparator is the separator that most lines have. A pipe or a space is more likely part of an id.
-func listSeparator(lines []line) separator {
+func listSeparator(lines []line) *separator {
 	best, most := comma, 0
-	for _, sep := range []separator{tab, semicolon, comma, pipe} {
+	for _, sep := range []*separator{tab, semicolon, comma, pipe} {
 		count := 0
 		for _, l := range lines {
-			fields, err := split(nil, l.text, sep)
+			fields, err := split(l.text, sep)
 			if err == nil && len(fields) > 1 && sep == pipe && slices.ContainsFunc(fields, namesAccounts) {
 				return pipe
 			}
@@ -61,12 +41,7 @@ func namesAccounts(f field) bool {
 
 // useList settles a file that lists the accounts which one user follows, mutes or blocks, and returns their rows.
 func (l *layout) useList(rows table, given columnsFlag, fileName string) (table, error) {
-	at := slices.IndexFunc(rows[:min(len(rows), maxTitleRows+1)], func(r row) bool {
-		if given.named() {
-			return indexOfName(r.fields, given.names[0]) >= 0
-		}
-		return slices.ContainsFunc(r.fields, namesAccounts) && !slices.ContainsFunc(r.fields, func(f field) bool { return shapeOf(f.text) == dateShape })
-	})
+	at := l.findHeader(rows, given)
 	if at < 0 && given.named() {
 		return nil, rows[0].errorf("found no header with one column %s, which --columns names; the first row is %s", show(given.names[0]), show(rows[0].text))
 	}

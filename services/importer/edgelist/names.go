@@ -1,6 +1,8 @@
 package edgelist
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -21,79 +23,52 @@ const (
 	blockedRole // or muted; also a usual name for a flag
 )
 
-const maxNameBytes = 32
+// roles holds every known name, squashed: each stem alone, and with each ending.
+var roles = func() map[string]role {
+	const endings = "id uid uuid did name handle screenname email node nodeid user userid username account accountid"
+	names := map[string]role{}
+	for r, stems := range []string{
+		followerRole: "follower",
+		followeeRole: "followee following followed follows",
+		sourceRole:   "source src from startid",
+		targetRole:   "target tgt dst dest destination to endid",
+		userRole:     "user account",
+		vagueRole: "id uid did name handle screen node vertex friend follow followedby actor subject author subscriber " +
+			"start end col column index weight timestamp createdat",
+		countRole:   "followers",
+		blockerRole: "blocker blockedby muter mutedby",
+		blockedRole: "blocked blockee blocking blocks muted mutee muting mutes",
+	} {
+		for stem := range strings.FieldsSeq(stems) {
+			names[stem] = role(r)
+			for ending := range strings.FieldsSeq(endings) {
+				names[stem+ending] = cmp.Or(names[stem+ending], role(r))
+			}
+		}
+	}
+	return names
+}()
 
-// roleOf reads a name without regard to case, punctuation or an ending such as "_id". It runs on every row
-// with textual ids, so it does not allocate.
+// roleOf reads a name without regard to case, punctuation or an ending such as "_id".
 func roleOf(name string) role {
 	// Neo4j writes :START_ID(User), with or without a name before the colon.
-	if _, tag, found := strings.Cut(name, ":"); found {
-		switch tag, _, _ = strings.Cut(tag, "("); {
-		case strings.EqualFold(strings.TrimSpace(tag), "START_ID"):
-			return sourceRole
-		case strings.EqualFold(strings.TrimSpace(tag), "END_ID"):
-			return targetRole
-		}
+	_, tag, _ := strings.Cut(name, ":")
+	tag, _, _ = strings.Cut(tag, "(")
+	if tag = strings.TrimSpace(tag); strings.EqualFold(tag, "START_ID") || strings.EqualFold(tag, "END_ID") {
+		name = tag
 	}
-	if len(name) > maxNameBytes {
+	r := roles[squash(name)]
+	switch {
+	case r == noRole || !plainName.MatchString(name):
 		return noRole
+	case r == followeeRole && strings.Contains(name, "#"):
+		return countRole // "# following"
 	}
-	var buffer [maxNameBytes]byte
-	word := buffer[:0]
-	for i := range len(name) {
-		switch c := name[i]; {
-		case 'a' <= c && c <= 'z':
-			word = append(word, c)
-		case 'A' <= c && c <= 'Z':
-			word = append(word, c+'a'-'A')
-		case c != '_' && c != '-' && c != ' ' && c != '.' && c != ':' && c != '#' && c != '~':
-			return noRole
-		}
-	}
-	for end := min(len(word), len("destination")); end >= len("to"); end-- {
-		if r := roleOfStem(word[:end]); r != noRole && isNameEnding(word[end:]) {
-			if r == followeeRole && strings.Contains(name, "#") {
-				return countRole // "# following"
-			}
-			return r
-		}
-	}
-	return noRole
+	return r
 }
 
-func roleOfStem(stem []byte) role {
-	switch string(stem) {
-	case "follower":
-		return followerRole
-	case "followee", "following", "followed", "follows":
-		return followeeRole
-	case "source", "src", "from", "startid":
-		return sourceRole
-	case "target", "tgt", "dst", "dest", "destination", "to", "endid":
-		return targetRole
-	case "blocker", "blockedby", "muter", "mutedby":
-		return blockerRole
-	case "blocked", "blockee", "blocking", "blocks", "muted", "mutee", "muting", "mutes":
-		return blockedRole
-	case "user", "account":
-		return userRole
-	case "followers":
-		return countRole
-	case "id", "uid", "did", "name", "handle", "screen", "node", "vertex", "friend", "follow", "followedby", "actor",
-		"subject", "author", "subscriber", "start", "end", "col", "column", "index", "weight", "timestamp", "createdat":
-		return vagueRole
-	}
-	return noRole
-}
-
-func isNameEnding(ending []byte) bool {
-	switch string(ending) {
-	case "", "id", "uid", "uuid", "did", "name", "handle", "screenname", "email",
-		"node", "nodeid", "user", "userid", "username", "account", "accountid":
-		return true
-	}
-	return false
-}
+// plainName keeps an id such as @user from passing for a name.
+var plainName = regexp.MustCompile(`^[\w .:#~-]+$`)
 
 // follows reports whether a column of role r names the follower of the account in a column of role other.
 func (r role) follows(other role) bool {
@@ -115,9 +90,9 @@ func (r role) follows(other role) bool {
 func readings(header []field) []columns {
 	const enough = 64 // bounds the work on a very wide header; only a few roles are ever needed
 	var named []int
-	roles := make([]role, len(header))
+	of := make([]role, len(header))
 	for i, f := range header {
-		if roles[i] = roleOf(f.text); roles[i] != noRole && roles[i] != vagueRole && len(named) < enough {
+		if of[i] = roleOf(f.text); of[i] != noRole && of[i] != vagueRole && len(named) < enough {
 			named = append(named, i)
 		}
 	}
@@ -125,13 +100,13 @@ func readings(header []field) []columns {
 	for _, i := range named {
 		for _, j := range named {
 			switch {
-			case !roles[i].follows(roles[j]):
-			case roles[i] == blockerRole || roles[j] == blockedRole:
+			case !of[i].follows(of[j]):
+			case of[i] == blockerRole || of[j] == blockedRole:
 				blocks = append(blocks, columns{i, j})
 			default:
 				all = append(all, columns{i, j})
 			}
-			if roles[i] == followerRole && roles[j] == followeeRole {
+			if of[i] == followerRole && of[j] == followeeRole {
 				explicit = append(explicit, columns{i, j})
 			}
 		}
@@ -161,12 +136,13 @@ func directionOf(header []field) (columns, bool) {
 	return found[0], true
 }
 
-// isHeader reports whether the fields name a follower and a followee column.
+// isHeader reports whether the fields name a follower and a followee column or, in one account's list, its column.
 func isHeader(fields []field, given columnsFlag) bool {
 	if given.named() {
 		_, found := given.find(fields)
 		return found
 	}
 	// "From,2026-01-01,To,2026-02-01" is a title.
-	return len(readings(fields)) > 0 && !slices.ContainsFunc(fields, func(f field) bool { return shapeOf(f.text) == dateShape })
+	hasDate := slices.ContainsFunc(fields, func(f field) bool { return shapeOf(f.text) == dateShape })
+	return !hasDate && (len(readings(fields)) > 0 || given.list && slices.ContainsFunc(fields, namesAccounts))
 }

@@ -43,7 +43,7 @@ func (o Options) Kind() Kind { return cmp.Or(o.As, Follows) }
 
 // Reader reads the edges of one file in bounded memory. It is not safe for concurrent use.
 type Reader struct {
-	lines  lineSource
+	lines  *lineReader
 	layout layout
 	given  columnsFlag
 	filter filter
@@ -65,8 +65,8 @@ func NewReader(r io.Reader, o Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	scanner := newLineScanner(r)
-	start, err := takeSample(scanner)
+	lines := newLineReader(r)
+	start, err := takeSample(lines)
 	if err != nil {
 		return nil, err
 	}
@@ -85,13 +85,8 @@ func NewReader(r io.Reader, o Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{
-		lines:    &replay{held: start.after(found.preamble), rest: scanner},
-		layout:   found,
-		given:    given,
-		filter:   filter,
-		shortest: maxIDBytes,
-	}, nil
+	lines.ahead = start.after(found.preamble)
+	return &Reader{lines: lines, layout: found, given: given, filter: filter, shortest: MaxIDBytes}, nil
 }
 
 // Read returns the next edge, or io.EOF at a clean end. Self-loops and duplicates are returned like any other.
@@ -169,7 +164,7 @@ func (r *Reader) next() (Edge, error) {
 }
 
 func (r *Reader) checkComment(l line, text string) error {
-	fields, err := split(nil, strings.TrimSpace(text), r.layout.sep)
+	fields, err := split(strings.TrimSpace(text), r.layout.sep)
 	if err == nil {
 		names := &row{line: l, fields: fields}
 		if r.repeatsHeader(names) {
@@ -184,7 +179,7 @@ func (r *Reader) checkComment(l line, text string) error {
 
 func (r *Reader) repeatsHeader(candidate *row) bool {
 	header := r.layout.header
-	if header == nil || !strings.EqualFold(candidate.cell(r.layout.follower), header.cell(r.layout.follower)) {
+	if header == nil {
 		return false
 	}
 	for i, f := range header.fields {

@@ -1,8 +1,10 @@
 package edgelist
 
 import (
+	"encoding/csv"
 	"errors"
 	"io"
+	"regexp"
 	"strings"
 )
 
@@ -45,12 +47,12 @@ func (r *row) used() int {
 // hasWidth reports whether the row has that many fields, give or take trailing separators.
 func (r *row) hasWidth(width int) bool { return r.used() <= width && width <= len(r.fields) }
 
-// read fills the row from first, and from more while a quote is open. It reuses the row's fields.
-func (r *row) read(first line, more lineSource, sep separator) error {
+// read fills the row from first, and from more while a quote is open.
+func (r *row) read(first line, more *lineReader, sep *separator) error {
 	r.line = first
 	for lines := 1; ; lines++ {
 		var err error
-		if r.fields, err = split(r.fields[:0], r.text, sep); err == nil {
+		if r.fields, err = split(r.text, sep); err == nil {
 			return nil
 		}
 		if !errors.Is(err, errOpenQuote) {
@@ -72,52 +74,60 @@ func (r *row) read(first line, more lineSource, sep separator) error {
 	}
 }
 
-// split appends the fields of text, quoted as RFC 4180 has it and stripped of padding outside the quotes.
-//
-// encoding/csv cannot do this job. It refuses padding after a closing quote, drops empty tab-separated fields
-// when it trims, and hides whether a field was quoted, which decides whether a space belongs to the id.
-func split(fields []field, text string, sep separator) ([]field, error) {
-	for {
-		text = sep.skipPadding(text)
-		var f field
-		switch {
-		case sep == spaces && text == "":
-			return fields, nil
-		case sep == spaces && len(fields) >= 2 && text[0] == '{' && strings.HasSuffix(text, "}"):
-			return append(fields, field{text: text}), nil // the attributes that NetworkX writes after an edge
-		case text != "" && text[0] == '"':
-			var closed bool
-			if f.text, text, closed = unquote(text); !closed {
-				return fields, errOpenQuote
-			}
-			f.quoted = true
-			end := sep.index(text)
-			if strings.TrimSpace(text[:end]) != "" {
-				return fields, errAfterQuote
-			}
-			text = text[end:]
-		default:
-			end := sep.index(text)
-			f.text, text = strings.TrimSpace(text[:end]), text[end:]
+// split cuts a row into fields, without the padding outside quotes.
+func split(text string, sep *separator) ([]field, error) {
+	var attributes []field
+	if sep == spaces && strings.Contains(text, "{") {
+		if m := networkXEdge.FindStringSubmatch(text); m != nil {
+			text, attributes = m[1], []field{{text: m[2]}}
 		}
-		fields = append(fields, f)
-		if text == "" {
-			return fields, nil
-		}
-		text = text[1:]
 	}
+	if strings.Contains(text, `"`) {
+		fields, err := splitQuoted(text, sep)
+		return append(fields, attributes...), err
+	}
+	// Most rows have no quotes, and starting a csv.Reader would cost more than reading them.
+	values := strings.Split(text, string(sep.char))
+	if sep == spaces {
+		values = strings.FieldsFunc(text, func(c rune) bool { return c == ' ' || c == '\t' })
+	}
+	fields := make([]field, len(values))
+	for i, value := range values {
+		fields[i].text = strings.TrimSpace(value)
+	}
+	return append(fields, attributes...), nil
 }
 
-// unquote reads the quoted field at the start of text.
-func unquote(text string) (value, rest string, closed bool) {
-	for end := 1; ; end += len(`""`) {
-		i := strings.IndexByte(text[end:], '"')
-		if i < 0 {
-			return "", "", false
-		}
-		end += i
-		if !strings.HasPrefix(text[end:], `""`) {
-			return strings.ReplaceAll(text[1:end], `""`, `"`), text[end+1:], true
+// networkXEdge matches two ids and the attributes that NetworkX writes after them, which are one field.
+var networkXEdge = regexp.MustCompile(`^(\s*\S+\s+\S.*?)\s+(\{.*\})$`)
+
+func splitQuoted(text string, sep *separator) ([]field, error) {
+	if sep == spaces {
+		text = strings.Trim(text, " \t")
+	}
+	// The added separator lets the first field match like the others, and puts an empty field before it.
+	text = sep.quotedField.ReplaceAllString(string(sep.char)+text, string(sep.char)+"${1}")
+	r := csv.NewReader(strings.NewReader(text))
+	r.Comma = sep.char
+	values, err := r.Read()
+	if errors.Is(err, csv.ErrBareQuote) { // a quote inside a field, as in 5'11", is part of it
+		r = csv.NewReader(strings.NewReader(text))
+		r.Comma, r.LazyQuotes = sep.char, true
+		values, err = r.Read()
+	}
+	if err != nil && strings.Count(text, `"`)%2 == 1 {
+		return nil, errOpenQuote
+	} else if err != nil {
+		return nil, errAfterQuote
+	}
+	lines := strings.Split(text, "\n")
+	fields := make([]field, len(values))
+	for i, value := range values {
+		line, column := r.FieldPos(i)
+		fields[i] = field{text: value, quoted: true}
+		if !strings.HasPrefix(lines[line-1][column-1:], `"`) {
+			fields[i] = field{text: strings.TrimSpace(value)}
 		}
 	}
+	return fields[1:], nil
 }

@@ -2,110 +2,98 @@ package edgelist
 
 import (
 	"math"
+	"regexp"
 	"strings"
 )
 
-type separator byte
+// separator is what stands between the fields of a row.
+type separator struct {
+	char rune
+	name string
+	// quotedField matches a separator and the quoted field after it, with the padding that encoding/csv refuses.
+	quotedField *regexp.Regexp
+}
 
-const (
-	tab       separator = '\t'
-	comma     separator = ','
-	semicolon separator = ';'
-	pipe      separator = '|'
-	spaces    separator = ' ' // any run of spaces and tabs
+// quotedText also matches a field whose quote is still open at the end of the line.
+const quotedText = `("(?:[^"]|"")*"?)`
 
-	// separators are in order of preference.
-	separators = "\t,;| "
+var (
+	tab       = newSeparator('\t', "tab")
+	comma     = newSeparator(',', "comma")
+	semicolon = newSeparator(';', "semicolon")
+	pipe      = newSeparator('|', "pipe")
+	spaces    = &separator{' ', "space", regexp.MustCompile(`[ \t]+` + quotedText + `?`)} // any run of spaces and tabs
+
+	// usualSeparators are in order of preference.
+	usualSeparators = []*separator{tab, comma, semicolon, pipe, spaces}
 )
 
-func (s separator) String() string {
-	switch s {
-	case tab:
-		return "tab"
-	case comma:
-		return "comma"
-	case semicolon:
-		return "semicolon"
-	case pipe:
-		return "pipe"
-	case spaces:
-		return "space"
-	default:
-		return show(string(rune(s)))
+const separators = "\t,;| "
+
+func newSeparator(char rune, name string) *separator {
+	padding := `[\t\pZ]*`
+	if char == '\t' {
+		padding = `\pZ*`
 	}
+	return &separator{char, name, regexp.MustCompile(regexp.QuoteMeta(string(char)) + padding + quotedText + padding)}
 }
 
-// index is the position of the first separator in text, or its length.
-func (s separator) index(text string) int {
-	for i := range len(text) {
-		if text[i] == byte(s) || s == spaces && text[i] == '\t' {
-			return i
-		}
-	}
-	return len(text)
-}
+func (s *separator) String() string { return s.name }
 
-func (s separator) skipPadding(text string) string {
-	for text != "" && (text[0] == ' ' || text[0] == '\t' && s != tab) {
-		text = text[1:]
-	}
-	return text
-}
+var sepLine = regexp.MustCompile(`^"?(?i:sep)=([\t !#-~])[\t,;| "]*$`)
 
-// declaredSeparator reads Excel's "sep=;" line.
-func declaredSeparator(l line) (separator, bool) {
-	text := strings.TrimPrefix(l.text, `"`)
-	const prefix = "sep="
-	if len(text) <= len(prefix) || !strings.EqualFold(text[:len(prefix)], prefix) ||
-		strings.Trim(text[len(prefix)+1:], separators+`"`) != "" {
-		return 0, false
+// declaredSeparator reads Excel's "sep=;" line. For any other line it is nil.
+func declaredSeparator(l line) *separator {
+	m := sepLine.FindStringSubmatch(l.text)
+	if m == nil {
+		return nil
 	}
-	sep := text[len(prefix)]
-	return separator(sep), sep != '"' && sep < 0x80
+	if i := strings.Index(separators, m[1]); i >= 0 {
+		return usualSeparators[i]
+	}
+	return newSeparator(rune(m[1][0]), show(m[1]))
 }
 
 // chooseSeparator picks the separator that a header shows, else the one that leaves the cleanest ids.
 // Counting characters would not do: ids hold separators too, as in auth0|5f7c,auth0|9b21.
-func chooseSeparator(lines []line, given columnsFlag) (separator, error) {
+func chooseSeparator(lines []line, given columnsFlag) (*separator, error) {
 	for _, l := range lines[:min(len(lines), maxTitleRows+1)] {
-		for _, sep := range []separator{tab, comma, semicolon, pipe} {
-			if fields, err := split(nil, l.text, sep); err == nil && isHeader(fields, given) {
+		for _, sep := range []*separator{tab, comma, semicolon, pipe} {
+			if fields, err := split(l.text, sep); err == nil && isHeader(fields, given) {
 				return sep, nil
 			}
 		}
 	}
-	var best, tied separator
+	var best, tied *separator
 	least := math.MaxInt
-	for _, sep := range []separator(separators) {
+	for _, sep := range usualSeparators {
 		switch cost, splits := sep.misfit(lines); {
 		case !splits:
 		case cost < least:
-			best, tied, least = sep, 0, cost
+			best, tied, least = sep, nil, cost
 		case cost == least && best != tab && sep != spaces:
 			tied = sep
 		}
 	}
 	first := lines[0]
-	if best == 0 {
-		if _, err := split(nil, first.text, comma); err != nil {
+	if best == nil {
+		if _, err := split(first.text, comma); err != nil {
 			return comma, nil //nolint:nilerr // Reading the row reports its quotes, or finds them closed on a later line.
 		}
-		return 0, first.errorf("%s is not two ids separated by a comma, tab, semicolon, pipe or space; %s", show(first.text), userAdvice)
+		return nil, first.errorf("%s is not two ids separated by a comma, tab, semicolon, pipe or space; %s", show(first.text), userAdvice)
 	}
-	if tied != 0 {
-		return 0, first.errorf("%s could be separated by %v or by %v; add a first line that says which: sep=%c or sep=%c",
-			show(first.text), best, tied, best, tied)
+	if tied != nil {
+		return nil, first.errorf("%s could be separated by %v or by %v; add a first line that says which: sep=%c or sep=%c",
+			show(first.text), best, tied, best.char, tied.char)
 	}
 	return best, nil
 }
 
 // misfit scores how unlike ids the first two fields of the lines are, and tells whether any line has two.
-func (s separator) misfit(lines []line) (cost int, splits bool) {
+func (s *separator) misfit(lines []line) (cost int, splits bool) {
 	const odd, wrong = 1, 3
-	var fields []field
 	for _, l := range lines {
-		var err error
-		fields, err = split(fields[:0], l.text, s)
+		fields, err := split(l.text, s)
 		if err != nil || len(fields) < 2 {
 			cost += wrong
 			continue

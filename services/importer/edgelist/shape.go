@@ -2,6 +2,7 @@ package edgelist
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -14,19 +15,25 @@ const (
 	decimalShape
 	dateShape
 	uuidShape
-	addressShape // did:plc:…, a@b.example, a URL
 	symbolShape  // only punctuation, such as ->
 	proseShape   // holds a space or ends in a colon
+	addressShape // did:plc:…, a@b.example, a URL
 	tokenShape   // anything else: alice, u17
 )
 
 var (
-	integerPattern = regexp.MustCompile(`^[-+]?\d+$`)
-	decimalPattern = regexp.MustCompile(`^[-+]?\d*[.,]\d+$`)
-	datePattern    = regexp.MustCompile(`^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d?:\d\d:\d\d)($|[T ])`)
-	uuidPattern    = regexp.MustCompile(`^[[:xdigit:]]{8}(-?[[:xdigit:]]{4}){3}-?[[:xdigit:]]{12}$`)
-	addressPattern = regexp.MustCompile(`^[^\s:@]*[:@]\S+$`)
-	symbolPattern  = regexp.MustCompile(`^[[:punct:]→←]+$`)
+	// shapePatterns are tried in order.
+	shapePatterns = [...]*regexp.Regexp{
+		emptyShape:   regexp.MustCompile(`^$`),
+		integerShape: regexp.MustCompile(`^[-+]?\d+$`),
+		decimalShape: regexp.MustCompile(`^[-+]?\d*[.,]\d+$`),
+		dateShape:    regexp.MustCompile(`^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d?:\d\d:\d\d)($|[T ])`),
+		uuidShape:    regexp.MustCompile(`^[[:xdigit:]]{8}(-?[[:xdigit:]]{4}){3}-?[[:xdigit:]]{12}$`),
+		symbolShape:  regexp.MustCompile(`^[[:punct:]→←]+$`),
+		proseShape:   regexp.MustCompile(` |:$`),
+		addressShape: regexp.MustCompile(`^[^\s:@]*[:@]\S+$`),
+		tokenShape:   regexp.MustCompile(``),
+	}
 	// wordsPattern matches what could as well be a column's name as an id.
 	wordsPattern = regexp.MustCompile(`^\pL[\pL\pM _()-]*$`)
 	// numberedPattern matches generated names: V1, node_2, Column 1.
@@ -34,26 +41,7 @@ var (
 )
 
 func shapeOf(value string) shape {
-	switch {
-	case value == "":
-		return emptyShape
-	case integerPattern.MatchString(value):
-		return integerShape
-	case decimalPattern.MatchString(value):
-		return decimalShape
-	case datePattern.MatchString(value):
-		return dateShape
-	case uuidPattern.MatchString(value):
-		return uuidShape
-	case symbolPattern.MatchString(value):
-		return symbolShape
-	case strings.Contains(value, " ") || strings.HasSuffix(value, ":"):
-		return proseShape
-	case addressPattern.MatchString(value):
-		return addressShape
-	default:
-		return tokenShape
-	}
+	return shape(slices.IndexFunc(shapePatterns[:], func(p *regexp.Regexp) bool { return p.MatchString(value) }))
 }
 
 // isText reports whether a column's name or a title could have this shape.
@@ -74,38 +62,35 @@ func (t table) usual(column int) shape {
 	return emptyShape
 }
 
+// has reports whether some value in the column passes the test.
+func (t table) has(column int, test func(string) bool) bool {
+	return slices.ContainsFunc(t, func(r row) bool { return test(r.cell(column)) })
+}
+
+func all[T any](values []T, test func(T) bool) bool {
+	return !slices.ContainsFunc(values, func(v T) bool { return !test(v) })
+}
+
 // resembles reports whether some value in the column has the shape of value.
 func (t table) resembles(column int, value string) bool {
 	want := shapeOf(value)
-	for _, r := range t {
-		if shapeOf(r.cell(column)) == want {
-			return true
-		}
-	}
-	return false
+	return t.has(column, func(v string) bool { return shapeOf(v) == want })
 }
 
 // standsOut reports whether value is text on top of a column that holds none, as a name is above numbers.
 func (t table) standsOut(column int, value string) bool {
-	for _, r := range t {
-		// A header repeats where files were joined.
-		if r.cell(column) != value && shapeOf(r.cell(column)).isText() {
-			return false
-		}
-	}
-	return shapeOf(value).isText() && t.usual(column) != emptyShape && !t.usual(column).isText()
+	// The value itself may be there again: a header repeats where files were joined.
+	return shapeOf(value).isText() && !t.has(column, func(v string) bool { return v != value && shapeOf(v).isText() }) &&
+		t.usual(column) != emptyShape && !t.usual(column).isText()
 }
 
 // mentions reports whether either id of r is in a row with other ids, which a column's name would not be.
 func (t table) mentions(r row, c columns) bool {
 	a, b := r.cell(c.follower), r.cell(c.followee)
-	for _, other := range t {
+	return slices.ContainsFunc(t, func(other row) bool {
 		x, y := other.cell(c.follower), other.cell(c.followee)
-		if (x != a || y != b) && (x == a || x == b || y == a || y == b) {
-			return true
-		}
-	}
-	return false
+		return (x != a || y != b) && (x == a || x == b || y == a || y == b)
+	})
 }
 
 // width is the number of fields, at least 2, that suits the most rows. Earlier rows win a tie.
@@ -129,4 +114,42 @@ func (t table) width() int {
 		}
 	}
 	return best
+}
+
+// values lists a column's distinct values, without the empty one.
+func (t table) values(column int) []string {
+	var values []string
+	for _, r := range t {
+		if r.cell(column) != "" {
+			values = append(values, r.cell(column))
+		}
+	}
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
+// holdsStates reports a column in which most values are words such as true or pending. A lone letter may be an id.
+func (t table) holdsStates(column int) bool {
+	count := 0
+	for _, r := range t {
+		value := r.cell(column)
+		if _, isState := stateWords[strings.ToLower(value)]; isState || len(value) > 1 && isBooleanWord(value) {
+			count++
+		}
+	}
+	return count > len(t)/2
+}
+
+// holdsLabels reports a column in which every value ends in a colon, as the keys of YAML do.
+func (t table) holdsLabels(column int) bool {
+	return all(t, func(r row) bool { return strings.HasSuffix(r.cell(column), ":") })
+}
+
+// isNumbered reports whether the first column counts the rows.
+func (t table) isNumbered() bool {
+	firsts := make([]field, len(t))
+	for i, r := range t {
+		firsts[i] = r.fields[0]
+	}
+	return len(t) >= 3 && (firsts[0].text == "0" || firsts[0].text == "1") && countsUp(firsts)
 }

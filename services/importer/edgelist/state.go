@@ -92,10 +92,12 @@ func truth(value string) (is, known bool) {
 // isBooleanWord leaves out 0 and 1, which are ids and weights too.
 func isBooleanWord(value string) bool {
 	_, known := truth(value)
-	return known && classOf(value[0]) == letterByte
+	return known && !startsWithDigit(value)
 }
 
-func isNull(value string) bool { return value == "" || value == `\N` || isPlaceholder(value) }
+func isNull(value string) bool {
+	return value == "" || value == `\N` || slices.Contains(placeholders, value)
+}
 
 // extra is a column beside the ids.
 type extra struct {
@@ -117,7 +119,7 @@ func newExtra(column int, name string, body table, kind Kind) extra {
 	case e.meaning == trueIfEnded && kindOfFlag(name) == kind:
 		e.meaning = trueIfHeld // blocked_at, in a file of blocks
 	case e.meaning != unknown:
-	case len(values) > 0 && !slices.ContainsFunc(values, func(v string) bool { return !isBooleanWord(v) }):
+	case len(values) > 0 && all(values, isBooleanWord):
 		e.meaning = trueIfHeld
 	case len(values) <= fewStates && slices.ContainsFunc(values, func(v string) bool { return isCurrent(v, kind) }):
 		e.meaning = state
@@ -141,7 +143,7 @@ func isCurrent(value string, kind Kind) bool {
 // otherKind is what the value says that its row is, if that is not a current relation of the kind imported.
 func (e extra) otherKind(value string, kind Kind) Kind {
 	const most = 64 // bytes of a label, as opposed to a text
-	if value == "" || classOf(value[0]) == digitByte || len(value) > most {
+	if value == "" || startsWithDigit(value) || len(value) > most {
 		return ""
 	}
 	words := strings.FieldsFunc(strings.ToLower(value), func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) })
