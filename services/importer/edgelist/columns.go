@@ -63,6 +63,11 @@ func (f columnsFlag) find(header []field) (columns, bool) {
 	return c, c.follower >= 0 && c.followee >= 0 && (f.list || c.follower != c.followee)
 }
 
+func (f columnsFlag) errNoHeader(first row) error {
+	return first.errorf("found no header with exactly one column for each of %q, which --columns names; the first row is %s",
+		slices.Compact(f.names[:]), show(first.text))
+}
+
 // indexOfName is the only column of that name, or -1.
 func indexOfName(header []field, name string) int {
 	for _, match := range []func(field) bool{

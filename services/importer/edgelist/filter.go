@@ -44,20 +44,15 @@ func newFilter(l *layout, body table, o Options) (filter, error) {
 		ignored = append(ignored, column)
 	}
 	for column := range l.width {
-		chosen := slices.ContainsFunc(f.conditions, func(c condition) bool { return c.column == column && len(c.anyOf) > 0 })
 		if o.IgnoreAll || column == l.follower || column == l.followee || slices.Contains(ignored, column) {
 			continue
 		}
 		e := newExtra(column, l.name(column), body, l.kind)
-		e.chosen = chosen
-		switch {
-		case e.meaning != showsReposts && e.meaning != hidesReposts:
-			if chosen && o.As != "" {
-				continue
-			}
-		case l.kind != Follows:
+		e.chosen = slices.ContainsFunc(f.conditions, func(c condition) bool { return c.column == column && len(c.anyOf) > 0 })
+		if e.setsReposts() && l.kind != Follows || !e.setsReposts() && e.chosen && o.As != "" {
 			continue
-		default:
+		}
+		if e.setsReposts() {
 			f.description += ", " + l.describe(column) + " sets hideReposts"
 		}
 		f.extras = append(f.extras, e)

@@ -25,8 +25,7 @@ func (l *layout) useNoKnownHeader(s sample, rows table, given columnsFlag) (tabl
 		}
 		l.header, l.preamble = &comment, max(l.preamble, comment.number)
 	case given.named():
-		return nil, first.errorf("found no header with one column %s and one column %s, which --columns names; the first row is %s",
-			show(given.names[0]), show(given.names[1]), show(first.text))
+		return nil, given.errNoHeader(first)
 	case isUnnamedFrame(first):
 		if !given.set && first.used() != 3 {
 			return nil, first.errorf("the header %s only numbers the columns; %s", show(first.text), l.columnsAdvice(nil, rest))

@@ -1,9 +1,9 @@
 package edgelist
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // maxTitleRows is how many rows may stand above the header or the first edge.
@@ -95,16 +95,23 @@ func (l *layout) useHeaderRow(rows table, at int, given columnsFlag) (table, err
 	if err := l.useNames(header, given); err != nil {
 		return nil, err
 	}
-	for _, title := range rows[:at] {
-		a, b := title.cell(l.follower), title.cell(l.followee)
-		if a != "" && b != "" && title.hasWidth(header.used()) &&
-			(len(body) == 0 || body.resembles(l.follower, a) && body.resembles(l.followee, b)) {
-			return nil, title.errorf("%s looks like an edge, but the header is below it, on line %d; "+
-				"move the header to the top, or start this line with \"# \" if it is a title", show(title.text), header.number)
+	l.titles = at
+	return body, cmp.Or(l.checkTitles(rows[:at], header, body), l.setHeader(header, body, given))
+}
+
+// checkTitles refuses a row above the header that may be data, which would be skipped without a trace.
+func (l *layout) checkTitles(titles table, header row, body table) error {
+	for _, title := range titles {
+		fits := func(column int) bool {
+			id := title.cell(column)
+			return id != "" && (len(body) == 0 || body.resembles(column, id)) && (l.user == "" || !namesAccounts(field{text: id}))
+		}
+		if title.hasWidth(header.used()) && fits(l.follower) && fits(l.followee) {
+			return title.errorf("%s looks like data, but line %d below it looks like a header; "+
+				"put a header on the first line, or start this line with \"# \" if it is a title", show(title.text), header.number)
 		}
 	}
-	l.titles = at
-	return body, l.setHeader(header, body, given)
+	return nil
 }
 
 // useNames takes the columns from the flag or, failing that, from the header.
@@ -127,7 +134,7 @@ func (l *layout) setHeader(header row, body table, given columnsFlag) error {
 	if len(body) == 0 {
 		return ErrNoEdges
 	}
-	l.header, l.preamble = &header, header.number+strings.Count(header.text, "\n")
+	l.header, l.preamble = &header, header.lastLine()
 	l.width = max(header.used(), body.width())
 	if l.width > len(header.fields) && !given.numbered {
 		wide := body[slices.IndexFunc(body, func(r row) bool { return r.used() == l.width })]

@@ -43,7 +43,7 @@ func namesAccounts(f field) bool {
 func (l *layout) useList(rows table, given columnsFlag, fileName string) (table, error) {
 	at := l.findHeader(rows, given)
 	if at < 0 && given.named() {
-		return nil, rows[0].errorf("found no header with one column %s, which --columns names; the first row is %s", show(given.names[0]), show(rows[0].text))
+		return nil, given.errNoHeader(rows[0])
 	}
 	// A title such as "Following" can pass for a header, so the last of several is the header.
 	for at >= 0 && !given.named() && at+1 < len(rows) && rows[at+1].used() > rows[at].used() && slices.ContainsFunc(rows[at+1].fields, namesAccounts) {
@@ -51,7 +51,7 @@ func (l *layout) useList(rows table, given columnsFlag, fileName string) (table,
 	}
 	body := rows[at+1:]
 	if at >= 0 {
-		l.header, l.titles, l.preamble = &rows[at], at, rows[at].number+strings.Count(rows[at].text, "\n")
+		l.header, l.titles, l.preamble = &rows[at], at, rows[at].lastLine()
 		l.width = l.header.used()
 	}
 	for at < 0 && l.titles < maxTitleRows && len(body) > 1 && body[0].used() == 1 && isListTitle(body[0].cell(0), body[1:]) {
@@ -69,10 +69,9 @@ func (l *layout) useList(rows table, given columnsFlag, fileName string) (table,
 		return nil, err
 	}
 	l.columns = columns{column, column}
-	for _, title := range rows[:max(at, 0)] {
-		if title.hasWidth(l.width) && title.cell(column) != "" && body.resembles(column, title.cell(column)) && !namesAccounts(title.fields[column]) {
-			return nil, title.errorf("%s looks like an account, but line %d looks like a header; "+
-				"put the header \"account\" on the first line, or start this line with \"# \" if it is a title", show(title.text), l.header.number)
+	if at >= 0 {
+		if err := l.checkTitles(rows[:at], rows[at], body); err != nil {
+			return nil, err
 		}
 	}
 	if first := body[0]; at < 0 && len(body) > 1 && (body[1:].standsOut(column, first.cell(column)) || !given.set && isCapitalisedAlone(body, column)) {

@@ -70,21 +70,15 @@ func roleOf(name string) role {
 // plainName keeps an id such as @user from passing for a name.
 var plainName = regexp.MustCompile(`^[\w .:#~-]+$`)
 
-// follows reports whether a column of role r names the follower of the account in a column of role other.
-func (r role) follows(other role) bool {
-	switch r {
-	case followerRole:
-		return other == followeeRole || other == targetRole || other == userRole
-	case sourceRole:
-		return other == targetRole
-	case userRole:
-		return other == followeeRole || other == targetRole || other == blockedRole
-	case blockerRole:
-		return other == blockedRole || other == targetRole || other == userRole
-	default:
-		return false
-	}
+// followeeRoles gives, for each role that a follower's column may have, those of the followee's column.
+var followeeRoles = [blockedRole + 1][]role{
+	followerRole: {followeeRole, targetRole, userRole},
+	sourceRole:   {targetRole},
+	userRole:     {followeeRole, targetRole, blockedRole},
+	blockerRole:  {blockedRole, targetRole, userRole},
 }
+
+func (r role) follows(other role) bool { return slices.Contains(followeeRoles[r], other) }
 
 // readings lists every way in which the names give a follower and a followee column.
 func readings(header []field) []columns {
@@ -96,29 +90,29 @@ func readings(header []field) []columns {
 			named = append(named, i)
 		}
 	}
-	var all, explicit, blocks []columns
+	// Only the plainest readings count: in "source,follower,followee" the first column is an app, and in
+	// "user,target,blocked" the last is a flag.
+	var explicit, usual, blocks []columns
 	for _, i := range named {
 		for _, j := range named {
 			switch {
 			case !of[i].follows(of[j]):
+			case of[i] == followerRole && of[j] == followeeRole:
+				explicit = append(explicit, columns{i, j})
 			case of[i] == blockerRole || of[j] == blockedRole:
 				blocks = append(blocks, columns{i, j})
 			default:
-				all = append(all, columns{i, j})
-			}
-			if of[i] == followerRole && of[j] == followeeRole {
-				explicit = append(explicit, columns{i, j})
+				usual = append(usual, columns{i, j})
 			}
 		}
 	}
-	if len(explicit) > 0 {
+	switch {
+	case explicit != nil:
 		return explicit
+	case usual != nil:
+		return usual
 	}
-	// In "user,target,blocked" the last column is a flag.
-	if len(all) == 0 {
-		return blocks
-	}
-	return all
+	return blocks
 }
 
 // directionOf finds the one reading of a header. Among several, that of two columns named as ids wins.

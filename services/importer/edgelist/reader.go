@@ -153,8 +153,7 @@ func (r *Reader) next() (Edge, error) {
 		if !r.row.hasWidth(r.layout.width) {
 			return Edge{}, r.errWidth()
 		}
-		if r.areNames(r.row.cell(r.layout.follower), r.row.cell(r.layout.followee)) ||
-			r.areNames(r.row.cell(r.layout.followee), r.row.cell(r.layout.follower)) {
+		if c := r.layout.columns; r.areNames(&r.row, c.follower, c.followee) || r.areNames(&r.row, c.followee, c.follower) {
 			return Edge{}, errOtherHeader(r.row.line)
 		}
 		if r.filter.keeps(&r.row) {
@@ -170,7 +169,7 @@ func (r *Reader) checkComment(l line, text string) error {
 		if r.repeatsHeader(names) {
 			return nil
 		}
-		if r.edges > 0 && names.hasWidth(r.layout.width) && r.areNames(names.cell(r.layout.followee), names.cell(r.layout.follower)) {
+		if r.edges > 0 && names.hasWidth(r.layout.width) && r.areNames(names, r.layout.followee, r.layout.follower) {
 			return errOtherHeader(l)
 		}
 	}
@@ -190,13 +189,10 @@ func (r *Reader) repeatsHeader(candidate *row) bool {
 	return true
 }
 
-// areNames reports whether a and b are the known names of a follower and a followee column, in that order.
-func (r *Reader) areNames(a, b string) bool {
-	if r.given.set {
-		return false
-	}
-	first := roleOf(a)
-	return first != noRole && first.follows(roleOf(b))
+// areNames reports whether two columns of a row hold the known names of a follower's and a followee's column.
+func (r *Reader) areNames(in *row, follower, followee int) bool {
+	first := roleOf(in.cell(follower))
+	return !r.given.set && first != noRole && first.follows(roleOf(in.cell(followee)))
 }
 
 func errOtherHeader(l line) error {

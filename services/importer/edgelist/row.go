@@ -35,6 +35,8 @@ func (r *row) cell(column int) string {
 	return r.fields[column].text
 }
 
+func (r *row) lastLine() int { return r.number + strings.Count(r.text, "\n") }
+
 // used counts the fields up to the last that is not empty.
 func (r *row) used() int {
 	n := len(r.fields)
@@ -106,27 +108,27 @@ func splitQuoted(text string, sep *separator) ([]field, error) {
 		text = strings.Trim(text, " \t")
 	}
 	// The added separator lets the first field match like the others, and puts an empty field before it.
-	text = sep.quotedField.ReplaceAllString(string(sep.char)+text, string(sep.char)+"${1}")
+	text = sep.quotedField.ReplaceAllString(string(sep.char)+text, string(sep.char)+"${1}${2}")
 	r := csv.NewReader(strings.NewReader(text))
-	r.Comma = sep.char
+	r.Comma, r.LazyQuotes = sep.char, true // a quote inside a field, as in 5'11", is part of it
 	values, err := r.Read()
-	if errors.Is(err, csv.ErrBareQuote) { // a quote inside a field, as in 5'11", is part of it
-		r = csv.NewReader(strings.NewReader(text))
-		r.Comma, r.LazyQuotes = sep.char, true
-		values, err = r.Read()
+	if err != nil {
+		return nil, err
 	}
-	if err != nil && strings.Count(text, `"`)%2 == 1 {
-		return nil, errOpenQuote
-	} else if err != nil {
-		return nil, errAfterQuote
-	}
-	lines := strings.Split(text, "\n")
 	fields := make([]field, len(values))
 	for i, value := range values {
+		// LazyQuotes also lets faulty quotes pass, so a quoted value is compared with what was written.
 		line, column := r.FieldPos(i)
-		fields[i] = field{text: value, quoted: true}
-		if !strings.HasPrefix(lines[line-1][column-1:], `"`) {
+		written := strings.SplitN(text, "\n", line)[line-1][column-1:]
+		switch opened := `"` + strings.ReplaceAll(value, `"`, `""`); {
+		case !strings.HasPrefix(written, `"`):
 			fields[i] = field{text: strings.TrimSpace(value)}
+		case strings.HasPrefix(written, opened+`"`):
+			fields[i] = field{text: value, quoted: true}
+		case written == opened:
+			return nil, errOpenQuote
+		default:
+			return nil, errAfterQuote
 		}
 	}
 	return fields[1:], nil

@@ -31,11 +31,10 @@ var (
 const separators = "\t,;| "
 
 func newSeparator(char rune, name string) *separator {
-	padding := `[\t\pZ]*`
-	if char == '\t' {
-		padding = `\pZ*`
-	}
-	return &separator{char, name, regexp.MustCompile(regexp.QuoteMeta(string(char)) + padding + quotedText + padding)}
+	padding := "[" + strings.ReplaceAll(" \t", string(char), "") + "]*"
+	// Padding between two quotes stays, or they would become one escaped quote.
+	after := `(?:(\pZ*` + padding + `")|` + padding + `\pZ*)`
+	return &separator{char, name, regexp.MustCompile(regexp.QuoteMeta(string(char)) + padding + quotedText + after)}
 }
 
 func (s *separator) String() string { return s.name }

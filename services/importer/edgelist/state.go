@@ -182,9 +182,11 @@ func isTime(value string) bool {
 	return s == dateShape || (s == integerShape || s == decimalShape) && len(value) >= epochDigits
 }
 
+func (e extra) setsReposts() bool { return e.meaning == showsReposts || e.meaning == hidesReposts }
+
 // hides reports whether the value asks for a follow without reposts.
 func (e extra) hides(value string) bool {
-	if e.meaning != showsReposts && e.meaning != hidesReposts {
+	if !e.setsReposts() {
 		return false
 	}
 	is, known := truth(value)
@@ -196,7 +198,7 @@ func (e extra) refusal(name, value string, kind Kind) error {
 	ignore := "--ignore " + argument(name)
 	other := cmp.Or(e.otherKind(value, kind), kindOfFlag(name))
 	switch {
-	case e.meaning == showsReposts || e.meaning == hidesReposts:
+	case e.setsReposts():
 		return fmt.Errorf("is neither true nor false; repair the row, or pass %s", ignore)
 	case e.chosen && (other == Mutes || other == Blocks):
 		return fmt.Errorf("says that the rows which --where keeps are %s; pass --as %s", other, other)
