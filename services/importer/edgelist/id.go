@@ -30,7 +30,7 @@ func checkID(f field, generated bool) error {
 		return fmt.Errorf("is %d bytes long; the limit for an id is %d", len(id), MaxIDBytes)
 	case generated && slices.Contains(placeholders, id) || id == `\N` || slices.Contains(spreadsheetErrors, id):
 		return errors.New("marks a missing value or a total, not an account; repair or remove the row")
-	case startsWithDigit(id) && strings.ContainsAny(id, ".,+'’ \u00a0\u202f") && reformattedNumber.MatchString(id):
+	case startsWithDigit(id) && strings.ContainsFunc(id, isNumberMark) && reformattedNumber.MatchString(id):
 		return errors.New("looks like a number that a spreadsheet reformatted, which can lose digits; " +
 			"export the file again with the id columns as text")
 	case !utf8.ValidString(id):
@@ -61,3 +61,6 @@ var (
 )
 
 func startsWithDigit(text string) bool { return text != "" && '0' <= text[0] && text[0] <= '9' }
+
+// isNumberMark spares plain numbers, hashes and UUIDs the cost of a regular expression.
+func isNumberMark(c rune) bool { return c < '0' && c != '-' || c > 'z' }

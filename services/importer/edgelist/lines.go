@@ -84,7 +84,7 @@ func (r *lineReader) next() (line, error) {
 
 // scanLineWithEnding cuts at LF, CRLF or CR. It keeps the ending, since a line without one may have been cut off.
 func scanLineWithEnding(data []byte, atEOF bool) (int, []byte, error) {
-	end := bytes.IndexAny(data, "\r\n") + 1
+	end := slices.IndexFunc(data, func(c byte) bool { return c == '\r' || c == '\n' }) + 1
 	switch {
 	case end == 0 && atEOF && len(data) > 0:
 		end = len(data)

@@ -51,6 +51,9 @@ var roles = func() map[string]role {
 
 // roleOf reads a name without regard to case, punctuation or an ending such as "_id".
 func roleOf(name string) role {
+	if startsWithDigit(name) { // this runs on every row, and most ids are numbers
+		return noRole
+	}
 	// Neo4j writes :START_ID(User), with or without a name before the colon.
 	_, tag, _ := strings.Cut(name, ":")
 	tag, _, _ = strings.Cut(tag, "(")
