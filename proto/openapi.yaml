@@ -66,4 +66,3 @@ openapiOptions:
     - {field: fanline.v1.EventBatch.events, option: {maxItems: 1000}}
     - {field: fanline.v1.ImportFollowsRequest.edges, option: {maxItems: 5000}}
     - {field: fanline.v1.RebuildRequest.users, option: {maxItems: 1000}}
-    - {field: fanline.v1.Event.malformed, option: {readOnly: true}}

@@ -12,11 +12,11 @@ import (
 	"github.com/fanline/fanline/services/api/apijson"
 )
 
-// changeOf checks an event and returns the state that it carries. Only history may say where a post sorts, which call
-// created it, and what a deleted post answered.
+// changeOf checks an event and returns the state that it carries. Only imported history may set a post's sort time,
+// the hash of the request that created it, and the post that a deleted one replied to.
 func changeOf(e *fanlinev1.Event, history bool) (domain.Change, error) {
-	if e.GetMalformed() != "" {
-		return domain.Change{}, errors.New(e.GetMalformed())
+	if fault := apijson.Fault(e); fault != "" {
+		return domain.Change{}, errors.New(fault)
 	}
 	stamp, err := stampIn(e)
 	if err != nil {
@@ -45,8 +45,8 @@ func changeOf(e *fanlinev1.Event, history bool) (domain.Change, error) {
 	case "UserErased":
 		return domain.Change{Account: &domain.Account{ID: data.GetUser(), Stamp: stamp, State: domain.Erasing}}, domain.CheckID("data.user", data.GetUser())
 	}
-	for kind, types := range relationEvents() {
-		if active := e.GetEventType() == types[0]; active || e.GetEventType() == types[1] {
+	for kind, names := range relationEvents() {
+		if active := e.GetEventType() == names.made; active || e.GetEventType() == names.undone {
 			key := domain.RelationKey{Kind: kind, User: data.GetUser(), Target: data.GetTarget()}
 			state := domain.NewRelationState(kind, stamp, active, data.GetFavorite(), data.GetHideReposts())
 			return domain.Change{Relation: &domain.Relation{RelationKey: key, RelationState: state}}, key.Check("data.")
@@ -67,8 +67,8 @@ func keyIn(data *fanlinev1.EventData) (domain.PostKey, error) {
 	return domain.PostKey{Author: data.GetAuthor(), ID: data.GetId()}, cmp.Or(domain.CheckID("author", data.GetAuthor()), domain.CheckID("id", data.GetId()))
 }
 
-// hidingIn returns the flags that an invalid event turns on. They apply all the same, since its sender may have been
-// told only that the event was sent.
+// hidingIn returns the flags that an invalid event turns on. They apply all the same: a sender that does not read
+// the results would otherwise believe that something is hidden while it is still shown.
 func hidingIn(e *fanlinev1.Event, history bool) (domain.Change, bool) {
 	data := e.GetData()
 	stamp, _ := stampIn(e)

@@ -14,10 +14,10 @@ const (
 	importSource = "import"
 )
 
-// relationEvents returns the event types that make and undo each kind of relation.
-func relationEvents() map[domain.Kind][2]string {
-	return map[domain.Kind][2]string{
-		domain.Follows: {"Followed", "Unfollowed"}, domain.Mutes: {"Muted", "Unmuted"}, domain.Blocks: {"Blocked", "Unblocked"},
+// relationEvents returns, for each kind of relation, its name in an entity id and the event types that make and undo it.
+func relationEvents() map[domain.Kind]struct{ entity, made, undone string } {
+	return map[domain.Kind]struct{ entity, made, undone string }{
+		domain.Follows: {"follow", "Followed", "Unfollowed"}, domain.Mutes: {"mute", "Muted", "Unmuted"}, domain.Blocks: {"block", "Blocked", "Unblocked"},
 	}
 }
 
@@ -54,12 +54,13 @@ func eventOf(c domain.Change) *fanlinev1.Event {
 			ReplyTo: refOf(p.ReplyTo), RepostOf: refOf(p.RepostOf), QuoteOf: refOf(p.QuoteOf),
 		}, "post", p.Author, p.ID)
 	case r != nil:
-		kind := relationEvents()[r.Kind][1]
+		names := relationEvents()[r.Kind]
+		kind := names.undone
 		if r.Active() {
-			kind = relationEvents()[r.Kind][0]
+			kind = names.made
 		}
 		data := &fanlinev1.EventData{User: r.User, Target: r.Target, Favorite: r.Favorite(), HideReposts: r.HideReposts(), Existed: c.Existed}
-		return event(kind, r.Stamp, data, [...]string{domain.Follows: "follow", domain.Mutes: "mute", domain.Blocks: "block"}[r.Kind], r.User, r.Target)
+		return event(kind, r.Stamp, data, names.entity, r.User, r.Target)
 	case a.Gone():
 		return event("UserErased", a.Stamp, &fanlinev1.EventData{User: a.ID}, "user", a.ID)
 	default:
@@ -71,7 +72,7 @@ func eventOf(c domain.Change) *fanlinev1.Event {
 	}
 }
 
-// flagOut leaves out a flag that was never named, and its stamp if that is the event's own.
+// flagOut returns a flag's value and stamp. It omits a flag that was never set, and a stamp equal to the event's.
 func flagOut(f domain.Flag, event domain.Stamp) (*bool, *fanlinev1.Stamp) {
 	switch {
 	case !f.Named:

@@ -989,7 +989,7 @@ var File_fanline_v1_admin_proto protoreflect.FileDescriptor
 const file_fanline_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"\x16fanline/v1/admin.proto\x12\n" +
-	"fanline.v1\x1a\x1afanline/v1/resources.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\">\n" +
+	"fanline.v1\x1a\x1afanline/v1/resources.proto\x1a\x16fanline/v1/scope.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\">\n" +
 	"\x04Edge\x12\x1a\n" +
 	"\bfollower\x18\x01 \x01(\tR\bfollower\x12\x1a\n" +
 	"\bfollowee\x18\x02 \x01(\tR\bfollowee\">\n" +
@@ -1065,17 +1065,17 @@ const file_fanline_v1_admin_proto_rawDesc = "" +
 	"\x0epull_threshold\x18\x04 \x01(\x03R\rpullThreshold\x12'\n" +
 	"\x0ftimeline_length\x18\x05 \x01(\x03R\x0etimelineLength\x12>\n" +
 	"\rcache_refresh\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\fcacheRefresh\x12+\n" +
-	"\x05nodes\x18\a \x03(\v2\x15.fanline.v1.NodeStatsR\x05nodes2\x89\x05\n" +
-	"\fAdminService\x12T\n" +
-	"\rImportFollows\x12 .fanline.v1.ImportFollowsRequest\x1a!.fanline.v1.ImportFollowsResponse\x12@\n" +
-	"\fImportEvents\x12\x16.fanline.v1.EventBatch\x1a\x18.fanline.v1.EventResults\x12:\n" +
-	"\x06Export\x12\x19.fanline.v1.ExportRequest\x1a\x15.fanline.v1.EventPage\x12C\n" +
-	"\vListReaders\x12\x1e.fanline.v1.ListReadersRequest\x1a\x14.fanline.v1.UserList\x12=\n" +
-	"\aRebuild\x12\x1a.fanline.v1.RebuildRequest\x1a\x16.google.protobuf.Empty\x12?\n" +
-	"\x06Verify\x12\x19.fanline.v1.VerifyRequest\x1a\x1a.fanline.v1.VerifyResponse\x12W\n" +
-	"\x0eListFailedJobs\x12!.fanline.v1.ListFailedJobsRequest\x1a\".fanline.v1.ListFailedJobsResponse\x12K\n" +
-	"\x0eRetryFailedJob\x12!.fanline.v1.RetryFailedJobRequest\x1a\x16.google.protobuf.Empty\x12:\n" +
-	"\bGetStats\x12\x1b.fanline.v1.GetStatsRequest\x1a\x11.fanline.v1.StatsB=Z;github.com/fanline/fanline/proto/fanline/v1;fanlinev1b\x06proto3"
+	"\x05nodes\x18\a \x03(\v2\x15.fanline.v1.NodeStatsR\x05nodes2\xbf\x05\n" +
+	"\fAdminService\x12Z\n" +
+	"\rImportFollows\x12 .fanline.v1.ImportFollowsRequest\x1a!.fanline.v1.ImportFollowsResponse\"\x04\xe8\xe0\x18\x03\x12F\n" +
+	"\fImportEvents\x12\x16.fanline.v1.EventBatch\x1a\x18.fanline.v1.EventResults\"\x04\xe8\xe0\x18\x03\x12@\n" +
+	"\x06Export\x12\x19.fanline.v1.ExportRequest\x1a\x15.fanline.v1.EventPage\"\x04\xe8\xe0\x18\x03\x12I\n" +
+	"\vListReaders\x12\x1e.fanline.v1.ListReadersRequest\x1a\x14.fanline.v1.UserList\"\x04\xe8\xe0\x18\x03\x12C\n" +
+	"\aRebuild\x12\x1a.fanline.v1.RebuildRequest\x1a\x16.google.protobuf.Empty\"\x04\xe8\xe0\x18\x03\x12E\n" +
+	"\x06Verify\x12\x19.fanline.v1.VerifyRequest\x1a\x1a.fanline.v1.VerifyResponse\"\x04\xe8\xe0\x18\x03\x12]\n" +
+	"\x0eListFailedJobs\x12!.fanline.v1.ListFailedJobsRequest\x1a\".fanline.v1.ListFailedJobsResponse\"\x04\xe8\xe0\x18\x03\x12Q\n" +
+	"\x0eRetryFailedJob\x12!.fanline.v1.RetryFailedJobRequest\x1a\x16.google.protobuf.Empty\"\x04\xe8\xe0\x18\x03\x12@\n" +
+	"\bGetStats\x12\x1b.fanline.v1.GetStatsRequest\x1a\x11.fanline.v1.Stats\"\x04\xe8\xe0\x18\x01B=Z;github.com/fanline/fanline/proto/fanline/v1;fanlinev1b\x06proto3"
 
 var (
 	file_fanline_v1_admin_proto_rawDescOnce sync.Once
@@ -1160,6 +1160,7 @@ func file_fanline_v1_admin_proto_init() {
 		return
 	}
 	file_fanline_v1_resources_proto_init()
+	file_fanline_v1_scope_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

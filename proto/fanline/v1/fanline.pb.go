@@ -1528,7 +1528,7 @@ var File_fanline_v1_fanline_proto protoreflect.FileDescriptor
 const file_fanline_v1_fanline_proto_rawDesc = "" +
 	"\n" +
 	"\x18fanline/v1/fanline.proto\x12\n" +
-	"fanline.v1\x1a\x1afanline/v1/resources.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x82\x03\n" +
+	"fanline.v1\x1a\x1afanline/v1/resources.proto\x1a\x16fanline/v1/scope.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x82\x03\n" +
 	"\x11CreatePostRequest\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
@@ -1682,39 +1682,39 @@ const file_fanline_v1_fanline_proto_rawDesc = "" +
 	"\x12oldest_pending_age\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x10oldestPendingAge\x12\x1f\n" +
 	"\vfailed_jobs\x18\x03 \x01(\x03R\n" +
 	"failedJobs\x126\n" +
-	"\tcache_age\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\bcacheAge2\xfe\f\n" +
-	"\x0eFanlineService\x12=\n" +
+	"\tcache_age\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\bcacheAge2\x94\x0e\n" +
+	"\x0eFanlineService\x12C\n" +
 	"\n" +
-	"CreatePost\x12\x1d.fanline.v1.CreatePostRequest\x1a\x10.fanline.v1.Post\x127\n" +
-	"\aGetPost\x12\x1a.fanline.v1.GetPostRequest\x1a\x10.fanline.v1.Post\x12=\n" +
+	"CreatePost\x12\x1d.fanline.v1.CreatePostRequest\x1a\x10.fanline.v1.Post\"\x04\xe8\xe0\x18\x02\x12=\n" +
+	"\aGetPost\x12\x1a.fanline.v1.GetPostRequest\x1a\x10.fanline.v1.Post\"\x04\xe8\xe0\x18\x01\x12C\n" +
 	"\n" +
-	"UpdatePost\x12\x1d.fanline.v1.UpdatePostRequest\x1a\x10.fanline.v1.Post\x12C\n" +
+	"UpdatePost\x12\x1d.fanline.v1.UpdatePostRequest\x1a\x10.fanline.v1.Post\"\x04\xe8\xe0\x18\x02\x12I\n" +
 	"\n" +
-	"DeletePost\x12\x1d.fanline.v1.DeletePostRequest\x1a\x16.google.protobuf.Empty\x12;\n" +
-	"\tListPosts\x12\x1c.fanline.v1.ListPostsRequest\x1a\x10.fanline.v1.Page\x129\n" +
-	"\x06Follow\x12\x19.fanline.v1.FollowRequest\x1a\x14.fanline.v1.Relation\x12=\n" +
-	"\bUnfollow\x12\x1b.fanline.v1.RelationRequest\x1a\x14.fanline.v1.Relation\x129\n" +
-	"\x04Mute\x12\x1b.fanline.v1.RelationRequest\x1a\x14.fanline.v1.Relation\x12;\n" +
-	"\x06Unmute\x12\x1b.fanline.v1.RelationRequest\x1a\x14.fanline.v1.Relation\x12:\n" +
-	"\x05Block\x12\x1b.fanline.v1.RelationRequest\x1a\x14.fanline.v1.Relation\x12<\n" +
-	"\aUnblock\x12\x1b.fanline.v1.RelationRequest\x1a\x14.fanline.v1.Relation\x12C\n" +
-	"\vGetRelation\x12\x1e.fanline.v1.GetRelationRequest\x1a\x14.fanline.v1.Relation\x12E\n" +
-	"\vListFollows\x12 .fanline.v1.ListRelationsRequest\x1a\x14.fanline.v1.UserList\x12G\n" +
-	"\rListFollowers\x12 .fanline.v1.ListRelationsRequest\x1a\x14.fanline.v1.UserList\x12C\n" +
-	"\tListMutes\x12 .fanline.v1.ListRelationsRequest\x1a\x14.fanline.v1.UserList\x12D\n" +
+	"DeletePost\x12\x1d.fanline.v1.DeletePostRequest\x1a\x16.google.protobuf.Empty\"\x04\xe8\xe0\x18\x02\x12A\n" +
+	"\tListPosts\x12\x1c.fanline.v1.ListPostsRequest\x1a\x10.fanline.v1.Page\"\x04\xe8\xe0\x18\x01\x12?\n" +
+	"\x06Follow\x12\x19.fanline.v1.FollowRequest\x1a\x14.fanline.v1.Relation\"\x04\xe8\xe0\x18\x02\x12C\n" +
+	"\bUnfollow\x12\x1b.fanline.v1.RelationRequest\x1a\x14.fanline.v1.Relation\"\x04\xe8\xe0\x18\x02\x12?\n" +
+	"\x04Mute\x12\x1b.fanline.v1.RelationRequest\x1a\x14.fanline.v1.Relation\"\x04\xe8\xe0\x18\x02\x12A\n" +
+	"\x06Unmute\x12\x1b.fanline.v1.RelationRequest\x1a\x14.fanline.v1.Relation\"\x04\xe8\xe0\x18\x02\x12@\n" +
+	"\x05Block\x12\x1b.fanline.v1.RelationRequest\x1a\x14.fanline.v1.Relation\"\x04\xe8\xe0\x18\x02\x12B\n" +
+	"\aUnblock\x12\x1b.fanline.v1.RelationRequest\x1a\x14.fanline.v1.Relation\"\x04\xe8\xe0\x18\x02\x12I\n" +
+	"\vGetRelation\x12\x1e.fanline.v1.GetRelationRequest\x1a\x14.fanline.v1.Relation\"\x04\xe8\xe0\x18\x01\x12K\n" +
+	"\vListFollows\x12 .fanline.v1.ListRelationsRequest\x1a\x14.fanline.v1.UserList\"\x04\xe8\xe0\x18\x01\x12M\n" +
+	"\rListFollowers\x12 .fanline.v1.ListRelationsRequest\x1a\x14.fanline.v1.UserList\"\x04\xe8\xe0\x18\x01\x12I\n" +
+	"\tListMutes\x12 .fanline.v1.ListRelationsRequest\x1a\x14.fanline.v1.UserList\"\x04\xe8\xe0\x18\x01\x12J\n" +
 	"\n" +
-	"ListBlocks\x12 .fanline.v1.ListRelationsRequest\x1a\x14.fanline.v1.UserList\x127\n" +
-	"\aGetUser\x12\x1a.fanline.v1.GetUserRequest\x1a\x10.fanline.v1.User\x12=\n" +
+	"ListBlocks\x12 .fanline.v1.ListRelationsRequest\x1a\x14.fanline.v1.UserList\"\x04\xe8\xe0\x18\x01\x12=\n" +
+	"\aGetUser\x12\x1a.fanline.v1.GetUserRequest\x1a\x10.fanline.v1.User\"\x04\xe8\xe0\x18\x01\x12C\n" +
 	"\n" +
-	"UpdateUser\x12\x1d.fanline.v1.UpdateUserRequest\x1a\x10.fanline.v1.User\x12;\n" +
-	"\tEraseUser\x12\x1c.fanline.v1.EraseUserRequest\x1a\x10.fanline.v1.User\x12?\n" +
-	"\vGetTimeline\x12\x1e.fanline.v1.GetTimelineRequest\x1a\x10.fanline.v1.Page\x12T\n" +
-	"\rCountTimeline\x12 .fanline.v1.CountTimelineRequest\x1a!.fanline.v1.CountTimelineResponse\x12N\n" +
-	"\x0fExplainTimeline\x12\".fanline.v1.ExplainTimelineRequest\x1a\x17.fanline.v1.Explanation\x12?\n" +
-	"\vApplyEvents\x12\x16.fanline.v1.EventBatch\x1a\x18.fanline.v1.EventResults\x12K\n" +
+	"UpdateUser\x12\x1d.fanline.v1.UpdateUserRequest\x1a\x10.fanline.v1.User\"\x04\xe8\xe0\x18\x02\x12A\n" +
+	"\tEraseUser\x12\x1c.fanline.v1.EraseUserRequest\x1a\x10.fanline.v1.User\"\x04\xe8\xe0\x18\x02\x12E\n" +
+	"\vGetTimeline\x12\x1e.fanline.v1.GetTimelineRequest\x1a\x10.fanline.v1.Page\"\x04\xe8\xe0\x18\x01\x12Z\n" +
+	"\rCountTimeline\x12 .fanline.v1.CountTimelineRequest\x1a!.fanline.v1.CountTimelineResponse\"\x04\xe8\xe0\x18\x01\x12T\n" +
+	"\x0fExplainTimeline\x12\".fanline.v1.ExplainTimelineRequest\x1a\x17.fanline.v1.Explanation\"\x04\xe8\xe0\x18\x01\x12E\n" +
+	"\vApplyEvents\x12\x16.fanline.v1.EventBatch\x1a\x18.fanline.v1.EventResults\"\x04\xe8\xe0\x18\x02\x12Q\n" +
 	"\n" +
-	"ListEvents\x12\x1d.fanline.v1.ListEventsRequest\x1a\x1e.fanline.v1.ListEventsResponse\x12=\n" +
-	"\tGetStatus\x12\x1c.fanline.v1.GetStatusRequest\x1a\x12.fanline.v1.StatusB=Z;github.com/fanline/fanline/proto/fanline/v1;fanlinev1b\x06proto3"
+	"ListEvents\x12\x1d.fanline.v1.ListEventsRequest\x1a\x1e.fanline.v1.ListEventsResponse\"\x04\xe8\xe0\x18\x01\x12C\n" +
+	"\tGetStatus\x12\x1c.fanline.v1.GetStatusRequest\x1a\x12.fanline.v1.Status\"\x04\xe8\xe0\x18\x01B=Z;github.com/fanline/fanline/proto/fanline/v1;fanlinev1b\x06proto3"
 
 var (
 	file_fanline_v1_fanline_proto_rawDescOnce sync.Once
@@ -1838,6 +1838,7 @@ func file_fanline_v1_fanline_proto_init() {
 		return
 	}
 	file_fanline_v1_resources_proto_init()
+	file_fanline_v1_scope_proto_init()
 	file_fanline_v1_fanline_proto_msgTypes[0].OneofWrappers = []any{}
 	file_fanline_v1_fanline_proto_msgTypes[1].OneofWrappers = []any{}
 	file_fanline_v1_fanline_proto_msgTypes[2].OneofWrappers = []any{}

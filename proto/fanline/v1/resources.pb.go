@@ -802,10 +802,8 @@ type Event struct {
 	// UserUpdated or UserErased.
 	EventType string `protobuf:"bytes,4,opt,name=event_type,json=eventType,proto3" json:"event_type,omitempty"`
 	// The sender's own label. The change feed says "import" for imported history and "fanline" for a live change.
-	Source string     `protobuf:"bytes,5,opt,name=source,proto3" json:"source,omitempty"`
-	Data   *EventData `protobuf:"bytes,6,opt,name=data,proto3" json:"data,omitempty"`
-	// Set by Fanline's JSON decoder on an event that it could not read, which is then reported INVALID.
-	Malformed     string `protobuf:"bytes,7,opt,name=malformed,proto3" json:"malformed,omitempty"`
+	Source        string     `protobuf:"bytes,5,opt,name=source,proto3" json:"source,omitempty"`
+	Data          *EventData `protobuf:"bytes,6,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -880,13 +878,6 @@ func (x *Event) GetData() *EventData {
 		return x.Data
 	}
 	return nil
-}
-
-func (x *Event) GetMalformed() string {
-	if x != nil {
-		return x.Malformed
-	}
-	return ""
 }
 
 // Post events use author to hidden. Relation events use user, target and a follow's options. User events use
@@ -1405,7 +1396,7 @@ const file_fanline_v1_resources_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"]\n" +
 	"\bUserList\x12)\n" +
 	"\x05users\x18\x01 \x03(\v2\x13.fanline.v1.UserRefR\x05users\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xf9\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xec\x01\n" +
 	"\x05Event\x12\x1b\n" +
 	"\tentity_id\x18\x01 \x01(\tR\bentityId\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x03R\aversion\x129\n" +
@@ -1414,8 +1405,7 @@ const file_fanline_v1_resources_proto_rawDesc = "" +
 	"\n" +
 	"event_type\x18\x04 \x01(\tR\teventType\x12\x16\n" +
 	"\x06source\x18\x05 \x01(\tR\x06source\x12)\n" +
-	"\x04data\x18\x06 \x01(\v2\x15.fanline.v1.EventDataR\x04data\x12\x1c\n" +
-	"\tmalformed\x18\a \x01(\tR\tmalformed\"\xe2\x05\n" +
+	"\x04data\x18\x06 \x01(\v2\x15.fanline.v1.EventDataR\x04dataJ\x04\b\a\x10\bR\tmalformed\"\xe2\x05\n" +
 	"\tEventData\x12\x16\n" +
 	"\x06author\x18\x01 \x01(\tR\x06author\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x17\n" +

@@ -83,7 +83,7 @@ func FuzzAnEventSurvivesBeingWrittenAgain(f *testing.F) {
 	f.Add([]byte(`{"data":{"user":7}}`))
 	f.Fuzz(func(t *testing.T, line []byte) {
 		event := apijson.UnmarshalEvent(line)
-		if event.GetMalformed() != "" {
+		if apijson.Fault(event) != "" {
 			return
 		}
 		// A zone can take a time out of the years that RFC 3339 has; the API refuses those later.

@@ -31,8 +31,8 @@ func Unmarshal(b []byte, m proto.Message) error {
 	return decodeObject(b, m.ProtoReflect(), "", nil)
 }
 
-// skip hears of each field that is unknown, or for the cause given unreadable, and decoding goes on without that field.
-// With no skip, either is a failure.
+// skip is called for each field that is unknown (cause is nil) or unreadable, and decoding goes on without that field.
+// If skip is nil, such a field fails the decoding.
 type skip func(path, name string, value []byte, cause error)
 
 func decodeObject(b []byte, m protoreflect.Message, path string, skip skip) error {

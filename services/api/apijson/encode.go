@@ -1,6 +1,7 @@
 // Package apijson is the JSON form of the API's messages. It is protobuf's JSON mapping with two differences: 64-bit
 // integers are numbers, and a post's attributes are the app's own object rather than a string that holds it, so that
-// its numbers and key order survive. REST also serves twice as many pages with it as with protojson.
+// its numbers and key order survive. It is also faster: REST was measured to serve 2.0 times as many pages
+// with it as with protojson.
 package apijson
 
 import (
@@ -94,8 +95,8 @@ func appendValue(dst []byte, field protoreflect.FieldDescriptor, v protoreflect.
 	}
 }
 
-// appendPost is appendFields without reflection: posts are nearly all of every page, and REST serves 1.4 times as
-// many pages with it.
+// appendPost is appendFields without reflection: posts are nearly all of every page, and REST was measured to serve
+// 1.4 times as many pages with it.
 func appendPost(dst []byte, p *fanlinev1.Post) []byte {
 	dst = appendString(append(dst, `{"author":`...), p.GetAuthor())
 	dst = appendString(append(dst, `,"id":`...), p.GetId())
@@ -103,14 +104,14 @@ func appendPost(dst []byte, p *fanlinev1.Post) []byte {
 	if p.GetAttributes() != "" {
 		dst = append(append(dst, `,"attributes":`...), p.GetAttributes()...)
 	}
-	dst = appendMoment(dst, `,"createdAt":`, p.GetCreatedAt())
-	dst = appendMoment(dst, `,"sortTime":`, p.GetSortTime())
+	dst = appendTimeField(dst, `,"createdAt":`, p.GetCreatedAt())
+	dst = appendTimeField(dst, `,"sortTime":`, p.GetSortTime())
 	dst = appendRef(dst, `,"replyTo":`, p.GetReplyTo())
 	dst = appendRef(dst, `,"repostOf":`, p.GetRepostOf())
 	dst = appendRef(dst, `,"quoteOf":`, p.GetQuoteOf())
 	dst = strconv.AppendBool(append(dst, `,"hidden":`...), p.GetHidden())
 	dst = strconv.AppendInt(append(dst, `,"version":`...), p.GetVersion(), 10)
-	return append(appendMoment(dst, `,"updatedAt":`, p.GetUpdatedAt()), '}')
+	return append(appendTimeField(dst, `,"updatedAt":`, p.GetUpdatedAt()), '}')
 }
 
 func appendRef(dst []byte, key string, ref *fanlinev1.PostRef) []byte {
@@ -121,7 +122,7 @@ func appendRef(dst []byte, key string, ref *fanlinev1.PostRef) []byte {
 	return append(appendString(append(dst, `,"id":`...), ref.GetId()), '}')
 }
 
-func appendMoment(dst []byte, key string, t *timestamppb.Timestamp) []byte {
+func appendTimeField(dst []byte, key string, t *timestamppb.Timestamp) []byte {
 	if t == nil {
 		return dst
 	}

@@ -1,7 +1,6 @@
 package apijson
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -9,13 +8,15 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
 
 // UnmarshalEvent reads an event. It ignores fields that it does not know, and the form of those that the event's type
 // does not use: a date in a user's row must not void the flags beside it.
 //
-// An event is marked Malformed, with all that could be read of it, if it needs a field that is unreadable, or if ignoring
+// An event has a Fault, and keeps all that could be read of it, if it needs a field that is unreadable, or if ignoring
 // a field might show a post or account to more people than its sender meant.
 func UnmarshalEvent(b []byte) *fanlinev1.Event {
 	type skipped struct {
@@ -29,18 +30,35 @@ func UnmarshalEvent(b []byte) *fanlinev1.Event {
 		all = append(all, skipped{path, name, value, cause})
 	})
 	if err != nil {
-		return &fanlinev1.Event{Malformed: err.Error()}
+		return withFault(new(fanlinev1.Event), err)
 	}
-	event.Malformed = ""
 	shows := slices.Contains([]string{"PostCreated", "PostUpdated", "UserUpdated"}, event.GetEventType())
 	for _, s := range all {
 		if s.cause != nil && uses(event.GetEventType(), s.path, s.name) {
-			event.Malformed = cmp.Or(event.Malformed, s.cause.Error())
-		} else if name := audienceField(s.name, s.value); shows && name != "" {
-			event.Malformed = cmp.Or(event.Malformed, IgnoredAudience(strings.TrimPrefix(s.path+"."+name, ".")).Error())
+			return withFault(event, s.cause)
+		}
+		if name := audienceField(s.name, s.value); shows && name != "" {
+			return withFault(event, IgnoredAudience(strings.TrimPrefix(s.path+"."+name, ".")))
 		}
 	}
 	return event
+}
+
+// faultTag starts an unknown field with the number that Event reserves. A fault kept there stays with its event in a
+// batch, also when the importer sends that on by gRPC, and is no part of the public schema.
+const faultTag = 7<<3 | byte(protowire.BytesType)
+
+func withFault(event *fanlinev1.Event, cause error) *fanlinev1.Event {
+	event.ProtoReflect().SetUnknown(protowire.AppendString([]byte{faultTag}, cause.Error()))
+	return event
+}
+
+// Fault returns why UnmarshalEvent found an event malformed, or "" if it did not.
+func Fault(event *fanlinev1.Event) (cause string) {
+	if unknown := event.ProtoReflect().GetUnknown(); len(unknown) > 0 && unknown[0] == faultTag {
+		cause, _ = protowire.ConsumeString(unknown[1:])
+	}
+	return cause
 }
 
 // IgnoredAudience is the fault of an event with a field that Fanline does not act on, and that seems to say who may see it.
@@ -55,7 +73,7 @@ var audienceWords = regexp.MustCompile(`privat|privac|hidden|visib|audience|(^|[
 // audienceField returns the name of a field, or the path of one within its value, that speaks of who may see.
 func audienceField(name string, value []byte) string {
 	var decoded any
-	_ = json.Unmarshal(value, &decoded) // a value too deep to decode has only its name judged
+	_ = json.Unmarshal(value, &decoded) // a value too deep to decode has only its name checked
 	return audiencePath(name, decoded)
 }
 
@@ -90,7 +108,7 @@ func audiencePath(name string, value any) string {
 func uses(eventType, path, field string) bool {
 	among := func(names ...string) bool { return slices.Contains(names, field) }
 	if path == "" {
-		return !among("entityId", "source", "malformed")
+		return !among("entityId", "source")
 	}
 	if path != "data" {
 		field, _, _ = strings.Cut(strings.TrimPrefix(path, "data."), ".")

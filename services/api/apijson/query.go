@@ -32,7 +32,7 @@ func UnmarshalQuery(query string, m proto.Message) error {
 		case field.Kind() == protoreflect.StringKind:
 			message.Set(field, protoreflect.ValueOfString(text))
 			continue
-		case field.Kind() == protoreflect.BoolKind: // as each language prints one
+		case field.Kind() == protoreflect.BoolKind: // clients write true, True or 1
 			text = cmp.Or(map[string]string{"1": "true", "0": "false"}[text], strings.ToLower(text))
 		}
 		value, err := decodeValue([]byte(text), message.NewField(field), field, name, nil)
