@@ -14,9 +14,15 @@ import (
 	"github.com/fanline/fanline/internal/domain"
 )
 
-// Status turns an error into what its caller is told, and reports whether that says it all. The text of any other
-// error comes from a driver or a store, and is only for the log.
-func Status(ctx context.Context, err error) (s *status.Status, told bool) {
+// Status returns what the caller is told of an error.
+func Status(ctx context.Context, err error) *status.Status {
+	s, _ := translate(ctx, err)
+	return s
+}
+
+// translate also reports whether the status tells the error's cause. If not, the error came from a driver or a store,
+// and its text belongs only in the log.
+func translate(ctx context.Context, err error) (s *status.Status, told bool) {
 	known, ok := errors.AsType[*domain.Error](err)
 	switch {
 	case ok:

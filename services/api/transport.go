@@ -20,11 +20,13 @@ import (
 // ServerOptions returns the options of the gRPC server that the API is registered with.
 func ServerOptions(interceptor grpc.UnaryServerInterceptor) []grpc.ServerOption {
 	return []grpc.ServerOption{
-		grpc.UnaryInterceptor(interceptor), grpc.MaxRecvMsgSize(domain.MaxRequestBytes), grpc.WaitForHandlers(true),
-		grpc.NumStreamWorkers(uint32(8 * runtime.GOMAXPROCS(0))), // their stacks stay grown
+		grpc.UnaryInterceptor(interceptor), grpc.StreamInterceptor(StreamInterceptor(interceptor)),
+		grpc.MaxRecvMsgSize(domain.MaxRequestBytes), grpc.WaitForHandlers(true),
+		grpc.NumStreamWorkers(uint32(8 * runtime.GOMAXPROCS(0))), // reused goroutines need not grow a stack for each call
 		grpc.WriteBufferSize(256 << 10),                          // several pages in one system call
 		grpc.ForceServerCodecV2(codec{encoding.GetCodecV2(protocodec.Name)}),
-		// A stream's window bounds what arrives before its request is accounted for. It then opens to the request's size.
+		// A small flow-control window limits what a client can send before its request counts against the budget. gRPC
+		// widens it to the request's size once the handler starts to read.
 		grpc.StaticStreamWindowSize(64 << 10), grpc.StaticConnWindowSize(4 * domain.MaxRequestBytes),
 	}
 }
@@ -77,8 +79,7 @@ func (b budgeted) encode(ctx context.Context, conn *overload.Conn, reply proto.M
 	size := max(proto.Size(reply), minBuffer)
 	transfer, err := conn.Send(size)
 	if err != nil {
-		refusal, _ := Status(ctx, err)
-		return nil, refusal.Err()
+		return nil, Status(ctx, err).Err()
 	}
 	pool := replyPool{b.pool, transfer}
 	if size > overload.LargeReply {

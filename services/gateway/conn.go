@@ -3,9 +3,7 @@ package gateway
 import (
 	"bytes"
 	"context"
-	"errors"
 	"net/http"
-	"runtime"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
@@ -23,51 +21,52 @@ import (
 // page twice.
 type conn struct {
 	interceptor grpc.UnaryServerInterceptor
-	methods     map[string]method
-	encoders    chan struct{} // a semaphore for encoding large replies
+	calls       map[string]call // by full method name
+	encoders    chan struct{}   // a semaphore for encoding large replies
 }
 
-func newConn(interceptor grpc.UnaryServerInterceptor) *conn {
-	return &conn{interceptor: interceptor, methods: map[string]method{}, encoders: make(chan struct{}, runtime.GOMAXPROCS(0))}
-}
-
-type method struct {
-	service any
-	handler grpc.MethodHandler
-}
+// call answers one HTTP request. routed is a request message that holds only the ids of the path. A call writes its
+// replies itself, since the generated handler would encode them before the client's budget could refuse them.
+type call func(ctx context.Context, in *input, routed proto.Message) error
 
 // RegisterService implements grpc.ServiceRegistrar.
 func (c *conn) RegisterService(desc *grpc.ServiceDesc, service any) {
 	for _, m := range desc.Methods {
-		c.methods["/"+desc.ServiceName+"/"+m.MethodName] = method{service, m.Handler}
-	}
-}
-
-// Invoke implements grpc.ClientConnInterface. routed holds the ids of the path. It writes the reply itself, since
-// the generated handler would encode it before it could be refused.
-func (c *conn) Invoke(ctx context.Context, name string, routed, _ any, _ ...grpc.CallOption) error {
-	in, m := ctx.Value(inputKey{}).(*input), c.methods[name]
-	ctx = metadata.NewIncomingContext(ctx, metadata.MD{"authorization": {in.header.Get("Authorization")}, tracing.Header: in.header["Traceparent"]})
-	answer, err := m.handler(m.service, ctx, func(request any) error {
-		if err := in.fill(request.(proto.Message), routed.(proto.Message)); err != nil {
-			s, _ := api.Status(ctx, err)
-			return s.Err()
+		c.calls["/"+desc.ServiceName+"/"+m.MethodName] = func(ctx context.Context, in *input, routed proto.Message) error {
+			answer, err := m.Handler(service, ctx, func(request any) error {
+				return refusal(ctx, in.fill(request.(proto.Message), routed))
+			}, c.interceptor)
+			if err != nil {
+				return err
+			}
+			return refusal(ctx, c.reply(in, answer.(proto.Message), func(body []byte) error {
+				write(in.writer, http.StatusOK, body)
+				return nil
+			}))
 		}
-		return nil
-	}, c.interceptor)
-	if err != nil {
-		return err
 	}
-	if err := c.reply(in, answer.(proto.Message)); err != nil {
-		s, _ := api.Status(ctx, err)
-		return s.Err()
+	for _, s := range desc.Streams {
+		info := &grpc.StreamServerInfo{FullMethod: "/" + desc.ServiceName + "/" + s.StreamName, IsServerStream: true}
+		c.calls[info.FullMethod] = func(ctx context.Context, in *input, routed proto.Message) error {
+			stream := &eventStream{ctx: ctx, conn: c, in: in, routed: routed}
+			return stream.end(api.StreamInterceptor(c.interceptor)(service, stream, info, s.Handler))
+		}
 	}
-	return nil
 }
 
-// NewStream implements grpc.ClientConnInterface.
-func (c *conn) NewStream(context.Context, *grpc.StreamDesc, string, ...grpc.CallOption) (grpc.ClientStream, error) {
-	return nil, errors.New("the API has no streams")
+// Invoke implements grpc.ClientConnInterface.
+func (c *conn) Invoke(ctx context.Context, name string, routed, _ any, _ ...grpc.CallOption) error {
+	in := ctx.Value(inputKey{}).(*input)
+	ctx = metadata.NewIncomingContext(ctx, metadata.MD{"authorization": {in.header.Get("Authorization")}, tracing.Header: in.header["Traceparent"]})
+	return c.calls[name](ctx, in, routed.(proto.Message))
+}
+
+// refusal turns an error from outside the interceptor into a status error. It keeps nil.
+func refusal(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	return api.Status(ctx, err).Err()
 }
 
 type inputKey struct{}

@@ -10,6 +10,7 @@ import (
 	"io"
 	"math"
 	"net/http"
+	goruntime "runtime"
 	"strconv"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
@@ -32,7 +33,7 @@ type Gateway struct {
 
 // New returns a gateway.
 func New(keys api.Keys, interceptor grpc.UnaryServerInterceptor) (*Gateway, error) {
-	g := &Gateway{conn: newConn(interceptor)}
+	g := &Gateway{conn: &conn{interceptor: interceptor, calls: map[string]call{}, encoders: make(chan struct{}, goruntime.GOMAXPROCS(0))}}
 	g.mux = runtime.NewServeMux(
 		runtime.WithMarshalerOption(runtime.MIMEWildcard, marshaler{new(runtime.JSONPb)}),
 		runtime.WithUnescapingMode(runtime.UnescapingModeAllExceptReserved), // an escaped / stays inside its id
@@ -104,9 +105,8 @@ func readInput(keys api.Keys) runtime.Middleware {
 	}
 }
 
-func writeRefusal(w http.ResponseWriter, code int, refusal *domain.Error) {
-	s, _ := api.Status(context.Background(), refusal)
-	writeStatus(w, code, s)
+func writeRefusal(w http.ResponseWriter, code int, cause *domain.Error) {
+	writeStatus(w, code, api.Status(context.Background(), cause))
 }
 
 func writeStatus(w http.ResponseWriter, code int, s *status.Status) {
@@ -118,6 +118,6 @@ func writeStatus(w http.ResponseWriter, code int, s *status.Status) {
 	if s.Code() == codes.Unauthenticated {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
-	body, _ := protojson.Marshal(s.Proto()) // a message that is not UTF-8 leaves the code to speak alone
+	body, _ := protojson.Marshal(s.Proto()) // if this fails, the HTTP status is sent with no body
 	write(w, code, append(body, '\n'))
 }

@@ -18,8 +18,8 @@ func connOf(r *http.Request) *overload.Conn {
 	return overload.ConnAt(local)
 }
 
-// reply writes a call's answer, which counts against the client's budget meanwhile, or returns why it may not.
-func (c *conn) reply(in *input, answer proto.Message) error {
+// reply passes an answer's JSON to send. It counts against the client's budget meanwhile, and is refused if over it.
+func (c *conn) reply(in *input, answer proto.Message, send func([]byte) error) error {
 	body, err := c.encode(in.client, answer)
 	if err != nil {
 		return err
@@ -29,8 +29,7 @@ func (c *conn) reply(in *input, answer proto.Message) error {
 		return err
 	}
 	defer transfer.Sent()
-	write(in.writer, http.StatusOK, body)
-	return nil
+	return send(body)
 }
 
 func (c *conn) encode(client *overload.Conn, answer proto.Message) ([]byte, error) {
@@ -68,7 +67,7 @@ func estimateSize(answer proto.Message) int {
 
 func write(w http.ResponseWriter, code int, body []byte) {
 	// A transfer's own deadline would miss the last bytes, which net/http sends after the handler has returned.
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(overload.TransferTimeout)) // the write fails too
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(overload.TransferTimeout)) // if this fails, so does the write
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
 	_, _ = w.Write(body) // the caller has gone
@@ -79,7 +78,7 @@ type marshaler struct{ runtime.Marshaler }
 
 func (marshaler) Marshal(any) ([]byte, error) { return nil, nil }
 
-// written takes that empty write, whose failure the mux would log for every client that has gone.
+// written drops the generated handlers' empty write. The mux would log its failure for every client that has gone.
 type written struct{ http.ResponseWriter }
 
 func (w written) Write(p []byte) (int, error) {
