@@ -61,11 +61,12 @@ func KeyOf(e *fanlinev1.Event) (Key, bool) {
 	return Key{}, false
 }
 
-// Supersedes reports whether next replaces held, which is an event with the same [Key], or nil. A consumer that keeps the winners ends in the server's state whatever the order and the repeats:
+// Supersedes reports whether next replaces held, which is an event with the same [Key], or nil. A consumer that
+// keeps the winners ends in the server's state whatever the order and the repeats:
 //
 //  1. PostDeleted and UserErased beat every other type.
 //  2. The greater version wins, and then the later updatedAt.
-//  3. The state whose flags were named later wins.
+//  3. The state whose hidden flag, and then private flag, was set later wins.
 //  4. The more hidden state wins, and then the greater text and attributes.
 //
 // It is for the events that Fanline sends, each of which holds a whole state. Your own events may leave a flag out, and
@@ -93,7 +94,8 @@ func Supersedes(next, held *fanlinev1.Event) bool {
 	) > 0
 }
 
-// compareFlags orders one flag of two events that have the stamp of e.
+// compareFlags reports which of two events set a flag later. Both have the stamp of e, which is also the stamp of a
+// flag that has none of its own.
 func compareFlags(a, b *fanlinev1.Stamp, aNamed, bNamed bool, e *fanlinev1.Event) int {
 	own := &fanlinev1.Stamp{Version: e.GetVersion(), UpdatedAt: e.GetUpdatedAt()}
 	a, b = cmp.Or(a, own), cmp.Or(b, own)

@@ -58,7 +58,7 @@ func (c *retryingConn) Invoke(ctx context.Context, method string, request, reply
 	return plan.last
 }
 
-// NewStream completes the interface; the API has no streaming call.
+// NewStream adds only the key: a stream has no deadline and is not retried.
 func (c *retryingConn) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, opts ...grpc.CallOption) (grpc.ClientStream, error) {
 	return c.conn.NewStream(c.withKey(ctx), desc, method, opts...)
 }

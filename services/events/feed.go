@@ -22,7 +22,7 @@ import (
 const (
 	// pageBytes is the content after which a page ends early.
 	pageBytes = 1 << 20
-	// goalLifetime is how long a run of polls keeps its goal. It is longer than the watermark's usual lag.
+	// goalLifetime is how long a place keeps its Goal before taking a new one. It is longer than the watermark's usual lag.
 	goalLifetime = 15 * time.Second
 	// A poll that finds nothing waits for the watermark in growing pauses, of up to longestPause.
 	longestPause = 600 * time.Millisecond
@@ -66,7 +66,8 @@ func New(s Store, o *outbox.Outbox) *Service {
 type place struct {
 	From domain.RecordID `cbor:"1,keyasint"`
 	Skip int             `cbor:"2,keyasint,omitempty"`
-	// Owed is a time before which the consumer needs nothing more, however far back a still watermark keeps From.
+	// Owed is a time before which the consumer needs no more changes. While nothing is written the watermark stands
+	// still, and From with it; Owed keeps the token from expiring then.
 	Owed domain.Micros `cbor:"3,keyasint,omitempty"`
 	// Goal is when the consumer's run of polls began, or zero if the last one caught up.
 	Goal domain.Micros `cbor:"4,keyasint,omitempty"`
@@ -75,7 +76,7 @@ type place struct {
 // Event is an entity's whole state. Create is set on a post's first appearance.
 type Event struct {
 	domain.Change
-	Imported bool // the change feed tells of it because of imported history
+	Imported bool // the change came from an import, not from a live write
 }
 
 // Page is a part of the change feed or of an export.
@@ -215,7 +216,7 @@ func (s *Service) current(ctx context.Context, mentions []mention) ([]domain.Cha
 	for i, m := range mentions {
 		if m.Post != nil {
 			states[i].Post, states[i].Create = posts[0], posts[0] != nil && posts[0].Origin == m.record.Origin()
-			if posts[0] != nil && posts[0].Deleted { // what it answered is kept only for judging replies
+			if posts[0] != nil && posts[0].Deleted { // a deleted post's replyTo is stored only for the visibility of replies
 				states[i].Post = &domain.Post{PostKey: m.Post.PostKey, Stamp: posts[0].Stamp, Deleted: true}
 			}
 			posts = posts[1:]

@@ -30,14 +30,15 @@ func (s *Service) Receive(ctx context.Context, changes []domain.Change) ([]outbo
 	return results, err
 }
 
-// states is what a call's events will be applied over, as far as ordering them needs it.
+// states holds the current state of the entities that a call's events name, so that each can be stamped after it.
 type states struct {
 	posts     map[domain.PostKey]*domain.Post
 	accounts  map[string]domain.Account
 	relations map[domain.RelationKey]domain.RelationState
 }
 
-// needsStamp leaves out a delete and an erasure, which win anyway, and a create, which must not.
+// needsStamp reports whether a change has no stamp and must be given one. A delete or an erasure wins without one.
+// A create gets none, so that a repeated create cannot overwrite a later edit.
 func needsStamp(c domain.Change) bool {
 	switch {
 	case c.Post != nil:
