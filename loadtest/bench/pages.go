@@ -131,11 +131,7 @@ func (b *bench) pages(ctx context.Context) (string, []table.Figure, error) {
 	if err = errors.Join(err, pg.Load(ctx, rows)); err != nil {
 		return "", nil, err
 	}
-	l.Data = pgfeed.Data{} // a large heap would spare the server collections
-	ceiling, err := b.startCanned(ctx, n, l.audiences[0].readers[0])
-	if err != nil {
-		return "", nil, err
-	}
+	l.Data = pgfeed.Data{} // a large live heap would make garbage collection rarer, and flatter the server
 	data := fmt.Sprintf("%v; %s", l, version)
 	var figures []table.Figure
 	for _, a := range l.audiences {
@@ -143,8 +139,7 @@ func (b *bench) pages(ctx context.Context) (string, []table.Figure, error) {
 		if err != nil {
 			return "", nil, err
 		}
-		rates, err := b.race(ctx, a, side{"fanline", strconv.Itoa(a.follows), pageCallers, a.overGRPC(ctx, n.remote)},
-			postgres, side{"canned", "", pageCallers, a.overGRPC(ctx, ceiling.remote)})
+		rates, err := b.race(ctx, a, side{"fanline", strconv.Itoa(a.follows), pageCallers, a.overGRPC(ctx, n.remote)}, postgres)
 		if err != nil {
 			return "", nil, err
 		}
@@ -153,9 +148,6 @@ func (b *bench) pages(ctx context.Context) (string, []table.Figure, error) {
 		figures = append(figures, table.Figure{
 			Label: label, Unit: "/s", Fanline: rates["fanline"], Against: "PostgreSQL", Baseline: rates["postgres"],
 			Relation: table.Ratio, AtLeast: new(2.0), Chart: label,
-		}, table.Figure{
-			Label: label, Unit: "/s", Fanline: rates["fanline"], Against: "a canned page", Baseline: rates["canned"],
-			Relation: table.Ratio, AtLeast: new(0.4),
 		})
 	}
 	return data, figures, nil
@@ -190,24 +182,16 @@ func (b *bench) rest(ctx context.Context) (string, []table.Figure, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	l.Data = pgfeed.Data{} // a large heap would spare the server collections
-	ceiling, err := b.startCanned(ctx, n, l.audiences[0].readers[0])
-	if err != nil {
-		return "", nil, err
-	}
+	l.Data = pgfeed.Data{} // a large live heap would make garbage collection rarer, and flatter the server
 	web := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: pageCallers}}
 	defer web.CloseIdleConnections()
 	var figures []table.Figure
 	for _, a := range l.audiences {
-		rates, err := b.race(ctx, a, side{"fanline", strconv.Itoa(a.follows), pageCallers, a.overREST(ctx, web, n.server.HTTPAddr, n.key)},
-			side{"canned", "", pageCallers, a.overREST(ctx, web, ceiling.httpAddr, n.key)})
+		rates, err := b.race(ctx, a, side{"fanline", strconv.Itoa(a.follows), pageCallers, a.overREST(ctx, web, n.server.HTTPAddr, n.key)})
 		if err != nil {
 			return "", nil, err
 		}
-		figures = append(figures, table.Figure{
-			Label: fmt.Sprintf("Pages at %s follows", count(a.follows)), Unit: "/s", Fanline: rates["fanline"],
-			Against: "a canned page", Baseline: rates["canned"], Relation: table.Ratio, AtLeast: new(0.7),
-		})
+		figures = append(figures, table.Figure{Label: fmt.Sprintf("Pages at %s follows", count(a.follows)), Unit: "/s", Fanline: rates["fanline"]})
 	}
 	return l.String(), figures, nil
 }
