@@ -1,11 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/fanline/fanline/loadtest/page"
 )
@@ -27,11 +25,7 @@ func (f reportFlags) write(out io.Writer, report interface{ Page() page.Page }) 
 	if err != nil || f.HTML == "" {
 		return err
 	}
-	var html bytes.Buffer
-	if err := report.Page().WriteHTML(&html); err != nil {
-		return fmt.Errorf("draw the page: %w", err)
-	}
-	if err := os.WriteFile(f.HTML, html.Bytes(), 0o644); err != nil {
+	if err := report.Page().SaveHTML(f.HTML); err != nil {
 		return fmt.Errorf("--html: %w", err)
 	}
 	return nil

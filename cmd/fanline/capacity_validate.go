@@ -57,11 +57,7 @@ func (cmd *capacityValidateCmd) run(ctx context.Context, std streams, program st
 	}
 	if cmd.Out != "" {
 		for _, measured := range r.Results {
-			dir := filepath.Join(cmd.Out, measured.Scenario.Name)
-			if err := os.MkdirAll(dir, 0o755); err != nil {
-				return fmt.Errorf("--out: %w", err)
-			}
-			if err := report.Save(measured, dir); err != nil {
+			if err := report.Save(measured, filepath.Join(cmd.Out, measured.Scenario.Name)); err != nil {
 				return err
 			}
 		}

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 
+	"github.com/fanline/fanline/loadtest/page"
 	"github.com/fanline/fanline/services/importer"
 	"github.com/fanline/fanline/services/importer/edgelist"
 )
@@ -53,7 +54,7 @@ func printWhatWasRead(std streams, name string, s importer.Summary) {
 	}
 	if e := s.Events; e != nil {
 		for _, p := range e.Problems {
-			fmt.Fprintf(std.err, "%s: line %d: %s\n", name, p.Line, printable(p.Reason))
+			fmt.Fprintf(std.err, "%s: line %d: %s\n", name, p.Line, page.Printable(p.Reason))
 		}
 		if more := e.Invalid - int64(len(e.Problems)); more > 0 {
 			fmt.Fprintf(std.err, "%s: and %d more invalid events\n", name, more)

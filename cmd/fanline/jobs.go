@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/fanline/fanline/client"
+	"github.com/fanline/fanline/loadtest/page"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
 
@@ -81,7 +82,7 @@ func printFailedJobs(ctx context.Context, c *client.Client, w io.Writer) error {
 	fmt.Fprintln(table, "ID\tACCEPTED\tJOB\tREASON")
 	for _, job := range list.GetJobs() {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", job.GetId(), job.GetAcceptedAt().AsTime().Format(time.RFC3339),
-			printable(job.GetSummary()), printable(job.GetReason()))
+			page.Printable(job.GetSummary()), page.Printable(job.GetReason()))
 	}
 	if len(list.GetJobs()) == maxListedJobs {
 		fmt.Fprintf(table, "These are the oldest %d; `fanline jobs` counts them all.\n", maxListedJobs)

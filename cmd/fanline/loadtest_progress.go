@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/term"
+
+	"github.com/fanline/fanline/loadtest/page"
 )
 
 // loadtestProgress gives each stage a line. A terminal's line is kept up to date; a log gets another every 5 s.
@@ -30,7 +32,7 @@ func (p *loadtestProgress) show(stage, detail string) {
 	if stage == p.stage && time.Since(p.shown) < every {
 		return
 	}
-	line := printable(stage)
+	line := page.Printable(stage)
 	if detail != "" {
 		line += ": " + detail
 	}
@@ -38,7 +40,7 @@ func (p *loadtestProgress) show(stage, detail string) {
 		fmt.Fprintln(p.out, line)
 	} else {
 		if stage != p.stage && p.stage != "" {
-			fmt.Fprintf(p.out, "\r\x1b[K%s\n", printable(p.stage))
+			fmt.Fprintf(p.out, "\r\x1b[K%s\n", page.Printable(p.stage))
 		}
 		// A line that wrapped could not be drawn over.
 		if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 1 {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"reflect"
@@ -36,11 +35,7 @@ func (cmd *loadtestCompareCmd) Run() error {
 	if err := p.WriteText(os.Stdout); err != nil || cmd.HTML == "" {
 		return err
 	}
-	var html bytes.Buffer
-	if err := p.WriteHTML(&html); err != nil {
-		return err
-	}
-	return os.WriteFile(cmd.HTML, html.Bytes(), 0o644)
+	return p.SaveHTML(cmd.HTML)
 }
 
 type loadtestReportCmd struct {
@@ -63,9 +58,6 @@ func (cmd *loadtestReportCmd) Run() error {
 	}
 	if err := report.New(r).WriteText(os.Stdout); err != nil || cmd.Out == "" {
 		return err
-	}
-	if err := os.MkdirAll(cmd.Out, 0o755); err != nil {
-		return fmt.Errorf("--out: %w", err)
 	}
 	return report.Save(r, cmd.Out)
 }

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
@@ -112,17 +110,4 @@ func (p progressBar) clear() { _ = p.bar.Finish() }
 func (p progressBar) Write(b []byte) (int, error) {
 	_ = p.bar.Add(len(b))
 	return len(b), nil
-}
-
-// printable escapes what a terminal would act on, in a message that may hold users' text.
-func printable(text string) string {
-	var out strings.Builder
-	for _, c := range text {
-		if unicode.IsPrint(c) {
-			out.WriteRune(c)
-		} else {
-			out.WriteString(strings.Trim(fmt.Sprintf("%q", c), "'"))
-		}
-	}
-	return out.String()
 }

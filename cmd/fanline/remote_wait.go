@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/fanline/fanline/client"
+	"github.com/fanline/fanline/loadtest/page"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
 
@@ -24,7 +25,7 @@ func (s streams) bulkOptions() client.Options {
 		MaxAttempts:      12,
 		OverloadPatience: 30 * time.Minute,
 		OnRetry: func(_ string, err error, _ time.Duration) {
-			note.Do(func() { fmt.Fprintf(s.err, "Waiting to retry: %s\n", printable(status.Convert(err).Message())) })
+			note.Do(func() { fmt.Fprintf(s.err, "Waiting to retry: %s\n", page.Printable(status.Convert(err).Message())) })
 		},
 	}
 }

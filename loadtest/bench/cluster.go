@@ -16,6 +16,7 @@ import (
 	"github.com/fanline/fanline/internal/store/cqlstore"
 	"github.com/fanline/fanline/loadtest/baseline"
 	"github.com/fanline/fanline/loadtest/bench/table"
+	"github.com/fanline/fanline/loadtest/page"
 	"github.com/fanline/fanline/services/server"
 	"github.com/fanline/fanline/timeline"
 )
@@ -159,7 +160,7 @@ func (b *bench) clusterSustained(ctx context.Context) (string, []table.Figure, e
 		coalescing.AtLeast = both.AtLeast
 		figures = append(figures, both, coalescing, gain("Of that, multi-partition batches", "batched", "coalesced"))
 		first := m.burst(g, warmUps, deliveries[m.name])
-		data += fmt.Sprintf("; when %s, %s posts make %s deliveries", m.label, count(len(first.authors)), count(first.deliveries))
+		data += fmt.Sprintf("; when %s, %s posts make %s deliveries", m.label, page.Count(len(first.authors)), page.Count(first.deliveries))
 	}
 	return data, figures, nil
 }
@@ -228,5 +229,5 @@ func (b *bench) clusterPull(ctx context.Context) (string, []table.Figure, error)
 	figure, err := b.pulledAgainstPushed(ctx, n, c, b.size(10, 2))
 	figure.Relation, figure.AtMost = table.Excess, new(250.0)
 	return fmt.Sprintf("Only %s followers, with the pull threshold lowered to match; an API node and a worker; store: %s",
-		count(c.followers), n.store.Info().Name), []table.Figure{figure}, err
+		page.Count(c.followers), n.store.Info().Name), []table.Figure{figure}, err
 }

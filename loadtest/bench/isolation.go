@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fanline/fanline/loadtest/bench/table"
+	"github.com/fanline/fanline/loadtest/page"
 )
 
 // smallTraffic returns the P99s of small accounts' posts and reads, sent on a schedule for as long as meanwhile runs.
@@ -97,6 +98,6 @@ func (b *bench) isolation(ctx context.Context) (string, []table.Figure, error) {
 		}
 	}
 	data := fmt.Sprintf("%d posts and %d reads a second among %d accounts of %d followers, beside one push after another to %s followers",
-		postsPerSecond, readsPerSecond, len(c.small), smallFollowers, count(c.followers))
+		postsPerSecond, readsPerSecond, len(c.small), smallFollowers, page.Count(c.followers))
 	return data, []table.Figure{figure("Post-to-visible P99", "visible"), figure("Read P99", "read")}, nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/sampling"
 	"github.com/fanline/fanline/loadtest/bench/table"
+	"github.com/fanline/fanline/loadtest/page"
 	"github.com/fanline/fanline/services/server"
 )
 
@@ -70,7 +71,7 @@ func (b *bench) keep(ctx context.Context) (string, []table.Figure, error) {
 		}
 		s.add("waits", float64(lockWaits()-before))
 	}
-	return fmt.Sprintf("%s readers, half of them over the follow limit; sampling is on", count(len(readers))), []table.Figure{
+	return fmt.Sprintf("%s readers, half of them over the follow limit; sampling is on", page.Count(len(readers))), []table.Figure{
 		{Label: "Time for a decision", Unit: "ns", Fanline: s["time"]},
 		{Label: "Allocations for a decision", Fanline: s["allocations"], AtMost: new(0.0)},
 		{Label: "Waits for a lock, amid refreshes", Fanline: s["waits"], AtMost: new(0.0)},

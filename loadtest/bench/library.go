@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/fanline/fanline/loadtest/bench/pgfeed"
+	"github.com/fanline/fanline/loadtest/page"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
 
@@ -30,9 +31,9 @@ type library struct {
 }
 
 func (l *library) String() string {
-	text := fmt.Sprintf("%s posts by %s authors", count(l.posts), count(l.authors))
+	text := fmt.Sprintf("%s posts by %s authors", page.Count(l.posts), page.Count(l.authors))
 	for _, a := range l.audiences {
-		text += fmt.Sprintf("; %s readers with %s follows", count(len(a.readers)), count(a.follows))
+		text += fmt.Sprintf("; %s readers with %s follows", page.Count(len(a.readers)), page.Count(a.follows))
 	}
 	return text
 }

@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
@@ -107,5 +106,3 @@ func onSchedule(ctx context.Context, interval time.Duration, stop <-chan struct{
 type series map[string][]float64
 
 func (s series) add(name string, value float64) { s[name] = append(s[name], value) }
-
-func count(n int) string { return humanize.Comma(int64(n)) }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/fanline/fanline/loadtest/graph"
+	"github.com/fanline/fanline/loadtest/page"
 )
 
 // network is a generated graph with its ids at hand.
@@ -38,7 +39,7 @@ func (n network) edges(yield func(string, string) bool) {
 }
 
 func (n network) String() string {
-	return fmt.Sprintf("Bluesky-shaped graph of %s accounts and %s follows", count(n.Accounts()), count(n.Edges()))
+	return fmt.Sprintf("Bluesky-shaped graph of %s accounts and %s follows", page.Count(n.Accounts()), page.Count(n.Edges()))
 }
 
 // checkCounts compares some accounts' counts with the graph's.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fanline/fanline/loadtest/bench/pgfeed"
 	"github.com/fanline/fanline/loadtest/bench/table"
+	"github.com/fanline/fanline/loadtest/page"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
 
@@ -143,8 +144,8 @@ func (b *bench) pages(ctx context.Context) (string, []table.Figure, error) {
 		if err != nil {
 			return "", nil, err
 		}
-		label := fmt.Sprintf("Pages at %s follows", count(a.follows))
-		data += fmt.Sprintf("; best at %s: %s on %d connections", count(a.follows), query, postgres.callers)
+		label := fmt.Sprintf("Pages at %s follows", page.Count(a.follows))
+		data += fmt.Sprintf("; best at %s: %s on %d connections", page.Count(a.follows), query, postgres.callers)
 		figures = append(figures, table.Figure{
 			Label: label, Unit: "/s", Fanline: rates["fanline"], Against: "PostgreSQL", Baseline: rates["postgres"],
 			Relation: table.Ratio, AtLeast: new(2.0), Chart: label,
@@ -191,7 +192,7 @@ func (b *bench) rest(ctx context.Context) (string, []table.Figure, error) {
 		if err != nil {
 			return "", nil, err
 		}
-		figures = append(figures, table.Figure{Label: fmt.Sprintf("Pages at %s follows", count(a.follows)), Unit: "/s", Fanline: rates["fanline"]})
+		figures = append(figures, table.Figure{Label: fmt.Sprintf("Pages at %s follows", page.Count(a.follows)), Unit: "/s", Fanline: rates["fanline"]})
 	}
 	return l.String(), figures, nil
 }

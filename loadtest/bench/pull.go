@@ -8,6 +8,7 @@ import (
 
 	"github.com/fanline/fanline/loadtest/bench/table"
 	"github.com/fanline/fanline/loadtest/latency"
+	"github.com/fanline/fanline/loadtest/page"
 	"github.com/fanline/fanline/services/server"
 )
 
@@ -24,7 +25,7 @@ func (b *bench) pull(ctx context.Context) (string, []table.Figure, error) {
 	}
 	figure, err := b.pulledAgainstPushed(ctx, n, c, b.size(200, 5))
 	figure.Relation, figure.AtMost = table.Ratio, new(2.0)
-	return fmt.Sprintf("%s followers; pull is on", count(c.followers)), []table.Figure{figure}, err
+	return fmt.Sprintf("%s followers; pull is on", page.Count(c.followers)), []table.Figure{figure}, err
 }
 
 // pulledAgainstPushed posts as the huge account and a small one in turn, and takes each one's median time until a

@@ -15,6 +15,7 @@ import (
 	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/loadtest/bench/redisfeed"
 	"github.com/fanline/fanline/loadtest/bench/table"
+	"github.com/fanline/fanline/loadtest/page"
 )
 
 const (
@@ -156,10 +157,10 @@ func (b *bench) push(ctx context.Context) (string, []table.Figure, error) {
 		}
 		s.add("redis", seconds)
 	}
-	return fmt.Sprintf("%s followers, whose timelines hold only these posts; %s", count(c.followers), redis.Version(ctx)), []table.Figure{
+	return fmt.Sprintf("%s followers, whose timelines hold only these posts; %s", page.Count(c.followers), redis.Version(ctx)), []table.Figure{
 		{
 			Label: "Until all can read it", Unit: "s", Fanline: s["visible"], Against: "Redis", Baseline: s["redis"],
-			Relation: table.Speedup, AtLeast: new(4.0), Chart: "Time to reach " + count(c.followers) + " followers",
+			Relation: table.Speedup, AtLeast: new(4.0), Chart: "Time to reach " + page.Count(c.followers) + " followers",
 		},
 		{Label: "Until compaction is idle too", Unit: "s", Fanline: s["quiet"], Against: "Redis", Baseline: s["redis"], Relation: table.Speedup},
 		{

@@ -14,6 +14,7 @@ import (
 	"github.com/fanline/fanline/loadtest/bench/redisfeed"
 	"github.com/fanline/fanline/loadtest/bench/table"
 	"github.com/fanline/fanline/loadtest/graph"
+	"github.com/fanline/fanline/loadtest/page"
 )
 
 const graphAccounts = 20_000
@@ -57,7 +58,7 @@ func (b *bench) sustained(ctx context.Context) (string, []table.Figure, error) {
 				return "", nil, fmt.Errorf("in Redis: %w", err)
 			}
 			if run == 0 {
-				data += fmt.Sprintf("; when %s, %s posts make %s deliveries", m.label, count(len(posts.authors)), count(posts.deliveries))
+				data += fmt.Sprintf("; when %s, %s posts make %s deliveries", m.label, page.Count(len(posts.authors)), page.Count(posts.deliveries))
 			}
 		}
 		figures = append(figures, table.Figure{
@@ -67,7 +68,7 @@ func (b *bench) sustained(ctx context.Context) (string, []table.Figure, error) {
 			Label: "The same, before compaction is waited for", Unit: "/s", Fanline: s["visible"], Against: "Redis", Baseline: s["redis"], Relation: table.Ratio,
 		})
 	}
-	data += fmt.Sprintf("; %s runs the first %s", redis.Version(ctx), count(deliveries["redis"]))
+	data += fmt.Sprintf("; %s runs the first %s", redis.Version(ctx), page.Count(deliveries["redis"]))
 	return data, append(figures, table.Figure{Label: "Disk for a timeline entry", Unit: "bytes", Fanline: perEntry, AtMost: new(24.0)}), nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"github.com/fanline/fanline/loadtest/bench/table"
+	"github.com/fanline/fanline/loadtest/page"
 	"github.com/fanline/fanline/services/server"
 )
 
@@ -29,7 +30,7 @@ func (b *bench) tenfold(ctx context.Context) (string, []table.Figure, error) {
 		return table.Figure{Label: label, Unit: "s", Fanline: large[name], Against: "a tenth", Baseline: small[name], Relation: table.Ratio, AtMost: new(12.0)}
 	}
 	caches := server.Defaults().CacheBytes >> 20
-	return fmt.Sprintf("%s followers of one account against %s, imported in no order; %d MiB of caches", count(10*followers), count(followers), caches),
+	return fmt.Sprintf("%s followers of one account against %s, imported in no order; %d MiB of caches", page.Count(10*followers), page.Count(followers), caches),
 		[]table.Figure{
 			figure("Import, until compaction is idle", "import"), figure("Push, until all can read it", "push"),
 			{Label: "Peak resident memory", Unit: "MiB", Fanline: large["memory"], AtMost: new(float64(caches + 512))},

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/fanline/fanline/internal/store"
+	"github.com/fanline/fanline/loadtest/page"
 )
 
 // maxBacklog is the server's default: the most jobs that can wait in Redis.
@@ -140,7 +141,7 @@ func (p *Plan) sizeEmbedded(work Work, t Traffic, stored Stored) Embedded {
 		Saturation: derive(saturation.Value, graph, saturation.Basis),
 	}
 	if room := cores * min(c.Ceiling.Value, c.EmbeddedHoldsTo.Value); busy.Value > room {
-		e.Problems = append(e.Problems, fmt.Sprintf("it would keep %s vCPUs busy (%s), and should keep at most %s", number(busy.Value), e.VCPUs.Basis, number(room)))
+		e.Problems = append(e.Problems, fmt.Sprintf("it would keep %s vCPUs busy (%s), and should keep at most %s", page.Significant(busy.Value), e.VCPUs.Basis, page.Significant(room)))
 	}
 	if room := min(w.NodeDisk*c.DiskFill.Value, c.EmbeddedBytes.Value); disk.Value > room {
 		e.Problems = append(e.Problems, fmt.Sprintf("it would store %s (%s), and should store at most %s", size(disk.Value), e.Disk.Basis, size(room)))

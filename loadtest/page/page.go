@@ -3,10 +3,12 @@
 package page
 
 import (
+	"bytes"
 	_ "embed"
 	"fmt"
 	"html/template"
 	"io"
+	"os"
 
 	"github.com/fanline/fanline/loadtest/chart"
 )
@@ -74,4 +76,13 @@ func (p Page) WriteHTML(w io.Writer) error {
 		return fmt.Errorf("read the page's layout: %w", err)
 	}
 	return t.Execute(w, p)
+}
+
+// SaveHTML writes the page to a file, which it leaves alone if the page cannot be drawn.
+func (p Page) SaveHTML(path string) error {
+	var html bytes.Buffer
+	if err := p.WriteHTML(&html); err != nil {
+		return fmt.Errorf("draw the page: %w", err)
+	}
+	return os.WriteFile(path, html.Bytes(), 0o644)
 }

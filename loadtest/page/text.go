@@ -49,7 +49,7 @@ func (s Section) blocks() []string {
 		blocks = append(blocks, wrap(s.Note))
 	}
 	if s.Title != "" {
-		blocks[0] = printable(s.Title) + "\n" + blocks[0]
+		blocks[0] = Printable(s.Title) + "\n" + blocks[0]
 	}
 	return blocks
 }
@@ -62,17 +62,17 @@ func (t Table) text() string {
 	widths := map[int]int{}
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], uniseg.StringWidth(printable(cell)))
+			widths[i] = max(widths[i], uniseg.StringWidth(Printable(cell)))
 		}
 	}
 	var lines []string
 	if t.Title != "" {
-		lines = append(lines, printable(t.Title))
+		lines = append(lines, Printable(t.Title))
 	}
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cell = printable(cell)
+			cell = Printable(cell)
 			padding := strings.Repeat(" ", widths[i]-uniseg.StringWidth(cell))
 			if cells[i] = padding + cell; i == 0 || t.Prose {
 				cells[i] = cell + padding
@@ -83,10 +83,10 @@ func (t Table) text() string {
 	return strings.Join(lines, "\n")
 }
 
-func wrap(text string) string { return wordwrap.WrapString(printable(text), textWidth) }
+func wrap(text string) string { return wordwrap.WrapString(Printable(text), textWidth) }
 
-// printable escapes what a terminal would act on.
-func printable(text string) string {
+// Printable escapes what a terminal would act on.
+func Printable(text string) string {
 	var out strings.Builder
 	for _, c := range text {
 		if unicode.IsGraphic(c) {

@@ -40,7 +40,7 @@ func singleAnswer(a arm) page.Section {
 	if a.timings[scenario.TimelineRead].Count > 0 {
 		sentence += ", 99% of reads took up to " + a.p99(scenario.TimelineRead)
 	}
-	s := page.Section{Text: []string{fmt.Sprintf("%s, and %s of %s requests failed.", sentence, count(errors), count(total))}}
+	s := page.Section{Text: []string{fmt.Sprintf("%s, and %s of %s requests failed.", sentence, page.Count(errors), page.Count(total))}}
 	for _, m := range []scenario.Metric{scenario.PostVisible, scenario.TimelineRead, scenario.PostAck, scenario.FanoutWhole} {
 		if t := a.timings[m]; t.Count > 0 {
 			s.Cards = append(s.Cards, page.Card{Label: m.Label() + " P99", Value: a.p99(m), Note: "median " + t.Format(0.5)})
@@ -76,7 +76,7 @@ func p99Change(from, to arm, m scenario.Metric) string {
 }
 
 func celebrityAnswer(r *result.Result, arms []arm) page.Section {
-	lead := fmt.Sprintf("A post to %s followers was visible after", count(r.Graph.Followers.Max))
+	lead := fmt.Sprintf("A post to %s followers was visible after", page.Count(r.Graph.Followers.Max))
 	var effects []string
 	separator := " "
 	for _, a := range arms {

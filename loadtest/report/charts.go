@@ -64,6 +64,14 @@ func lines(title string, x, y chart.Axis, arms []arm, points func(arm) []chart.P
 	return c
 }
 
+func pointsOf[T any](values []T, at func(int, T) (x, y float64)) []chart.Point {
+	points := make([]chart.Point, len(values))
+	for i, v := range values {
+		points[i].X, points[i].Y = at(i, v)
+	}
+	return points
+}
+
 // charted returns the metrics that get a chart of their own.
 func charted(arms []arm) []scenario.Metric {
 	all := shown(arms...)
@@ -111,20 +119,14 @@ func timeSection(arms []arm) page.Section {
 	seconds := chart.Axis{Label: "seconds"}
 	for _, m := range charted(arms) {
 		if slices.ContainsFunc(arms, func(a arm) bool { return len(a.Runs[0].Latency[m]) > 0 }) {
-			s.Charts = append(s.Charts, lines(m.Label()+", P99", seconds, latencyAxis(), arms, func(a arm) (points []chart.Point) {
-				for _, p := range a.Runs[0].Latency[m] {
-					points = append(points, chart.Point{X: p.At, Y: p.P99})
-				}
-				return points
+			s.Charts = append(s.Charts, lines(m.Label()+", P99", seconds, latencyAxis(), arms, func(a arm) []chart.Point {
+				return pointsOf(a.Runs[0].Latency[m], func(_ int, p result.Point) (x, y float64) { return p.At, p.P99 })
 			}))
 		}
 	}
 	backlog := func(title string, y func(result.Backlog) float64) chart.Chart {
-		return lines(title, seconds, chart.Axis{}, arms, func(a arm) (points []chart.Point) {
-			for _, b := range a.Runs[0].Backlog {
-				points = append(points, chart.Point{X: b.At, Y: y(b)})
-			}
-			return points
+		return lines(title, seconds, chart.Axis{}, arms, func(a arm) []chart.Point {
+			return pointsOf(a.Runs[0].Backlog, func(_ int, b result.Backlog) (float64, float64) { return b.At, y(b) })
 		})
 	}
 	s.Charts = append(s.Charts,
@@ -138,21 +140,15 @@ func shardSection(r *result.Result, arms []arm) page.Section {
 	return page.Section{
 		Title: "Shard load (derived)", Detail: true,
 		Charts: []chart.Chart{
-			lines("rows a second on each shard", chart.Axis{Label: "shards, the busiest first"}, chart.Axis{}, arms, func(a arm) (points []chart.Point) {
-				for i, rate := range a.Runs[0].Derived.Shards {
-					points = append(points, chart.Point{X: float64(i + 1), Y: rate})
-				}
-				return points
+			lines("rows a second on each shard", chart.Axis{Label: "shards, the busiest first"}, chart.Axis{}, arms, func(a arm) []chart.Point {
+				return pointsOf(a.Runs[0].Derived.Shards, func(i int, rate float64) (x, y float64) { return float64(i + 1), rate })
 			}),
-			lines("rows a second on the hottest partitions", chart.Axis{Label: "partitions, the hottest first"}, chart.Axis{}, arms, func(a arm) (points []chart.Point) {
-				for i, p := range a.Runs[0].Derived.Hottest {
-					points = append(points, chart.Point{X: float64(i + 1), Y: p.RowsPerSecond})
-				}
-				return points
+			lines("rows a second on the hottest partitions", chart.Axis{Label: "partitions, the hottest first"}, chart.Axis{}, arms, func(a arm) []chart.Point {
+				return pointsOf(a.Runs[0].Derived.Hottest, func(i int, p result.Partition) (x, y float64) { return float64(i + 1), p.RowsPerSecond })
 			}),
 		},
 		Note: "The server keeps no statistic for each partition. These come from replaying the acknowledged posts through its rules for " +
-			"sampling and strategy, with readers spread over " + count(r.Scenario.Shards) + " notional shards by a hash of their ids.",
+			"sampling and strategy, with readers spread over " + page.Count(r.Scenario.Shards) + " notional shards by a hash of their ids.",
 	}
 }
 

@@ -9,20 +9,20 @@ import (
 	"github.com/fanline/fanline/loadtest/result"
 )
 
-// Save writes result.json, report.html and chart.svg into a directory that exists.
+// Save writes result.json, report.html and chart.svg into a directory, which it makes if need be.
 func Save(r *result.Result, dir string) error {
-	var data, html bytes.Buffer
+	var data bytes.Buffer
 	if err := r.Write(&data); err != nil {
 		return fmt.Errorf("encode the result: %w", err)
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return fmt.Errorf("--out: %w", err)
 	}
 	// First, so that a fault in drawing cannot lose a long run.
 	if err := os.WriteFile(filepath.Join(dir, result.FileName), data.Bytes(), 0o644); err != nil {
 		return err
 	}
-	if err := New(r).WriteHTML(&html); err != nil {
-		return fmt.Errorf("draw the report: %w", err)
-	}
-	if err := os.WriteFile(filepath.Join(dir, "report.html"), html.Bytes(), 0o644); err != nil {
+	if err := New(r).SaveHTML(filepath.Join(dir, "report.html")); err != nil {
 		return err
 	}
 	svg, err := Chart(r)

@@ -59,8 +59,6 @@ func shown(arms ...arm) []scenario.Metric {
 	})
 }
 
-func count[N int | int64](n N) string { return humanize.Comma(int64(n)) }
-
 // number writes at least three significant digits, from 1 upwards.
 func number(v float64) string {
 	if math.Abs(v) >= 100 {

@@ -59,7 +59,7 @@ func setting(r *result.Result) string {
 		where = fmt.Sprintf("One API process and %d workers on %s and Redis", r.Target.Workers, store)
 	}
 	return fmt.Sprintf("%s, over %s, %d cores. %s: %s accounts, %s follows. Seed %d.", where, r.Target.Protocol, r.Hardware.Cores,
-		cmp.Or(r.GraphFile, "Synthetic graph"), count(r.Graph.Accounts), count(r.Graph.Edges), r.Scenario.Seed)
+		cmp.Or(r.GraphFile, "Synthetic graph"), page.Count(r.Graph.Accounts), page.Count(r.Graph.Edges), r.Scenario.Seed)
 }
 
 // maxDeviation is how far derived rows may be from counted ones without a remark. Follows and deletes that race
@@ -112,8 +112,8 @@ func methodSection(r *result.Result) page.Section {
 	}
 	t.Add("Load", loadOf(s))
 	t.Add("Graph", fmt.Sprintf("Follows: median %s, P99 %s, most %s. Followers: median %s, P99 %s, most %s",
-		count(r.Graph.Follows.P50), count(r.Graph.Follows.P99), count(r.Graph.Follows.Max),
-		count(r.Graph.Followers.P50), count(r.Graph.Followers.P99), count(r.Graph.Followers.Max)))
+		page.Count(r.Graph.Follows.P50), page.Count(r.Graph.Follows.P99), page.Count(r.Graph.Follows.Max),
+		page.Count(r.Graph.Followers.P50), page.Count(r.Graph.Followers.P99), page.Count(r.Graph.Followers.Max)))
 	for _, a := range r.Arms {
 		var checks []string
 		for _, c := range a.Checks {
@@ -134,12 +134,12 @@ func methodSection(r *result.Result) page.Section {
 
 func loadOf(s scenario.Scenario) string {
 	return fmt.Sprintf("%s posts, %s reads and %s follows a second for %v, after %s posts of history and %v of warm-up",
-		number(s.Load.Posts), number(s.Load.Reads), number(s.Load.Follows), s.Duration, count(s.History), s.Warmup)
+		number(s.Load.Posts), number(s.Load.Reads), number(s.Load.Follows), s.Duration, page.Count(s.History), s.Warmup)
 }
 
 func settingsOf(s result.Settings) string {
 	text := fmt.Sprintf("follow limit %s, pull threshold %s, timeline length %s, counts every %s s",
-		limit(s.FollowLimit), limit(s.PullThreshold), count(s.TimelineLength), number(s.CacheRefreshSeconds))
+		limit(s.FollowLimit), limit(s.PullThreshold), page.Count(s.TimelineLength), number(s.CacheRefreshSeconds))
 	if s.Fanout != "" {
 		text += ", " + s.Fanout + " fan-out"
 	}
@@ -150,7 +150,7 @@ func limit(n int64) string {
 	if n == 0 {
 		return "off"
 	}
-	return count(n)
+	return page.Count(n)
 }
 
 func commit(b result.Build) string {

@@ -70,7 +70,7 @@ func latencySection(arms []arm) page.Section {
 		}
 		for _, m := range shown(a) {
 			timing := a.timings[m]
-			t.Add(m.Label(), count(timing.Count), count(timing.Errors()),
+			t.Add(m.Label(), page.Count(timing.Count), page.Count(timing.Errors()),
 				timing.Format(0.5), timing.Format(0.9), timing.Format(0.99), timing.Format(0.999), timing.Format(1))
 		}
 		s.Tables = append(s.Tables, t)
@@ -153,7 +153,7 @@ func errorTable(arms []arm) page.Table {
 			for _, run := range a.Runs {
 				n += run.Errors[cause]
 			}
-			return count(n)
+			return page.Count(n)
 		})
 	}
 	return t.Table
@@ -163,7 +163,7 @@ func lossSection(r *result.Result, arms []arm) page.Section {
 	s := page.Section{
 		Title: "What heavy readers lost", Detail: true,
 		Text: []string{fmt.Sprintf("%s readers follow over %s accounts. After the load, the heaviest had their timelines read, and checked for a sample of the posts by accounts that they follow.",
-			count(arms[0].Runs[0].Derived.HeavyReaders), count(r.HeavyAbove))},
+			page.Count(arms[0].Runs[0].Derived.HeavyReaders), page.Count(r.HeavyAbove))},
 	}
 	t := page.Table{Head: []string{"", "follows", "posts looked for", "found", "lost", "keep probability"}}
 	for _, a := range arms {
@@ -176,11 +176,11 @@ func lossSection(r *result.Result, arms []arm) page.Section {
 			sum.Offered, sum.Seen = sum.Offered+reader.Offered, sum.Seen+reader.Seen
 		}
 		most, least := readers[0], readers[len(readers)-1]
-		follows, kept := count(most.Follows), percent(most.KeepProbability)
+		follows, kept := page.Count(most.Follows), percent(most.KeepProbability)
 		if least.Follows != most.Follows {
-			follows, kept = follows+" to "+count(least.Follows), kept+" to "+percent(least.KeepProbability)
+			follows, kept = follows+" to "+page.Count(least.Follows), kept+" to "+percent(least.KeepProbability)
 		}
-		t.Add(a.Name, follows, count(sum.Offered), count(sum.Seen), percent(float64(sum.Offered-sum.Seen)/float64(max(1, sum.Offered))), kept)
+		t.Add(a.Name, follows, page.Count(sum.Offered), page.Count(sum.Seen), percent(float64(sum.Offered-sum.Seen)/float64(max(1, sum.Offered))), kept)
 	}
 	if len(t.Rows) > 0 {
 		s.Tables = []page.Table{t}
@@ -201,9 +201,9 @@ func searchSection(arms []arm) page.Section {
 			}
 			for n, step := range run.Saturation.Steps {
 				errors, _ := step.Timings.Errors()
-				t.Add(count(n+1), number(step.Offered.Posts), number(step.Offered.Reads), number(float64(step.Server.RowsWritten)/step.Seconds),
+				t.Add(page.Count(n+1), number(step.Offered.Posts), number(step.Offered.Reads), number(float64(step.Server.RowsWritten)/step.Seconds),
 					step.Timings[scenario.PostAck].Format(0.99), step.Timings[scenario.TimelineRead].Format(0.99), step.Timings[scenario.PostVisible].Format(0.99),
-					millis(1000*step.DrainSeconds), count(errors), map[bool]string{true: "yes", false: "no"}[len(step.Failures) == 0])
+					millis(1000*step.DrainSeconds), page.Count(errors), map[bool]string{true: "yes", false: "no"}[len(step.Failures) == 0])
 			}
 			s.Tables = append(s.Tables, t)
 		}

@@ -5,11 +5,11 @@ package runner
 import (
 	"context"
 	"time"
+
+	"github.com/fanline/fanline/internal/parallel"
 )
 
 func sleepUntil(ctx context.Context, due time.Time) error {
-	if left := time.Until(due); left > 0 {
-		return sleep(ctx, left)
-	}
+	parallel.Sleep(ctx, time.Until(due))
 	return ctx.Err()
 }

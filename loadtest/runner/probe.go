@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/internal/sampling"
 	"github.com/fanline/fanline/loadtest/graph"
 	"github.com/fanline/fanline/loadtest/scenario"
@@ -113,8 +114,8 @@ func (d *drive) awaitReaders(ctx context.Context, readers []string, post *fanlin
 			return nil
 		}
 		for seen := false; !seen; seen = d.sees(ctx, readers[0], post) {
-			if err := sleep(ctx, max(time.Millisecond, time.Since(due)/10)); err != nil {
-				return err
+			if !parallel.Sleep(ctx, max(time.Millisecond, time.Since(due)/10)) {
+				return ctx.Err()
 			}
 		}
 		readers = readers[1:]

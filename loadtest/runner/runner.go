@@ -8,9 +8,11 @@ package runner
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/fanline/fanline/client"
+	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/loadtest/graph"
 	"github.com/fanline/fanline/loadtest/scenario"
 	"github.com/fanline/fanline/loadtest/workload"
@@ -63,15 +65,6 @@ func (r *Runner) Totals(ctx context.Context) (posts, rows int64, err error) {
 	return r.posts, between(r.settings, now).RowsWritten, nil
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // drain waits for the work acknowledged so far. It returns false if the limit passes first.
 func drain(ctx context.Context, c *client.Client, limit time.Duration) (bool, error) {
 	bounded, cancel := context.WithTimeout(ctx, limit)
@@ -91,18 +84,17 @@ func drain(ctx context.Context, c *client.Client, limit time.Duration) (bool, er
 // watchBacklog reports the server's status at intervals until stop is called. A failed reading is skipped.
 func watchBacklog(ctx context.Context, c *client.Client, every time.Duration, each func(*fanlinev1.Status)) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		for sleep(ctx, every) == nil {
+	var polling sync.WaitGroup
+	polling.Go(func() {
+		for parallel.Sleep(ctx, every) {
 			if status, err := c.GetStatus(ctx, &fanlinev1.GetStatusRequest{}); err == nil {
 				each(status)
 			}
 		}
-	}()
+	})
 	return func() {
 		cancel()
-		<-done
+		polling.Wait()
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fanline/fanline/client"
+	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/loadtest/graph"
 	"github.com/fanline/fanline/loadtest/workload"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
@@ -61,7 +62,8 @@ func Seed(ctx context.Context, c *client.Client, g *graph.Graph, drainLimit time
 func (r *Runner) AwaitCounts(ctx context.Context) error {
 	refresh := r.settings.GetCacheRefresh().AsDuration()
 	r.Progress("waiting for the cached counts", refresh.String())
-	return sleep(ctx, refresh+500*time.Millisecond)
+	parallel.Sleep(ctx, refresh+500*time.Millisecond)
+	return ctx.Err()
 }
 
 // History makes n posts of the mix as fast as the server takes them, and waits for their fan-out.

@@ -10,6 +10,7 @@ import (
 	"github.com/shirou/gopsutil/v4/cpu"
 	"github.com/shirou/gopsutil/v4/process"
 
+	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/loadtest/latency"
 	"github.com/fanline/fanline/loadtest/result"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
@@ -37,8 +38,8 @@ func (r *Runner) freshStats(ctx context.Context) (*fanlinev1.Stats, error) {
 		if !slices.MinFunc(times, time.Time.Compare).Before(asked) {
 			return stats, nil
 		}
-		if err := sleep(ctx, 100*time.Millisecond); err != nil {
-			return nil, err
+		if !parallel.Sleep(ctx, 100*time.Millisecond) {
+			return nil, ctx.Err()
 		}
 	}
 }

@@ -2,18 +2,14 @@ package simulation
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/fanline/fanline/loadtest/chart"
-	"github.com/fanline/fanline/loadtest/latency"
 	"github.com/fanline/fanline/loadtest/page"
 )
 
-func span(seconds float64) string  { return latency.Format(duration(seconds)) }
-func count(n float64) string       { return humanize.Comma(int64(math.Round(n))) }
 func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
 
 func change(from, to float64) string {
@@ -26,29 +22,29 @@ func change(from, to float64) string {
 // Page reports the study.
 func (s *Study) Page() page.Page {
 	a, classic, lossy, full := s.Assumptions, s.Arms[0], s.Arms[1], s.Arms[3]
-	large := "post to " + count(float64(a.largeAccount()))
+	large := "post to " + page.Count(a.largeAccount())
 	answer := page.Section{Text: []string{
 		fmt.Sprintf("Simulated: loss alone changes page P99 by %s and whole-post P99 by %s. The full design changes them by %s and %s, and a %s followers takes %s in place of %s.",
 			change(classic.PageP99, lossy.PageP99), change(classic.WholeP99, lossy.WholeP99),
-			change(classic.PageP99, full.PageP99), change(classic.WholeP99, full.WholeP99), large, span(full.LargePost), span(classic.LargePost)),
+			change(classic.PageP99, full.PageP99), change(classic.WholeP99, full.WholeP99), large, page.Seconds(full.LargePost), page.Seconds(classic.LargePost)),
 	}}
 	if slices.ContainsFunc(s.Arms, Outcome.Overloaded) {
 		answer.Text = append(answer.Text, "A shard is given all that it can do in some arm, whose times therefore grow with the run's length.")
 	}
 	published := page.Table{Head: []string{"Classic, then with loss", "Bluesky published", "Simulated"}}
-	published.Add("timeline writes/s, classic", "over 1,000,000", count(float64(classic.RowsWritten)/a.Seconds))
-	published.Add("write mean, classic", "600 µs", span(classic.WriteMean))
-	published.Add("write P99, classic", "up to 15 ms", span(classic.WriteP99))
+	published.Add("timeline writes/s, classic", "over 1,000,000", page.Count(float64(classic.RowsWritten)/a.Seconds))
+	published.Add("write mean, classic", "600 µs", page.Seconds(classic.WriteMean))
+	published.Add("write P99, classic", "up to 15 ms", page.Seconds(classic.WriteP99))
 	published.Add("page P99", "down over 90%", change(classic.PageP99, lossy.PageP99))
 	published.Add("whole-post P99", "down over 96%", change(classic.WholeP99, lossy.WholeP99))
-	published.Add("large account's post, classic", "5 to 10 min", span(classic.LargePost))
-	published.Add("large account's post, with loss", "under 10 s", span(lossy.LargePost))
+	published.Add("large account's post, classic", "5 to 10 min", page.Seconds(classic.LargePost))
+	published.Add("large account's post, with loss", "under 10 s", page.Seconds(lossy.LargePost))
 	answer.Tables = []page.Table{published}
 
 	p := page.Page{
 		Title: "Fan-out at scale", Status: "simulated", Tone: page.Warning,
 		Subtitle: fmt.Sprintf("%s users, %d shards, replication %d, %s of load, seed %d. Nothing here was run on a database.",
-			count(float64(a.Users)), a.Cluster.Shards, a.Cluster.Replicas, span(a.Seconds), a.Seed),
+			page.Count(a.Users), a.Cluster.Shards, a.Cluster.Replicas, page.Seconds(a.Seconds), a.Seed),
 		Sections: []page.Section{answer, s.armsSection(large)},
 	}
 	if len(s.Variants) > 0 {
@@ -61,7 +57,7 @@ func (s *Study) Page() page.Page {
 func (s *Study) armsSection(large string) page.Section {
 	table := page.Table{Head: []string{"Simulated"}}
 	curves := chart.Lines{
-		Title: "Whole fan-out, simulated", Y: chart.Axis{Log: true, Format: span},
+		Title: "Whole fan-out, simulated", Y: chart.Axis{Log: true, Format: page.Seconds},
 		X: chart.Axis{Label: "percentile", Log: true, Ticks: []float64{2, 10, 100, 1000}, Format: func(x float64) string { return humanize.Ftoa(100 - 100/x) }},
 	}
 	shards := chart.Lines{Title: "Shard load, simulated", X: chart.Axis{Label: "shards, the busiest first"}, Y: chart.Axis{Format: percent}}
@@ -76,7 +72,7 @@ func (s *Study) armsSection(large string) page.Section {
 			busy.Points = append(busy.Points, chart.Point{X: float64(i + 1), Y: load})
 		}
 		curves.Series, shards.Series = append(curves.Series, curve), append(shards.Series, busy)
-		bars.Bars = append(bars.Bars, chart.Bar{Label: o.Name, Value: o.LargePost, Text: span(o.LargePost)})
+		bars.Bars = append(bars.Bars, chart.Bar{Label: o.Name, Value: o.LargePost, Text: page.Seconds(o.LargePost)})
 	}
 	row := func(label string, cell func(Outcome) string) {
 		cells := []string{label}
@@ -85,14 +81,14 @@ func (s *Study) armsSection(large string) page.Section {
 		}
 		table.Add(cells...)
 	}
-	row("page P99", func(o Outcome) string { return span(o.PageP99) })
-	row("whole-post P50", func(o Outcome) string { return span(o.WholeP50) })
-	row("whole-post P99", func(o Outcome) string { return span(o.WholeP99) })
-	row(large, func(o Outcome) string { return span(o.LargePost) })
-	row("write mean", func(o Outcome) string { return span(o.WriteMean) })
-	row("rows written/s", func(o Outcome) string { return count(float64(o.RowsWritten) / s.Assumptions.Seconds) })
-	row("rows dropped/s", func(o Outcome) string { return count(float64(o.RowsDropped) / s.Assumptions.Seconds) })
-	row("hottest partition, rows/s", func(o Outcome) string { return count(o.HottestPartition) })
+	row("page P99", func(o Outcome) string { return page.Seconds(o.PageP99) })
+	row("whole-post P50", func(o Outcome) string { return page.Seconds(o.WholeP50) })
+	row("whole-post P99", func(o Outcome) string { return page.Seconds(o.WholeP99) })
+	row(large, func(o Outcome) string { return page.Seconds(o.LargePost) })
+	row("write mean", func(o Outcome) string { return page.Seconds(o.WriteMean) })
+	row("rows written/s", func(o Outcome) string { return page.Count(float64(o.RowsWritten) / s.Assumptions.Seconds) })
+	row("rows dropped/s", func(o Outcome) string { return page.Count(float64(o.RowsDropped) / s.Assumptions.Seconds) })
+	row("hottest partition, rows/s", func(o Outcome) string { return page.Count(o.HottestPartition) })
 	row("median shard's load", func(o Outcome) string { return percent(o.Shards[len(o.Shards)/2]) })
 	row("busiest shard's load", func(o Outcome) string { return percent(o.Shards[0]) })
 	return page.Section{
@@ -108,7 +104,7 @@ func (s *Study) sensitivity() page.Section {
 		if classic.Overloaded() {
 			v.Name += " *"
 		}
-		table.Add(v.Name, span(classic.WholeP99), span(classic.LargePost),
+		table.Add(v.Name, page.Seconds(classic.WholeP99), page.Seconds(classic.LargePost),
 			change(classic.PageP99, lossy.PageP99), change(classic.WholeP99, lossy.WholeP99), change(classic.WholeP99, full.WholeP99))
 	}
 	return page.Section{
@@ -127,23 +123,23 @@ func (a Assumptions) section() page.Section {
 		table.Add(name, value, source)
 	}
 	p := published.Cluster
-	add("users", count(float64(a.Users)), a.Users == published.Users, "published")
-	add("lossless writes/s", count(a.Writes), a.Writes == published.Writes, "published")
-	add("write mean, P99", span(c.WriteMean)+", "+span(c.WriteP99), c.WriteMean == p.WriteMean && c.WriteP99 == p.WriteP99, "published; taken as before any queueing")
-	add("follow limit", count(float64(a.FollowLimit)), a.FollowLimit == published.FollowLimit, "published, as an example")
-	add("shards", count(float64(c.Shards)), c.Shards == p.Shards, "assumed; published as hundreds")
-	add("replication", count(float64(c.Replicas)), c.Replicas == p.Replicas, "assumed; a write waits for a quorum")
-	add("service time", span(c.Service), c.Service == p.Service, "assumed: ScyllaDB's guide gives 12,500 operations/s a core")
+	add("users", page.Count(a.Users), a.Users == published.Users, "published")
+	add("lossless writes/s", page.Count(a.Writes), a.Writes == published.Writes, "published")
+	add("write mean, P99", page.Seconds(c.WriteMean)+", "+page.Seconds(c.WriteP99), c.WriteMean == p.WriteMean && c.WriteP99 == p.WriteP99, "published; taken as before any queueing")
+	add("follow limit", page.Count(a.FollowLimit), a.FollowLimit == published.FollowLimit, "published, as an example")
+	add("shards", page.Count(c.Shards), c.Shards == p.Shards, "assumed; published as hundreds")
+	add("replication", page.Count(c.Replicas), c.Replicas == p.Replicas, "assumed; a write waits for a quorum")
+	add("service time", page.Seconds(c.Service), c.Service == p.Service, "assumed: ScyllaDB's guide gives 12,500 operations/s a core")
 	add("trim cost", humanize.Ftoa(c.TrimCost)+" writes", c.TrimCost == p.TrimCost, "measured on Apache Cassandra; assumed to carry over")
-	add("writes between trims", count(c.TrimEvery), c.TrimEvery == p.TrimEvery, "Fanline's; Bluesky's is not published")
+	add("writes between trims", page.Count(c.TrimEvery), c.TrimEvery == p.TrimEvery, "Fanline's; Bluesky's is not published")
 	add("slow writes", "2%", true, "assumed: independent, and within a third of P99")
 	add("degrees", "Bluesky's shape", true, "estimated from a published histogram")
 	add("author bias", humanize.Ftoa(a.AuthorBias), a.AuthorBias == published.AuthorBias, "assumed: posts go with (followers + 1) to this power")
 	if a.Bots > 0 {
-		add("bots", fmt.Sprintf("%d with %s follows", a.Bots, count(float64(a.BotFollows))), false, "")
+		add("bots", fmt.Sprintf("%d with %s follows", a.Bots, page.Count(a.BotFollows)), false, "")
 	}
-	add("workers", count(float64(c.Workers)), c.Workers == p.Workers, "assumed, with CPU to spare")
-	add("accept, fetch", span(c.Accept)+", "+span(c.FetchRow)+" a row", true, "assumed")
+	add("workers", page.Count(c.Workers), c.Workers == p.Workers, "assumed, with CPU to spare")
+	add("accept, fetch", page.Seconds(c.Accept)+", "+page.Seconds(c.FetchRow)+" a row", true, "assumed")
 	return page.Section{Title: "Assumptions", Tables: []page.Table{table}}
 }
 
@@ -160,12 +156,12 @@ func (c *Check) Page() page.Page {
 			}
 			table.Add(m.Name+": "+label, format(measured), format(simulated), verdict)
 		}
-		add("rows written", count, float64(m.RowsWritten), float64(s.RowsWritten), false)
-		add("rows dropped", count, float64(m.RowsDropped), float64(s.RowsDropped), false)
-		add("page P99", span, m.PageP99, s.PageP99, false)
-		add("whole-post P99", span, m.WholeP99, s.WholeP99, a.Fitted)
+		add("rows written", page.Count, float64(m.RowsWritten), float64(s.RowsWritten), false)
+		add("rows dropped", page.Count, float64(m.RowsDropped), float64(s.RowsDropped), false)
+		add("page P99", page.Seconds, m.PageP99, s.PageP99, false)
+		add("whole-post P99", page.Seconds, m.WholeP99, s.WholeP99, a.Fitted)
 		charts = append(charts, chart.Bars{Title: "Whole-post P99: " + m.Name, Bars: []chart.Bar{
-			{Label: "measured", Value: m.WholeP99, Text: span(m.WholeP99)}, {Label: "simulated", Value: s.WholeP99, Text: span(s.WholeP99)},
+			{Label: "measured", Value: m.WholeP99, Text: page.Seconds(m.WholeP99)}, {Label: "simulated", Value: s.WholeP99, Text: page.Seconds(s.WholeP99)},
 		}})
 	}
 	first, last := c.Arms[0], c.Arms[len(c.Arms)-1]

@@ -4,30 +4,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/fanline/fanline/loadtest/chart"
+	"github.com/fanline/fanline/loadtest/page"
 )
 
-// number writes three significant digits.
-func number(v float64) string {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 3, 64), 64) // it was just formatted
-	if math.Abs(rounded) >= 1000 {
-		return humanize.Comma(int64(rounded))
-	}
-	return strconv.FormatFloat(rounded, 'f', -1, 64)
-}
-
 func (f Figure) reading(values []float64) string {
-	return strings.TrimSpace(number(Median(values)) + " " + f.Unit)
+	return strings.TrimSpace(page.Significant(Median(values)) + " " + f.Unit)
 }
 
 func headings() []string {
@@ -48,8 +38,8 @@ func (f Figure) cells() []string {
 	if f.Relation != "" {
 		against = f.Against + ": " + f.reading(f.Baseline)
 	}
-	if outcome = number(Median(scores)) + unit; len(scores) > 1 {
-		outcome += fmt.Sprintf(" (%s to %s)", number(slices.Min(scores)), number(slices.Max(scores)))
+	if outcome = page.Significant(Median(scores)) + unit; len(scores) > 1 {
+		outcome += fmt.Sprintf(" (%s to %s)", page.Significant(slices.Min(scores)), page.Significant(slices.Max(scores)))
 	}
 	if f.AtLeast != nil {
 		target = "≥ " + humanize.Ftoa(*f.AtLeast) + unit
@@ -140,15 +130,15 @@ const (
 )
 
 // Publish writes the rows between the markers of a Markdown page, and their chart beside it under the same name.
-func Publish(rows []Row, page string) error {
-	text, err := os.ReadFile(page)
+func Publish(rows []Row, path string) error {
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
 	before, rest, opened := strings.Cut(string(text), opening)
 	_, after, closed := strings.Cut(rest, closing)
 	if !opened || !closed {
-		return fmt.Errorf("%s needs the lines %q and %q", page, strings.TrimSpace(opening), closing)
+		return fmt.Errorf("%s needs the lines %q and %q", path, strings.TrimSpace(opening), closing)
 	}
 	if len(rows) == 0 {
 		return errors.New("there are no results to publish")
@@ -159,10 +149,10 @@ func Publish(rows []Row, page string) error {
 		if err != nil {
 			return err
 		}
-		picture = strings.TrimSuffix(filepath.Base(page), filepath.Ext(page)) + ".svg"
-		if err := os.WriteFile(filepath.Join(filepath.Dir(page), picture), svg, 0o644); err != nil {
+		picture = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) + ".svg"
+		if err := os.WriteFile(filepath.Join(filepath.Dir(path), picture), svg, 0o644); err != nil {
 			return err
 		}
 	}
-	return os.WriteFile(page, []byte(before+opening+markdown(rows, picture)+closing+after), 0o644)
+	return os.WriteFile(path, []byte(before+opening+markdown(rows, picture)+closing+after), 0o644)
 }

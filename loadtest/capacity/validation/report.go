@@ -2,10 +2,7 @@ package validation
 
 import (
 	"fmt"
-	"math"
 	"slices"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/fanline/fanline/loadtest/page"
 )
@@ -24,7 +21,7 @@ func (r *Report) Page() page.Page {
 		if c.Bound > 0 {
 			bound = fmt.Sprintf("%.0f%%", 100*c.Bound)
 		}
-		table.Add(c.Name, humanize.Commaf(math.Round(c.Predicted)), humanize.Commaf(math.Round(c.Measured)), miss, bound)
+		table.Add(c.Name, page.Count(c.Predicted), page.Count(c.Measured), miss, bound)
 	}
 	p := page.Page{
 		Title: "The planner against a measured run", Status: "passed", Tone: page.Good,
