@@ -77,9 +77,7 @@ type capacityPlanCmd struct {
 	reportFlags
 }
 
-func (cmd *capacityPlanCmd) Run(ctx context.Context) error { return cmd.run(ctx, processStreams()) }
-
-func (cmd *capacityPlanCmd) run(ctx context.Context, std streams) error {
+func (cmd *capacityPlanCmd) Run(ctx context.Context, std streams) error {
 	disk, err := humanize.ParseBytes(cmd.NodeDisk)
 	if err != nil {
 		return fmt.Errorf("--node-disk: %q is not a size such as 500GB or 3TB", cmd.NodeDisk)

@@ -30,11 +30,11 @@ func runPlanning(t *testing.T, args ...string) (string, error) {
 	var out strings.Builder
 	switch std := (streams{out: &out, err: io.Discard}); command.Command() {
 	case "simulate":
-		err = parsed.Simulate.run(t.Context(), std)
+		err = parsed.Simulate.Run(t.Context(), std)
 	case "capacity validate":
-		err = parsed.Capacity.Check.run(t.Context(), std, linkProgram(t))
+		err = parsed.Capacity.Check.Run(t.Context(), std, executable(linkProgram(t)))
 	default:
-		err = parsed.Capacity.Plan.run(t.Context(), std)
+		err = parsed.Capacity.Plan.Run(t.Context(), std)
 	}
 	return out.String(), err
 }

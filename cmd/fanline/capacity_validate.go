@@ -21,15 +21,7 @@ type capacityValidateCmd struct {
 	reportFlags
 }
 
-func (cmd *capacityValidateCmd) Run(ctx context.Context) error {
-	program, err := os.Executable()
-	if err != nil {
-		return fmt.Errorf("find this program, to start a throwaway server: %w", err)
-	}
-	return cmd.run(ctx, processStreams(), program)
-}
-
-func (cmd *capacityValidateCmd) run(ctx context.Context, std streams, program string) error {
+func (cmd *capacityValidateCmd) Run(ctx context.Context, std streams, program executable) error {
 	if cmd.Out != "" {
 		if err := os.MkdirAll(cmd.Out, 0o755); err != nil {
 			return fmt.Errorf("--out: %w", err)
@@ -37,7 +29,7 @@ func (cmd *capacityValidateCmd) run(ctx context.Context, std streams, program st
 		earlier, err := os.ReadDir(cmd.Out)
 		for i := 0; err == nil && i < len(earlier); i++ {
 			if earlier[i].IsDir() {
-				err = checkHoldsNoResult(filepath.Join(cmd.Out, earlier[i].Name()))
+				err = report.CheckHoldsNoResult(filepath.Join(cmd.Out, earlier[i].Name()))
 			}
 		}
 		if err != nil {
@@ -46,7 +38,7 @@ func (cmd *capacityValidateCmd) run(ctx context.Context, std streams, program st
 	}
 	progress := &loadtestProgress{out: std.err, terminal: std.terminal}
 	r, err := validation.Run(ctx, validation.Options{
-		Program: program, Accounts: cmd.Accounts, Seed: cmd.Seed, Step: cmd.Step, Saturation: cmd.Saturation, Progress: progress.show,
+		Program: string(program), Accounts: cmd.Accounts, Seed: cmd.Seed, Step: cmd.Step, Saturation: cmd.Saturation, Progress: progress.show,
 	})
 	progress.end()
 	if err != nil {

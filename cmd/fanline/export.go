@@ -24,9 +24,7 @@ type exportCmd struct {
 	Out  string  `placeholder:"FILE" help:"Write to this file, as gzip if its name ends in .gz. Standard output if not given."`
 }
 
-func (cmd *exportCmd) Run(ctx context.Context) error { return cmd.run(ctx, processStreams()) }
-
-func (cmd *exportCmd) run(ctx context.Context, std streams) error {
+func (cmd *exportCmd) Run(ctx context.Context, std streams) error {
 	var user string
 	if cmd.User != nil {
 		// An unset shell variable must not turn one account's export into everybody's.

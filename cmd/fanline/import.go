@@ -25,8 +25,6 @@ type importCmd struct {
 	User    *string  `group:"Edge lists" placeholder:"ID" help:"The file lists the accounts that this one follows, mutes or blocks."`
 }
 
-func (cmd *importCmd) Run(ctx context.Context) error { return cmd.run(ctx, processStreams()) }
-
 func (cmd *importCmd) tableOptions() (edgelist.Options, error) {
 	o := edgelist.Options{Columns: cmd.Columns, Where: cmd.Where, Ignore: cmd.Ignore, Path: cmd.File}
 	if cmd.As != nil {
@@ -39,7 +37,7 @@ func (cmd *importCmd) tableOptions() (edgelist.Options, error) {
 	return o, nil
 }
 
-func (cmd *importCmd) run(ctx context.Context, std streams) error {
+func (cmd *importCmd) Run(ctx context.Context, std streams) error {
 	table, err := cmd.tableOptions()
 	if err != nil {
 		return err

@@ -26,9 +26,7 @@ type jobsCmd struct {
 	All    bool     `help:"Retry every failed job."`
 }
 
-func (cmd *jobsCmd) Run(ctx context.Context) error { return cmd.run(ctx, processStreams()) }
-
-func (cmd *jobsCmd) run(ctx context.Context, std streams) error {
+func (cmd *jobsCmd) Run(ctx context.Context, std streams) error {
 	switch named := len(cmd.IDs) > 0; {
 	case cmd.Action == "retry" && named == cmd.All:
 		return errors.New("jobs retry takes either ids from `fanline jobs list`, or --all")

@@ -36,15 +36,7 @@ type loadtestRunCmd struct {
 	loadtestTargetFlags
 }
 
-func (cmd *loadtestRunCmd) Run(ctx context.Context) error {
-	program, err := os.Executable()
-	if err != nil {
-		return fmt.Errorf("find this program, to start a throwaway server: %w", err)
-	}
-	return cmd.run(ctx, processStreams(), program)
-}
-
-func (cmd *loadtestRunCmd) run(ctx context.Context, std streams, program string) (err error) {
+func (cmd *loadtestRunCmd) Run(ctx context.Context, std streams, program executable) (err error) {
 	o := loadtest.Options{GraphFile: cmd.Graph, Columns: cmd.Columns, REST: cmd.Protocol == "rest", Repeats: cmd.Repeat}
 	if o.Scenario, err = cmd.scenario(); err != nil {
 		return err
@@ -59,10 +51,10 @@ func (cmd *loadtestRunCmd) run(ctx context.Context, std streams, program string)
 	if dir == "" {
 		dir = filepath.Join("loadtest-out", time.Now().Format("20060102-150405"))
 	}
-	if err := checkHoldsNoResult(dir); err != nil {
+	if err := report.CheckHoldsNoResult(dir); err != nil {
 		return err
 	}
-	if o.Target, err = cmd.target(program); err != nil {
+	if o.Target, err = cmd.target(string(program)); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, o.Target.Close()) }()
@@ -82,7 +74,7 @@ func (cmd *loadtestRunCmd) run(ctx context.Context, std streams, program string)
 		return err
 	}
 	// Another run may have saved its result there meanwhile, and neither is to be lost.
-	if checkHoldsNoResult(dir) != nil {
+	if report.CheckHoldsNoResult(dir) != nil {
 		var failed error
 		if dir, failed = os.MkdirTemp(dir, "run-"); failed != nil {
 			return errors.Join(report.New(r).WriteText(std.out), fmt.Errorf("--out: %w", failed))

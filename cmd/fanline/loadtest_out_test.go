@@ -49,7 +49,7 @@ func TestLoadtestNeverReplacesAnEarlierResult(t *testing.T) {
 		case "compare":
 			err = parsed.Loadtest.Compare.Run()
 		default:
-			err = parsed.Loadtest.Start.run(t.Context(), streams{}, "a program that must not be started")
+			err = parsed.Loadtest.Start.Run(t.Context(), streams{}, "a program that must not be started")
 		}
 		if err == nil || !strings.HasPrefix(err.Error(), args[len(args)-2]+": ") {
 			t.Errorf("%q: got %v", args, err)

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"reflect"
 
 	"github.com/fanline/fanline/loadtest/report"
@@ -17,7 +18,7 @@ type loadtestCompareCmd struct {
 }
 
 func (cmd *loadtestCompareCmd) Run() error {
-	if isResultFile(cmd.HTML) {
+	if report.IsResultFile(cmd.HTML) {
 		return fmt.Errorf("--html: %s is part of an earlier result; name another file", cmd.HTML)
 	}
 	a, err := result.Read(cmd.A)
@@ -50,8 +51,8 @@ func (cmd *loadtestReportCmd) Run() error {
 	}
 	if cmd.Out != "" {
 		// Drawing a result's own report again, beside it, loses nothing.
-		if there, err := result.Read(cmd.Out); err != nil || !reflect.DeepEqual(there, r) || !isDirectory(cmd.Out) {
-			if err := checkHoldsNoResult(cmd.Out); err != nil {
+		if there, err := result.Read(filepath.Join(cmd.Out, result.FileName)); err != nil || !reflect.DeepEqual(there, r) {
+			if err := report.CheckHoldsNoResult(cmd.Out); err != nil {
 				return err
 			}
 		}

@@ -69,7 +69,7 @@ func runLoadtest(ctx context.Context, t *testing.T, text string, progress io.Wri
 		t.Fatal(err)
 	}
 	var out strings.Builder
-	err = parsed.Loadtest.Start.run(ctx, streams{out: &out, err: progress}, linkProgram(t))
+	err = parsed.Loadtest.Start.Run(ctx, streams{out: &out, err: progress}, executable(linkProgram(t)))
 	r, _ := result.Read(dir)
 	return r, out.String(), err
 }

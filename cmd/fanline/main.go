@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"golang.org/x/term"
 )
 
 type cli struct {
@@ -60,5 +61,19 @@ func run(args []string) error {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	command.BindTo(ctx, (*context.Context)(nil))
-	return command.Run()
+	if err := command.BindToProvider(findExecutable); err != nil {
+		return err
+	}
+	return command.Run(streams{in: os.Stdin, out: os.Stdout, err: os.Stderr, terminal: term.IsTerminal(int(os.Stderr.Fd()))})
+}
+
+// executable is the path of this program, from which a command starts its throwaway servers.
+type executable string
+
+func findExecutable() (executable, error) {
+	path, err := os.Executable()
+	if err != nil {
+		return "", fmt.Errorf("find this program, to start a throwaway server: %w", err)
+	}
+	return executable(path), nil
 }

@@ -18,9 +18,7 @@ type rebuildCmd struct {
 	WaitTimeout time.Duration `default:"24h" help:"With --wait, fail after this long. The rebuild goes on."`
 }
 
-func (cmd *rebuildCmd) Run(ctx context.Context) error { return cmd.run(ctx, processStreams()) }
-
-func (cmd *rebuildCmd) run(ctx context.Context, std streams) error {
+func (cmd *rebuildCmd) Run(ctx context.Context, std streams) error {
 	const usersPerCall = 1000
 	requests, scope := []*fanlinev1.RebuildRequest{{All: true}}, "all"
 	if cmd.Users != nil {

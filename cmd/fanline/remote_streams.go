@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"github.com/fanline/fanline/services/importer"
 )
@@ -20,10 +19,6 @@ type streams struct {
 	out, err io.Writer
 	// terminal says that a person is watching err.
 	terminal bool
-}
-
-func processStreams() streams {
-	return streams{in: os.Stdin, out: os.Stdout, err: os.Stderr, terminal: term.IsTerminal(int(os.Stderr.Fd()))}
 }
 
 // inputFile is a file named on the command line.

@@ -44,10 +44,10 @@ func runRemote(t *testing.T, addr, key, stdin string, args ...string) remoteResu
 		return remoteResult{err: err}
 	}
 	command := parsed.Selected().Target.Addr().Interface().(interface {
-		run(context.Context, streams) error
+		Run(context.Context, streams) error
 	})
 	var out, notes strings.Builder
-	err = command.run(t.Context(), streams{in: strings.NewReader(stdin), out: &out, err: &notes})
+	err = command.Run(t.Context(), streams{in: strings.NewReader(stdin), out: &out, err: &notes})
 	return remoteResult{out.String(), notes.String(), err}
 }
 

@@ -33,9 +33,7 @@ type simulateCmd struct {
 	Workers           *int           `group:"Model" placeholder:"32" help:"Worker processes."`
 }
 
-func (cmd *simulateCmd) Run(ctx context.Context) error { return cmd.run(ctx, processStreams()) }
-
-func (cmd *simulateCmd) run(ctx context.Context, std streams) error {
+func (cmd *simulateCmd) Run(ctx context.Context, std streams) error {
 	if cmd.Check != "" {
 		measured, err := result.Read(cmd.Check)
 		if err != nil {

@@ -22,9 +22,7 @@ type verifyCmd struct {
 	WaitTimeout time.Duration `default:"1m" help:"How long to wait for the server's pending work first; 0 does not wait."`
 }
 
-func (cmd *verifyCmd) Run(ctx context.Context) error { return cmd.run(ctx, processStreams()) }
-
-func (cmd *verifyCmd) run(ctx context.Context, std streams) error {
+func (cmd *verifyCmd) Run(ctx context.Context, std streams) error {
 	options, err := cmd.options(ctx, std)
 	if err != nil {
 		return err

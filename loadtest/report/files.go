@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/fanline/fanline/loadtest/result"
 )
@@ -30,4 +31,31 @@ func Save(r *result.Result, dir string) error {
 		return fmt.Errorf("draw the chart: %w", err)
 	}
 	return os.WriteFile(filepath.Join(dir, "chart.svg"), svg, 0o644)
+}
+
+var resultFiles = []string{result.FileName, "report.html", "chart.svg"}
+
+// CheckHoldsNoResult refuses an --out in which saving a result would replace something.
+func CheckHoldsNoResult(dir string) error {
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return fmt.Errorf("--out: %s is a file; name a new directory", dir)
+	}
+	for _, name := range resultFiles {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return fmt.Errorf("--out: %s holds an earlier result (%s); name another directory, or remove that one", dir, name)
+		}
+	}
+	return nil
+}
+
+// IsResultFile reports a saved result under any name, or the report or chart beside one.
+func IsResultFile(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	if slices.Contains(resultFiles, filepath.Base(path)) {
+		path = filepath.Dir(path)
+	}
+	_, err := result.Read(path)
+	return err == nil
 }
