@@ -59,7 +59,7 @@ func (t *trial) run(ctx context.Context) (result.Run, error) {
 }
 
 func (t *trial) seed(ctx context.Context, e target.Endpoint) error {
-	control, err := dialControl(e)
+	control, err := e.DialControl()
 	if err != nil {
 		return err
 	}
@@ -68,13 +68,6 @@ func (t *trial) seed(ctx context.Context, e target.Endpoint) error {
 	err = runner.Seed(ctx, control, t.graph, t.Scenario.Limits.Drain.Std(), t.progress)
 	t.seedSeconds = time.Since(started).Seconds()
 	return err
-}
-
-// dialControl makes the client for what is not measured, which waits out an overloaded server.
-func dialControl(e target.Endpoint) (*client.Client, error) {
-	return client.New(e.GRPC, client.Options{
-		APIKey: e.APIKey, TLS: e.TLS, Timeout: 10 * time.Minute, MaxAttempts: 8, OverloadPatience: 30 * time.Minute,
-	})
 }
 
 // dialLoad makes the client for what is measured. It never retries, which would hide failures and add load.
@@ -92,7 +85,7 @@ func (t *trial) dialLoad(e target.Endpoint) (c *client.Client, closeIt func(), e
 }
 
 func (t *trial) drive(ctx context.Context, e target.Endpoint) (run result.Run, err error) {
-	control, err := dialControl(e)
+	control, err := e.DialControl()
 	if err != nil {
 		return run, err
 	}

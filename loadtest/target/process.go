@@ -13,11 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
-)
 
-const (
-	startLimit = 2 * time.Minute
-	stopLimit  = time.Minute
+	"github.com/fanline/fanline/loadtest/daemon"
 )
 
 // launcher runs the fanline program, with a private directory for its files.
@@ -43,7 +40,7 @@ func (l launcher) command(ctx context.Context, args []string) *exec.Cmd {
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "FANLINE_") })
 	command.Env = slices.Concat(inherited, l.env, []string{"FANLINE_API_KEY=" + l.key})
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
-	command.WaitDelay = stopLimit
+	command.WaitDelay = time.Minute
 	tieToParent(command)
 	return command
 }
@@ -51,7 +48,7 @@ func (l launcher) command(ctx context.Context, args []string) *exec.Cmd {
 // run runs a command to its end.
 func (l launcher) run(ctx context.Context, args ...string) error {
 	if out, err := l.command(ctx, args).CombinedOutput(); err != nil {
-		return fmt.Errorf("fanline %s: %w\n%s", args[0], err, lastLines(out))
+		return fmt.Errorf("fanline %s: %w\n%s", args[0], err, daemon.LastLines(out))
 	}
 	return nil
 }
@@ -59,71 +56,18 @@ func (l launcher) run(ctx context.Context, args ...string) error {
 // process is a running `fanline serve`.
 type process struct {
 	Endpoint
-	log       string
-	terminate context.CancelFunc
-	exited    chan struct{}
-	state     *os.ProcessState // set before exited closes
+	// stop ends the server, and fails if it had already ended.
+	stop func() error
 }
 
 // serve starts a server and waits until it listens. It then outlives ctx, until stop.
 func (l launcher) serve(ctx context.Context, args ...string) (*process, error) {
-	log, err := os.CreateTemp(l.dir, "serve-*.log")
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
-	readyFile := filepath.Join(l.dir, filepath.Base(log.Name())+".ready")
-	life, terminate := context.WithCancel(context.WithoutCancel(ctx))
-	command := l.command(life, append(slices.Clone(args), "--ready-file="+readyFile))
-	command.Stdout, command.Stderr = log, log
-	if err := command.Start(); err != nil {
-		terminate()
-		return nil, fmt.Errorf("start a throwaway server: %w", err)
-	}
-	p := &process{log: log.Name(), terminate: terminate, exited: make(chan struct{})}
-	go func() {
-		defer close(p.exited)
-		_ = command.Wait() // the state says more
-		p.state = command.ProcessState
-	}()
-
-	for giveUp := time.After(startLimit); ; {
-		var ready struct{ HTTP, GRPC string }
-		if text, err := os.ReadFile(readyFile); err == nil && json.Unmarshal(text, &ready) == nil {
-			p.Endpoint = Endpoint{GRPC: ready.GRPC, REST: "http://" + ready.HTTP, APIKey: l.key}
-			return p, nil
-		}
-		select {
-		case <-p.exited:
-			return nil, p.stop()
-		case <-ctx.Done():
-			return nil, errors.Join(ctx.Err(), p.stop())
-		case <-giveUp:
-			return nil, errors.Join(p.failure("was not ready after "+startLimit.String()), p.stop())
-		case <-time.After(20 * time.Millisecond):
-		}
-	}
-}
-
-// stop ends the server, and fails if it had already ended.
-func (p *process) stop() error {
-	defer p.terminate()
-	select {
-	case <-p.exited:
-		return p.failure(fmt.Sprintf("ended by itself (%v)", p.state))
-	default:
-		p.terminate()
-		<-p.exited
-		return nil
-	}
-}
-
-func (p *process) failure(what string) error {
-	log, err := os.ReadFile(p.log)
-	return errors.Join(fmt.Errorf("a throwaway server %s. Its last output:\n%s", what, lastLines(log)), err)
-}
-
-func lastLines(out []byte) string {
-	lines := strings.Split(strings.TrimSpace(string(out)), "\n")
-	return strings.Join(lines[max(0, len(lines)-20):], "\n")
+	readyFile := filepath.Join(l.dir, rand.Text()+".ready")
+	command := l.command(context.WithoutCancel(ctx), append(slices.Clone(args), "--ready-file="+readyFile))
+	var ready struct{ HTTP, GRPC string }
+	stop, err := daemon.Start(ctx, "a throwaway server", l.dir, command, func() error {
+		text, err := os.ReadFile(readyFile)
+		return errors.Join(err, json.Unmarshal(text, &ready))
+	})
+	return &process{Endpoint{GRPC: ready.GRPC, REST: "http://" + ready.HTTP, APIKey: l.key}, stop}, err
 }

@@ -6,7 +6,9 @@ import (
 	"context"
 	"crypto/tls"
 	"strconv"
+	"time"
 
+	"github.com/fanline/fanline/client"
 	"github.com/fanline/fanline/loadtest/result"
 	"github.com/fanline/fanline/loadtest/scenario"
 )
@@ -17,6 +19,13 @@ type Endpoint struct {
 	GRPC, REST string
 	APIKey     string
 	TLS        *tls.Config
+}
+
+// DialControl makes the client for what is not measured, which waits out an overloaded server.
+func (e Endpoint) DialControl() (*client.Client, error) {
+	return client.New(e.GRPC, client.Options{
+		APIKey: e.APIKey, TLS: e.TLS, Timeout: 10 * time.Minute, MaxAttempts: 8, OverloadPatience: 30 * time.Minute,
+	})
 }
 
 // Seeder puts the graph into a server that lacks it.

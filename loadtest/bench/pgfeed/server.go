@@ -15,13 +15,13 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/fanline/fanline/loadtest/bench/daemon"
+	"github.com/fanline/fanline/loadtest/daemon"
 )
 
 // Server is a private PostgreSQL.
 type Server struct {
 	pool *pgxpool.Pool
-	stop func()
+	stop func() error
 	dir  string
 }
 
@@ -43,7 +43,7 @@ func Start(ctx context.Context, connections int) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{stop: func() {}}
+	s := &Server{stop: func() error { return nil }}
 	if s.dir, err = os.MkdirTemp("", "fanline-bench-postgres-"); err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func Start(ctx context.Context, connections int) (_ *Server, err error) {
 	if s.pool, err = pgxpool.New(ctx, url); err != nil {
 		return nil, err
 	}
-	stop, err := daemon.Start(ctx, command("postgres", "-h", "127.0.0.1", "-p", port, "-k", "",
+	stop, err := daemon.Start(ctx, "PostgreSQL", s.dir, command("postgres", "-h", "127.0.0.1", "-p", port, "-k", "",
 		"--shared_buffers=512MB", "--work_mem=32MB", "--random_page_cost=1.1", "--jit=off",
 		"--max_parallel_workers_per_gather=0", "--plan_cache_mode=force_generic_plan",
 	), func() error { return s.pool.Ping(ctx) })
@@ -118,6 +118,5 @@ func (s *Server) Close() error {
 	if s.pool != nil {
 		s.pool.Close()
 	}
-	s.stop()
-	return os.RemoveAll(s.dir)
+	return errors.Join(s.stop(), os.RemoveAll(s.dir))
 }

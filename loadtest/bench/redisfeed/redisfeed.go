@@ -19,7 +19,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/fanline/fanline/loadtest/bench/daemon"
+	"github.com/fanline/fanline/loadtest/daemon"
 )
 
 const (
@@ -36,7 +36,7 @@ type Server struct {
 	URL    string
 	client *redis.Client
 	length int
-	stop   func()
+	stop   func() error
 	dir    string
 }
 
@@ -46,13 +46,13 @@ func Start(ctx context.Context, length int) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{URL: "redis://127.0.0.1:" + port, length: length, stop: func() {}}
+	s := &Server{URL: "redis://127.0.0.1:" + port, length: length, stop: func() error { return nil }}
 	if s.dir, err = os.MkdirTemp("", "fanline-bench-redis-"); err != nil {
 		return nil, err
 	}
 	s.client = redis.NewClient(&redis.Options{Addr: "127.0.0.1:" + port, PoolSize: MaxCallers + Connections, ReadTimeout: time.Minute})
 	cmd := exec.Command("redis-server", "--bind", "127.0.0.1", "--port", port, "--dir", s.dir, "--save", "", "--appendonly", "no")
-	stop, err := daemon.Start(ctx, cmd, func() error { return s.client.Ping(ctx).Err() })
+	stop, err := daemon.Start(ctx, "Redis", s.dir, cmd, func() error { return s.client.Ping(ctx).Err() })
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -62,9 +62,7 @@ func Start(ctx context.Context, length int) (*Server, error) {
 
 // Close ends the server.
 func (s *Server) Close() error {
-	err := s.client.Close()
-	s.stop()
-	return errors.Join(err, os.RemoveAll(s.dir))
+	return errors.Join(s.client.Close(), s.stop(), os.RemoveAll(s.dir))
 }
 
 // Version names the server's release.

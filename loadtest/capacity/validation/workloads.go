@@ -7,7 +7,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/fanline/fanline/client"
 	"github.com/fanline/fanline/loadtest/graph"
 	"github.com/fanline/fanline/loadtest/runner"
 	"github.com/fanline/fanline/loadtest/scenario"
@@ -64,7 +63,7 @@ func describe(s scenario.Scenario) string {
 
 // seed imports the graph and posts its history, and returns the server's count of the rows that it wrote.
 func seed(ctx context.Context, e target.Endpoint, g *graph.Graph, s scenario.Scenario, progress runner.Progress) (float64, error) {
-	c, err := client.New(e.GRPC, client.Options{APIKey: e.APIKey, Timeout: 10 * time.Minute, MaxAttempts: 8, OverloadPatience: 30 * time.Minute})
+	c, err := e.DialControl()
 	if err != nil {
 		return 0, err
 	}
