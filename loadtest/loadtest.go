@@ -36,8 +36,8 @@ type Options struct {
 	Progress runner.Progress
 }
 
-// lab is one scenario under way.
-type lab struct {
+// experiment is one scenario under way.
+type experiment struct {
 	Options
 	graph       *graph.Graph
 	population  *workload.Population
@@ -54,7 +54,7 @@ func Run(ctx context.Context, o Options) (*result.Result, error) {
 	if o.Progress == nil {
 		o.Progress = func(string, string) {}
 	}
-	l := &lab{Options: o, result: &result.Result{
+	l := &experiment{Options: o, result: &result.Result{
 		Format: result.Format, Started: time.Now().UTC(), Build: result.ThisBuild(ctx), Hardware: result.ThisMachine(ctx),
 		Target: o.Target.Describe(),
 	}}
@@ -73,11 +73,11 @@ func Run(ctx context.Context, o Options) (*result.Result, error) {
 		r.Unfinished, _, _ = strings.Cut(err.Error(), "\n")
 	}
 	r.Seconds = time.Since(r.Started).Seconds()
-	r.Verdict, _ = r.Judge()
+	r.Verdict, _ = r.Evaluate()
 	return r, err
 }
 
-func (l *lab) prepare(ctx context.Context) (err error) {
+func (l *experiment) prepare(ctx context.Context) (err error) {
 	r, s := l.result, &l.Scenario
 	if l.GraphFile != "" {
 		l.Progress("reading the graph", "")
@@ -122,10 +122,10 @@ func (l *lab) prepare(ctx context.Context) (err error) {
 	return nil
 }
 
-func (l *lab) existing() bool { return l.result.Target.Kind == "existing" }
+func (l *experiment) existing() bool { return l.result.Target.Kind == "existing" }
 
 // runArms takes the arms in turn within each repeat, so that a machine's drift falls on all of them.
-func (l *lab) runArms(ctx context.Context) error {
+func (l *experiment) runArms(ctx context.Context) error {
 	repeats := max(1, l.Repeats)
 	for repeat := range repeats {
 		for i, arm := range l.Scenario.Arms {
@@ -136,7 +136,7 @@ func (l *lab) runArms(ctx context.Context) error {
 			if repeats > 1 {
 				label = append(label, fmt.Sprintf("run %d of %d", repeat+1, repeats))
 			}
-			t := &trial{lab: l, arm: arm, repeat: repeat, label: strings.Join(label, ", ")}
+			t := &trial{experiment: l, arm: arm, repeat: repeat, label: strings.Join(label, ", ")}
 			run, err := t.run(ctx)
 			if err != nil {
 				return fmt.Errorf("%s: %w", cmp.Or(t.label, arm.Name), err)
@@ -150,12 +150,12 @@ func (l *lab) runArms(ctx context.Context) error {
 	return nil
 }
 
-func (l *lab) thresholds(arm scenario.Arm) []scenario.Threshold {
+func (l *experiment) thresholds(arm scenario.Arm) []scenario.Threshold {
 	return slices.Concat(l.Scenario.Thresholds, arm.Thresholds)
 }
 
 // check holds an arm's merged runs against its thresholds.
-func (l *lab) check(measured result.Arm, arm scenario.Arm) []result.Check {
+func (l *experiment) check(measured result.Arm, arm scenario.Arm) []result.Check {
 	var checks []result.Check
 	timings := measured.Timings()
 	for _, threshold := range l.thresholds(arm) {

@@ -21,7 +21,7 @@ import (
 
 // trial is one run of one arm, from starting its server to stopping it.
 type trial struct {
-	*lab
+	*experiment
 	arm    scenario.Arm
 	repeat int
 	label  string
@@ -108,7 +108,7 @@ func (t *trial) drive(ctx context.Context, e target.Endpoint) (run result.Run, e
 	}
 	t.noteSettings(r.Settings())
 
-	if err := t.lead(ctx, r); err != nil {
+	if err := t.warmUp(ctx, r); err != nil {
 		return run, err
 	}
 	drained := true
@@ -128,8 +128,8 @@ func (t *trial) drive(ctx context.Context, e target.Endpoint) (run result.Run, e
 	return run, err
 }
 
-// lead brings the server to the state in which it is measured.
-func (t *trial) lead(ctx context.Context, r *runner.Runner) error {
+// warmUp brings the server to the state in which it is measured.
+func (t *trial) warmUp(ctx context.Context, r *runner.Runner) error {
 	s := t.Scenario
 	if !t.existing() || t.repeat == 0 {
 		if err := r.AwaitCounts(ctx); err != nil {

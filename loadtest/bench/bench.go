@@ -23,9 +23,9 @@ type bench struct {
 	// rowCleanup runs when a row ends, and finalCleanup when the last has.
 	rowCleanup, finalCleanup cleanup
 
-	crowd    *crowd
-	library  *library
-	cqlHosts []string
+	followerSet *followerSet
+	pageData    *pageData
+	cqlHosts    []string
 }
 
 type cleanup []func() error

@@ -99,7 +99,7 @@ func (b *bench) clusterSustained(ctx context.Context) (string, []table.Figure, e
 	if err := n.follow(ctx, g.edges); err != nil {
 		return "", nil, err
 	}
-	past, err := newBacklog(ctx, n.remote, config.TimelineLength, 1)
+	past, err := newHistory(ctx, n.remote, config.TimelineLength, 1)
 	if err != nil {
 		return "", nil, err
 	}
@@ -175,7 +175,7 @@ func (b *bench) clusterPages(ctx context.Context) (string, []table.Figure, error
 		return "", nil, err
 	}
 	a := audience{100, ids("light", b.size(50, 2))}
-	l := &library{authors: b.size(300, 100), posts: b.size(600, 80), audiences: []audience{a}}
+	l := &pageData{authors: b.size(300, 100), posts: b.size(600, 80), audiences: []audience{a}}
 	if err := l.seed(ctx, n.remote); err != nil {
 		return "", nil, err
 	}
@@ -211,7 +211,7 @@ func (b *bench) clusterPull(ctx context.Context) (string, []table.Figure, error)
 	if err != nil {
 		return "", nil, err
 	}
-	c := &crowd{star: id("star", 0), followers: b.size(4000, 200), small: ids("small", 1)}
+	c := &followerSet{celebrity: id("star", 0), followers: b.size(4000, 200), small: ids("small", 1)}
 	config.PullThreshold, config.Role = int64(c.followers), server.RoleAPI
 	n, err := b.start(ctx, config)
 	if err != nil {
@@ -222,7 +222,7 @@ func (b *bench) clusterPull(ctx context.Context) (string, []table.Figure, error)
 	if err != nil {
 		return "", nil, err
 	}
-	if err := errors.Join(n.follow(ctx, followersOf(c.star, "fan", c.followers)), n.follow(ctx, followersOf(c.small[0], c.small[0], smallFollowers)),
+	if err := errors.Join(n.follow(ctx, followersOf(c.celebrity, "fan", c.followers)), n.follow(ctx, followersOf(c.small[0], c.small[0], smallFollowers)),
 		n.server.RefreshCounts(ctx), worker.server.RefreshCounts(ctx)); err != nil {
 		return "", nil, err
 	}

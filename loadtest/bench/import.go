@@ -37,7 +37,7 @@ func (b *bench) importEdges(ctx context.Context) (string, []table.Figure, error)
 	if err != nil {
 		return "", nil, err
 	}
-	feedTo, err := b.edgeFile(g.edges)
+	loadWith, err := b.edgeFile(g.edges)
 	if err != nil {
 		return "", nil, err
 	}
@@ -51,12 +51,12 @@ func (b *bench) importEdges(ctx context.Context) (string, []table.Figure, error)
 		if err != nil {
 			return "", nil, err
 		}
-		seconds, err := b.timeFanline("edges", func() error { return errors.Join(feedTo(ctx, n.importList), n.pebble().PayDebt(ctx)) })
+		seconds, err := b.timeFanline("edges", func() error { return errors.Join(loadWith(ctx, n.importList), n.pebble().PayDebt(ctx)) })
 		if err = errors.Join(err, g.checkCounts(ctx, n.counts), n.close()); err != nil {
 			return "", nil, err
 		}
 		s.add("fanline", float64(g.Edges())/seconds)
-		seconds, err = timed(func() error { return feedTo(ctx, redis.Import) })
+		seconds, err = timed(func() error { return loadWith(ctx, redis.Import) })
 		if err = errors.Join(err, g.checkCounts(ctx, redis.Counts), redis.Clear(ctx)); err != nil {
 			return "", nil, fmt.Errorf("in Redis: %w", err)
 		}

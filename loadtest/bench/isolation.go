@@ -15,7 +15,7 @@ import (
 )
 
 // smallTraffic returns the P99s of small accounts' posts and reads, sent on a schedule for as long as meanwhile runs.
-func smallTraffic(ctx context.Context, r remote, c *crowd, meanwhile func() error) (visible, read float64, err error) {
+func smallTraffic(ctx context.Context, r remote, c *followerSet, meanwhile func() error) (visible, read float64, err error) {
 	pick := func(i int) (author, reader string) {
 		author = c.small[i%len(c.small)]
 		return author, id(author, i%(smallFollowers-1))
@@ -46,7 +46,7 @@ func smallTraffic(ctx context.Context, r remote, c *crowd, meanwhile func() erro
 const postsPerSecond, readsPerSecond = 200, 400
 
 func (b *bench) isolation(ctx context.Context) (string, []table.Figure, error) {
-	c, err := b.seedCrowd(ctx)
+	c, err := b.seedFollowers(ctx)
 	if err != nil {
 		return "", nil, err
 	}
@@ -70,7 +70,7 @@ func (b *bench) isolation(ctx context.Context) (string, []table.Figure, error) {
 		"beside": func() error {
 			for began := time.Now(); time.Since(began) < span; {
 				// A busy server may never drain, so this waits for the follower whom the embedded store reaches last.
-				if err := n.postUntilSeen(ctx, c.star, c.lastFan); err != nil {
+				if err := n.postUntilSeen(ctx, c.celebrity, c.lastFan); err != nil {
 					return err
 				}
 			}

@@ -23,15 +23,15 @@ import (
 
 const (
 	pageSize = 50
-	// patience bounds a wait for something that takes seconds.
-	patience = 10 * time.Minute
+	// waitLimit bounds a wait for something that takes seconds.
+	waitLimit = 10 * time.Minute
 )
 
 // remote drives a server through its public API.
 type remote struct{ *client.Client }
 
 func dial(addr, key string) (remote, error) {
-	c, err := client.New(addr, client.Options{APIKey: key, Timeout: patience, OverloadPatience: patience})
+	c, err := client.New(addr, client.Options{APIKey: key, Timeout: waitLimit, OverloadPatience: waitLimit})
 	return remote{c}, err
 }
 
@@ -87,7 +87,7 @@ func (r remote) post(ctx context.Context, author string) (*fanlinev1.Post, error
 // drain waits until all work is stored. It looks often near the end, and seldom at a long backlog, which is costly
 // to count.
 func (r remote) drain(ctx context.Context) error {
-	for began := time.Now(); time.Since(began) < patience; {
+	for began := time.Now(); time.Since(began) < waitLimit; {
 		status, err := r.GetStatus(ctx, &fanlinev1.GetStatusRequest{})
 		switch {
 		case err != nil:
@@ -99,7 +99,7 @@ func (r remote) drain(ctx context.Context) error {
 		}
 		time.Sleep(max(time.Millisecond, time.Since(began)/100, time.Duration(min(status.GetPendingJobs(), 5000))*10*time.Microsecond))
 	}
-	return fmt.Errorf("the work did not drain in %v", patience)
+	return fmt.Errorf("the work did not drain in %v", waitLimit)
 }
 
 // newest returns the post ids at the top of a timeline.

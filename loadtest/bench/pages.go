@@ -48,15 +48,15 @@ func (a audience) overSQL(ctx context.Context, pg *pgfeed.Server, q pgfeed.Query
 	})
 }
 
-// side is one contender in a race of pages. Fanline's has a phase to be profiled under.
+// side is one system whose rate of pages is measured. phase, if set, names its CPU profile.
 type side struct {
 	name, phase string
 	callers     int
 	call        func(int) error
 }
 
-// race has each side read every reader's page once, and then measures the sides' rates in turn.
-func (b *bench) race(ctx context.Context, a audience, sides ...side) (series, error) {
+// measureRates has each side read every reader's page once, and then measures the sides' rates in turn.
+func (b *bench) measureRates(ctx context.Context, a audience, sides ...side) (series, error) {
 	for _, s := range sides {
 		if err := each(ctx, s.callers, len(a.readers), s.call); err != nil {
 			return nil, fmt.Errorf("%s: %w", s.name, err)
@@ -118,7 +118,7 @@ func (b *bench) pages(ctx context.Context) (string, []table.Figure, error) {
 		return "", nil, err
 	}
 	b.rowCleanup.add(pg.Close)
-	n, l, err := b.openLibrary(ctx)
+	n, l, err := b.openPageData(ctx)
 	if err != nil {
 		return "", nil, err
 	}
@@ -140,7 +140,7 @@ func (b *bench) pages(ctx context.Context) (string, []table.Figure, error) {
 		if err != nil {
 			return "", nil, err
 		}
-		rates, err := b.race(ctx, a, side{"fanline", strconv.Itoa(a.follows), pageCallers, a.overGRPC(ctx, n.remote)}, postgres)
+		rates, err := b.measureRates(ctx, a, side{"fanline", strconv.Itoa(a.follows), pageCallers, a.overGRPC(ctx, n.remote)}, postgres)
 		if err != nil {
 			return "", nil, err
 		}
@@ -179,7 +179,7 @@ func (a audience) overREST(ctx context.Context, web *http.Client, addr, key stri
 }
 
 func (b *bench) rest(ctx context.Context) (string, []table.Figure, error) {
-	n, l, err := b.openLibrary(ctx)
+	n, l, err := b.openPageData(ctx)
 	if err != nil {
 		return "", nil, err
 	}
@@ -188,7 +188,7 @@ func (b *bench) rest(ctx context.Context) (string, []table.Figure, error) {
 	defer web.CloseIdleConnections()
 	var figures []table.Figure
 	for _, a := range l.audiences {
-		rates, err := b.race(ctx, a, side{"fanline", strconv.Itoa(a.follows), pageCallers, a.overREST(ctx, web, n.server.HTTPAddr, n.key)})
+		rates, err := b.measureRates(ctx, a, side{"fanline", strconv.Itoa(a.follows), pageCallers, a.overREST(ctx, web, n.server.HTTPAddr, n.key)})
 		if err != nil {
 			return "", nil, err
 		}

@@ -13,7 +13,7 @@ import (
 )
 
 func (b *bench) pull(ctx context.Context) (string, []table.Figure, error) {
-	c, err := b.seedCrowd(ctx)
+	c, err := b.seedFollowers(ctx)
 	if err != nil {
 		return "", nil, err
 	}
@@ -30,7 +30,7 @@ func (b *bench) pull(ctx context.Context) (string, []table.Figure, error) {
 
 // pulledAgainstPushed posts as the huge account and a small one in turn, and takes each one's median time until a
 // follower reads the post. The follower is a different one each time.
-func (b *bench) pulledAgainstPushed(ctx context.Context, n *node, c *crowd, posts int) (table.Figure, error) {
+func (b *bench) pulledAgainstPushed(ctx context.Context, n *node, c *followerSet, posts int) (table.Figure, error) {
 	f := table.Figure{Label: "Post-to-visible, median", Unit: "ms", Against: fmt.Sprintf("a push to %d", smallFollowers)}
 	for run := range b.Runs {
 		s := series{}
@@ -43,16 +43,16 @@ func (b *bench) pulledAgainstPushed(ctx context.Context, n *node, c *crowd, post
 		_, err := b.timeFanline("posts", func() error {
 			return each(ctx, 1, posts, func(i int) error {
 				i += run * posts
-				return errors.Join(measure(c.star, id("fan", i%c.followers)), measure(c.small[0], id(c.small[0], i%smallFollowers)))
+				return errors.Join(measure(c.celebrity, id("fan", i%c.followers)), measure(c.small[0], id(c.small[0], i%smallFollowers)))
 			})
 		})
 		if err != nil {
 			return f, err
 		}
-		f.Fanline, f.Baseline = append(f.Fanline, table.Median(s[c.star])), append(f.Baseline, table.Median(s[c.small[0]]))
+		f.Fanline, f.Baseline = append(f.Fanline, table.Median(s[c.celebrity])), append(f.Baseline, table.Median(s[c.small[0]]))
 	}
 	pulled, err := n.store.Pulled(ctx)
-	if _, found := pulled[c.star]; err == nil && !found {
+	if _, found := pulled[c.celebrity]; err == nil && !found {
 		err = errors.New("the huge account's posts were not pulled")
 	}
 	return f, err

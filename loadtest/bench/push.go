@@ -23,21 +23,21 @@ const (
 	smallFollowers = 100
 )
 
-// crowd is a store with one huge account, followed by id("fan", 0) onwards, and some small ones, each followed by
+// followerSet is a store with one huge account, followed by id("fan", 0) onwards, and some small ones, each followed by
 // id(its own id, 0) onwards.
-type crowd struct {
+type followerSet struct {
 	dir       string
-	star      string
+	celebrity string
 	lastFan   string // the greatest id among its followers
 	followers int
 	small     []string
 }
 
-func (b *bench) seedCrowd(ctx context.Context) (*crowd, error) {
-	if b.crowd != nil {
-		return b.crowd, nil
+func (b *bench) seedFollowers(ctx context.Context) (*followerSet, error) {
+	if b.followerSet != nil {
+		return b.followerSet, nil
 	}
-	c := &crowd{dir: filepath.Join(b.dir, "crowd"), star: id("star", 0), followers: b.size(hugeFollowers, 200), small: ids("small", b.size(500, 20))}
+	c := &followerSet{dir: filepath.Join(b.dir, "crowd"), celebrity: id("star", 0), followers: b.size(hugeFollowers, 200), small: ids("small", b.size(500, 20))}
 	n, err := b.start(ctx, pushOnly(c.dir))
 	if err != nil {
 		return nil, err
@@ -61,9 +61,9 @@ func (b *bench) seedCrowd(ctx context.Context) (*crowd, error) {
 	c.lastFan = strings.Clone(slices.Max(fans))
 	err = errors.Join(
 		each(ctx, 8, len(c.small), func(i int) error { return put(c.small[i], ids(c.small[i], smallFollowers)) }),
-		put(c.star, fans), n.pebble().PayDebt(ctx), n.close())
+		put(c.celebrity, fans), n.pebble().PayDebt(ctx), n.close())
 	if err == nil {
-		b.crowd = c
+		b.followerSet = c
 	}
 	return c, err
 }
@@ -112,7 +112,7 @@ func heapGrowth(work func() error) (float64, error) {
 }
 
 func (b *bench) push(ctx context.Context) (string, []table.Figure, error) {
-	c, err := b.seedCrowd(ctx)
+	c, err := b.seedFollowers(ctx)
 	if err != nil {
 		return "", nil, err
 	}
@@ -120,7 +120,7 @@ func (b *bench) push(ctx context.Context) (string, []table.Figure, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	if err := redis.AddFollowers(ctx, c.star, ids("fan", c.followers)); err != nil {
+	if err := redis.AddFollowers(ctx, c.celebrity, ids("fan", c.followers)); err != nil {
 		return "", nil, err
 	}
 	n, err := b.start(ctx, pushOnly(c.dir))
@@ -129,12 +129,12 @@ func (b *bench) push(ctx context.Context) (string, []table.Figure, error) {
 	}
 	var postID string
 	fanline := func() (err error) {
-		postID, err = n.pushToAll(ctx, c.star, c.followers)
+		postID, err = n.pushToAll(ctx, c.celebrity, c.followers)
 		return err
 	}
 	baseline := func() error {
 		postID = newPostID()
-		return redis.Publish(ctx, redisfeed.Post{Author: c.star, ID: postID, Text: postText, Time: time.Now().UnixMicro()})
+		return redis.Publish(ctx, redisfeed.Post{Author: c.celebrity, ID: postID, Text: postText, Time: time.Now().UnixMicro()})
 	}
 	// The first post makes the timelines on both sides, and is not timed.
 	growth, err := heapGrowth(fanline)
@@ -165,7 +165,7 @@ func (b *bench) push(ctx context.Context) (string, []table.Figure, error) {
 		{Label: "Until compaction is idle too", Unit: "s", Fanline: s["quiet"], Against: "Redis", Baseline: s["redis"], Relation: table.Speedup},
 		{
 			Label: "Peak growth of the Go heap", Unit: "MiB", Fanline: []float64{growth},
-			Against: "the followers' ids", Baseline: []float64{float64(c.followers*len(c.star)) / (1 << 20)}, Relation: table.Ratio, AtMost: new(1.0),
+			Against: "the followers' ids", Baseline: []float64{float64(c.followers*len(c.celebrity)) / (1 << 20)}, Relation: table.Ratio, AtMost: new(1.0),
 		},
 	}, nil
 }

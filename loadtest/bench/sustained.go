@@ -77,7 +77,7 @@ func fillBoth(ctx context.Context, n *node, redis *redisfeed.Server, g network, 
 	if err := n.follow(ctx, g.edges); err != nil {
 		return err
 	}
-	past, err := newBacklog(ctx, n.remote, length, variety)
+	past, err := newHistory(ctx, n.remote, length, variety)
 	if err != nil {
 		return err
 	}

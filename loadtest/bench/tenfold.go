@@ -38,8 +38,8 @@ func (b *bench) tenfold(ctx context.Context) (string, []table.Figure, error) {
 }
 
 func (b *bench) importAndPush(ctx context.Context, phase string, followers int) (series, error) {
-	star, dir := id("star", 0), filepath.Join(b.dir, phase)
-	feedTo, err := b.edgeFile(followersOf(star, "fan", followers))
+	celebrity, dir := id("star", 0), filepath.Join(b.dir, phase)
+	loadWith, err := b.edgeFile(followersOf(celebrity, "fan", followers))
 	if err != nil {
 		return nil, err
 	}
@@ -62,13 +62,13 @@ func (b *bench) importAndPush(ctx context.Context, phase string, followers int) 
 	}
 	s := series{}
 	peak, err := peakDuring(20*time.Millisecond, resident, func() error {
-		seconds, err := timed(func() error { return errors.Join(feedTo(ctx, n.importList), n.quiesce()) })
+		seconds, err := timed(func() error { return errors.Join(loadWith(ctx, n.importList), n.quiesce()) })
 		if s.add("import", seconds); err != nil {
 			return err
 		}
 		var postID string
 		seconds, err = timed(func() (err error) {
-			postID, err = n.pushToAll(ctx, star, followers)
+			postID, err = n.pushToAll(ctx, celebrity, followers)
 			return err
 		})
 		s.add("push", seconds)

@@ -98,16 +98,16 @@ func (b burst) check(ctx context.Context, posts []string, newest timelines) erro
 	})
 }
 
-// backlog is the posts of the past week that fill the timelines before the clock starts, newest first.
-type backlog struct {
+// history is the posts of the past week that fill the timelines before the clock starts, newest first.
+type history struct {
 	entries []domain.Entry
 	length  int
 }
 
-// newBacklog stores variety posts for each place in a timeline, so that timelines differ. Their authors have no
+// newHistory stores variety posts for each place in a timeline, so that timelines differ. Their authors have no
 // followers, so nothing fans out.
-func newBacklog(ctx context.Context, r remote, length, variety int) (backlog, error) {
-	l, now := backlog{make([]domain.Entry, length*variety), length}, time.Now()
+func newHistory(ctx context.Context, r remote, length, variety int) (history, error) {
+	l, now := history{make([]domain.Entry, length*variety), length}, time.Now()
 	step := 7 * 24 * time.Hour / time.Duration(len(l.entries))
 	err := each(ctx, 64, len(l.entries), func(i int) error {
 		at := now.Add(-time.Hour - step*time.Duration(i) - rand.N(step/2))
@@ -118,8 +118,8 @@ func newBacklog(ctx context.Context, r remote, length, variety int) (backlog, er
 	return l, errors.Join(err, r.drain(ctx))
 }
 
-// of returns a reader's share, as rising indexes.
-func (l backlog) of(reader int) []int32 {
+// of returns the entries of one reader's timeline, as rising indexes into entries.
+func (l history) of(reader int) []int32 {
 	random, variety := rand.New(rand.NewPCG(uint64(reader), 1)), len(l.entries)/l.length
 	share := make([]int32, l.length)
 	for i := range share {
@@ -129,7 +129,7 @@ func (l backlog) of(reader int) []int32 {
 }
 
 // fill writes every reader's share straight into the store, so many readers at a time.
-func (l backlog) fill(ctx context.Context, s store.Timelines, readers []string, atOnce int) error {
+func (l history) fill(ctx context.Context, s store.Timelines, readers []string, atOnce int) error {
 	return each(ctx, 2, (len(readers)+atOnce-1)/atOnce, func(i int) error {
 		batch := store.Batch{Entries: l.entries}
 		for r := i * atOnce; r < min((i+1)*atOnce, len(readers)); r++ {

@@ -146,7 +146,7 @@ func Chart(r *result.Result) ([]byte, error) {
 	if len(charts) == 0 {
 		charts = timeSection(arms).Charts
 	}
-	verdict, _ := r.Judge()
+	verdict, _ := r.Evaluate()
 	where, graph, _ := strings.Cut(setting(r), ". ")
 	return chart.SVG(2, charts, where+".", graph, fmt.Sprintf("Scenario %s, %s. %s.", r.Scenario.Name, verdict, loadOf(r.Scenario)))
 }

@@ -54,7 +54,7 @@ type tally struct{ better, worse, same int }
 func differences(a, b *result.Result) []string {
 	var list []string
 	for i, r := range []*result.Result{a, b} {
-		if verdict, findings := r.Judge(); verdict == result.Invalid || verdict == result.Wrong {
+		if verdict, findings := r.Evaluate(); verdict == result.Invalid || verdict == result.Wrong {
 			list = append(list, fmt.Sprintf("%c is %s: %s.", 'A'+i, verdict, findings[0]))
 		}
 	}
@@ -89,7 +89,7 @@ func compareArms(a, b arm, tally *tally) page.Table {
 	t := page.Table{Title: fmt.Sprintf("%s (runs: %d and %d)", a.Name, len(a.Runs), len(b.Runs)), Head: []string{"", "A", "B", "change", "B is"}}
 	add := func(label string, format func(float64) string, good direction, figure func(result.Run) float64) {
 		left, right := a.each(figure), b.each(figure)
-		t.Add(label, spread(left, format), spread(right, format), change(median(left), median(right)), tally.judge(left, right, good))
+		t.Add(label, spread(left, format), spread(right, format), change(median(left), median(right)), tally.classify(left, right, good))
 	}
 	if a.Runs[0].Saturation != nil && b.Runs[0].Saturation != nil {
 		add("saturation, requests/s", number, higherIsBetter, func(r result.Run) float64 {
@@ -124,8 +124,8 @@ func spread(sorted []float64, format func(float64) string) string {
 	return fmt.Sprintf("%s (%s to %s)", format(median(sorted)), format(sorted[0]), format(sorted[len(sorted)-1]))
 }
 
-// judge compares two sorted sets of runs.
-func (t *tally) judge(a, b []float64, good direction) string {
+// classify compares two sorted sets of runs.
+func (t *tally) classify(a, b []float64, good direction) string {
 	lower, higher := b[len(b)-1] < a[0], b[0] > a[len(a)-1]
 	switch {
 	case good == neither || len(a) < minRuns || len(b) < minRuns:

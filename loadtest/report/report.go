@@ -18,7 +18,7 @@ import (
 // New returns the report of a result that has at least one run in each arm.
 func New(r *result.Result) page.Page {
 	arms := armsOf(r)
-	verdict, findings := r.Judge()
+	verdict, findings := r.Evaluate()
 	p := page.Page{
 		Title: "Load test " + r.Scenario.Name, Subtitle: setting(r), Status: string(verdict),
 		Tone: map[result.Verdict]page.Tone{

@@ -54,7 +54,7 @@ func TestTheGravestFindingIsTheVerdict(t *testing.T) {
 		{func() { run.Verification = &Verification{Differences: []string{"x"}} }, Wrong},
 	} {
 		step.worsen()
-		if got, findings := r.Judge(); got != step.want || len(findings) != i {
+		if got, findings := r.Evaluate(); got != step.want || len(findings) != i {
 			t.Errorf("got %s with %q, want %s", got, findings, step.want)
 		}
 	}

@@ -63,8 +63,8 @@ func (a Arm) Timings() Timings {
 	return merged
 }
 
-// Judge returns the verdict, and every finding against the result.
-func (r *Result) Judge() (Verdict, []string) {
+// Evaluate returns the verdict, and every finding against the result.
+func (r *Result) Evaluate() (Verdict, []string) {
 	var wrong, invalid, failed []string
 	if r.Unfinished != "" {
 		invalid = append(invalid, "the test did not finish: "+r.Unfinished)

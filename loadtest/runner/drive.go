@@ -53,7 +53,7 @@ func (d *drive) send(ctx context.Context) {
 		if sleepUntil(ctx, due) != nil {
 			return
 		}
-		// The limit is the phase's length again: a generator that far behind would otherwise never end.
+		// A request that is a whole phase late is dropped, or a generator that cannot keep up would never end.
 		if time.Since(due) > max(d.phase.Length, 5*time.Second) || !d.slots.TryAcquire(1) {
 			d.finish(ctx, op, nil, errDropped)
 			continue

@@ -47,7 +47,7 @@ func (r *Runner) readHeavyReaders(ctx context.Context, posts []ackedPost) ([]res
 	return readers, nil
 }
 
-// window is the top of a timeline, which is complete above oldest.
+// window is the newest part of a timeline: it has every served post that is newer than oldest.
 type window struct {
 	posts           map[domain.PostKey]bool
 	oldest          time.Time

@@ -59,7 +59,7 @@ func (r *Runner) Measure(ctx context.Context, stage string, phase workload.Phase
 	served.Seconds = time.Since(d.start).Seconds()
 	d.summarise(&m, served)
 	r.posts += int64(len(d.tally.posts))
-	m.Invalid = r.doubts(m, served.lost, failedJobs)
+	m.Invalid = r.invalidReasons(m, served.lost, failedJobs)
 	if m.Drained {
 		m.HeavyReaders, err = r.readHeavyReaders(ctx, d.tally.posts)
 	}
@@ -99,31 +99,33 @@ func (d *drive) summarise(m *result.Measurement, served interval) {
 	m.Derived = d.derive(t.posts, m.Seconds, served.RowsWritten)
 }
 
-// doubts returns the reasons not to trust a measurement.
-func (r *Runner) doubts(m result.Measurement, lostNodes int, failedJobs int64) []string {
-	var doubts []string
-	doubt := func(format string, args ...any) { doubts = append(doubts, fmt.Sprintf(format, args...)) }
+// invalidReasons returns the reasons not to trust a measurement.
+func (r *Runner) invalidReasons(m result.Measurement, lostNodes int, failedJobs int64) []string {
+	var reasons []string
+	add := func(format string, args ...any) {
+		reasons = append(reasons, fmt.Sprintf(format, args...))
+	}
 	if lag := m.Generator.SendLag.Histogram.Quantile(0.99); lag > r.Limits.SendLag.Std() {
-		doubt("the generator sent late (P99 %s, limit %v), with the machine %.0f%% busy",
+		add("the generator sent late (P99 %s, limit %v), with the machine %.0f%% busy",
 			latency.Format(lag), r.Limits.SendLag, 100*m.Generator.MachineBusy)
 	}
 	if cores := float64(runtime.GOMAXPROCS(0)); m.Generator.CPUSeconds > 0.9*cores*m.Seconds {
-		doubt("the generator used %.1f of its %.0f cores", m.Generator.CPUSeconds/m.Seconds, cores)
+		add("the generator used %.1f of its %.0f cores", m.Generator.CPUSeconds/m.Seconds, cores)
 	}
 	for _, metric := range scenario.Metrics() {
 		if n := m.Timings[metric].Dropped; n > 0 {
-			doubt("%d of the requests for %s were never sent: the generator was far behind, or had %d in flight", n, metric.Label(), r.Limits.InFlight)
+			add("%d of the requests for %s were never sent: the generator was far behind, or had %d in flight", n, metric.Label(), r.Limits.InFlight)
 			break
 		}
 	}
 	if !m.Drained {
-		doubt("the backlog had not drained after %v, so the slowest fan-outs are not counted", r.Limits.Drain)
+		add("the backlog had not drained after %v, so the slowest fan-outs are not counted", r.Limits.Drain)
 	}
 	if lostNodes > 0 {
-		doubt("%d server nodes stopped reporting, so their work is not counted", lostNodes)
+		add("%d server nodes stopped reporting, so their work is not counted", lostNodes)
 	}
 	if failedJobs > 0 {
-		doubt("%d jobs failed on the server, so their work is not counted", failedJobs)
+		add("%d jobs failed on the server, so their work is not counted", failedJobs)
 	}
-	return doubts
+	return reasons
 }

@@ -98,8 +98,8 @@ func watchBacklog(ctx context.Context, c *client.Client, every time.Duration, ea
 	}
 }
 
-// settle drains between two phases, where a backlog that stays is an error.
-func settle(ctx context.Context, c *client.Client, limit time.Duration, stage string, progress Progress) error {
+// requireDrained waits for the backlog to drain between two phases, and fails if it has not within the limit.
+func requireDrained(ctx context.Context, c *client.Client, limit time.Duration, stage string, progress Progress) error {
 	defer watchBacklog(ctx, c, time.Second, func(s *fanlinev1.Status) {
 		progress(stage, fmt.Sprintf("waiting for %d jobs", s.GetPendingJobs()))
 	})()

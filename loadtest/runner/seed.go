@@ -54,7 +54,7 @@ func Seed(ctx context.Context, c *client.Client, g *graph.Graph, drainLimit time
 		return err
 	}
 	// Counting takes time in proportion to the graph.
-	return settle(ctx, c, drainLimit+time.Duration(g.Edges())*100*time.Microsecond, stage, progress)
+	return requireDrained(ctx, c, drainLimit+time.Duration(g.Edges())*100*time.Microsecond, stage, progress)
 }
 
 // AwaitCounts waits until every node has reloaded its cached counts, so that sampling and strategy apply to the
@@ -91,7 +91,7 @@ func (r *Runner) History(ctx context.Context, mix workload.Mix, n int) error {
 		return fmt.Errorf("post the history: %w", err)
 	}
 	r.posts += int64(n)
-	return settle(ctx, r.Control, r.Limits.Drain.Std(), stage, r.Progress)
+	return requireDrained(ctx, r.Control, r.Limits.Drain.Std(), stage, r.Progress)
 }
 
 // Warm runs a phase without measuring it, and waits for its work to finish.
@@ -106,5 +106,5 @@ func (r *Runner) Warm(ctx context.Context, phase workload.Phase) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return settle(ctx, r.Control, r.Limits.Drain.Std(), stage, r.Progress)
+	return requireDrained(ctx, r.Control, r.Limits.Drain.Std(), stage, r.Progress)
 }

@@ -21,7 +21,7 @@ func newLane(r *run, writers, batchRows int) *lane {
 func (l *lane) submit(rows []uint32, taken, stored func()) {
 	parts := slices.Collect(slices.Chunk(rows, l.batchRows))
 	left := len(parts) + 1
-	settle := func() {
+	partStored := func() {
 		if left--; left == 0 {
 			stored()
 		}
@@ -30,11 +30,11 @@ func (l *lane) submit(rows []uint32, taken, stored func()) {
 	offer = func(i int) {
 		if i == len(parts) {
 			taken()
-			settle()
+			partStored()
 			return
 		}
 		l.room.acquire(len(parts[i]), func() {
-			l.rows, l.stored = append(l.rows, parts[i]...), append(l.stored, settle)
+			l.rows, l.stored = append(l.rows, parts[i]...), append(l.stored, partStored)
 			l.flush()
 			offer(i + 1)
 		})
@@ -49,8 +49,8 @@ func (l *lane) flush() {
 	rows, stored := l.rows, l.stored
 	l.idle, l.rows, l.stored = l.idle-1, nil, nil
 	l.run.writeAll(rows, l.run.database.Store.InFlight, func() {
-		for _, settle := range stored {
-			settle()
+		for _, partStored := range stored {
+			partStored()
 		}
 		l.idle++
 		l.flush()

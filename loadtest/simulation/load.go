@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// nameless stands for a follower who is neither sampled nor busy enough to matter alone, and so is on any shard.
-	nameless int32 = -1
+	// anonymous stands for a follower who is neither sampled nor busy enough to matter alone, and so is on any shard.
+	anonymous int32 = -1
 
 	maxPosts = 5_000_000
 	maxNamed = 20_000_000
@@ -66,7 +66,7 @@ func syntheticLoad(a Assumptions) (load, error) {
 	first := make([]int32, len(c.Readers)) // of each class in readers
 	for i, class := range c.Readers {
 		follows := int64(math.Round(class.Degree))
-		if first[i] = nameless; follows <= a.FollowLimit && i > 0 {
+		if first[i] = anonymous; follows <= a.FollowLimit && i > 0 {
 			continue
 		}
 		if len(l.readers)+int(class.Count) > maxNamed {
@@ -82,7 +82,7 @@ func syntheticLoad(a Assumptions) (load, error) {
 		// Each class gives its expected number, and the fractions carry over, so the total is exact.
 		due := random.Float64()
 		for i, class := range c.Readers {
-			if first[i] == nameless {
+			if first[i] == anonymous {
 				break
 			}
 			due += class.Count * c.Follows(i, p.author)
@@ -94,7 +94,7 @@ func syntheticLoad(a Assumptions) (load, error) {
 			}
 		}
 		for len(audience) < p.followers {
-			audience = append(audience, nameless)
+			audience = append(audience, anonymous)
 		}
 		if len(audience) > classicWritesAtOnce {
 			random.Shuffle(len(audience), func(i, j int) { audience[i], audience[j] = audience[j], audience[i] })

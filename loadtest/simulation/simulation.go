@@ -34,7 +34,7 @@ type Outcome struct {
 	PageP99   float64 `json:"pageP99Seconds"`
 	WholeP50  float64 `json:"wholeP50Seconds"`
 	WholeP99  float64 `json:"wholeP99Seconds"`
-	// LargePost is the planted post's whole fan-out. If the load ended first, its pace until then is carried on.
+	// LargePost is the planted post's whole fan-out. If the load ended first, it is extrapolated from its rate until then.
 	LargePost float64 `json:"largePostSeconds"`
 
 	// HottestPartition is in rows a second. Shards is the work given to each shard over its capacity, the busiest first.

@@ -23,7 +23,7 @@ func onePost(followers int) load {
 	return load{seconds: 1e3, posts: []post{{followers: followers}}, audience: func(p post, _ *rand.Rand) []int32 {
 		audience := make([]int32, p.followers)
 		for i := range audience {
-			audience[i] = nameless
+			audience[i] = anonymous
 		}
 		return audience
 	}}
@@ -99,7 +99,7 @@ func TestAnAudienceHasEveryFollowerOnce(t *testing.T) {
 	for _, p := range l.posts {
 		audience, seen := l.audience(p, rand.New(rand.NewPCG(1, 1))), map[int32]bool{}
 		for _, i := range audience {
-			if seen[i] && i != nameless {
+			if seen[i] && i != anonymous {
 				t.Fatalf("reader %d gets one post twice", i)
 			}
 			seen[i] = true

@@ -131,7 +131,7 @@ func (r *run) fetch(d *delivery, page []int32, write func(rows []uint32, stored 
 func (r *run) sample(p post, page []int32) []uint32 {
 	rows := make([]uint32, 0, len(page))
 	for _, i := range page {
-		if i == nameless {
+		if i == anonymous {
 			rows = append(rows, r.random.Uint32())
 			continue
 		}

@@ -21,16 +21,16 @@ type audience struct {
 	readers []string
 }
 
-// library is the data of the rows that read pages. Of each reader's follows, 2% are muted, 1% blocked and 1% block the
+// pageData is the data of the rows that read pages. Of each reader's follows, 2% are muted, 1% blocked and 1% block the
 // reader; 2% of the posts are deleted.
-type library struct {
+type pageData struct {
 	pgfeed.Data
 	dir            string
 	authors, posts int
 	audiences      []audience
 }
 
-func (l *library) String() string {
+func (l *pageData) String() string {
 	text := fmt.Sprintf("%s posts by %s authors", page.Count(l.posts), page.Count(l.authors))
 	for _, a := range l.audiences {
 		text += fmt.Sprintf("; %s readers with %s follows", page.Count(len(a.readers)), page.Count(a.follows))
@@ -39,7 +39,7 @@ func (l *library) String() string {
 }
 
 // seed makes up the data, and stores it through the API.
-func (l *library) seed(ctx context.Context, r remote) error {
+func (l *pageData) seed(ctx context.Context, r remote) error {
 	posts := l.posts
 	authors, random := ids("author", l.authors), rand.New(rand.NewPCG(1, 2))
 	for _, a := range l.audiences {
@@ -98,14 +98,14 @@ func (l *library) seed(ctx context.Context, r remote) error {
 		r.drain(ctx))
 }
 
-// openLibrary starts an embedded server on the data, which it seeds the first time.
-func (b *bench) openLibrary(ctx context.Context) (*node, *library, error) {
-	if b.library == nil {
+// openPageData starts an embedded server on the data, which it seeds the first time.
+func (b *bench) openPageData(ctx context.Context) (*node, *pageData, error) {
+	if b.pageData == nil {
 		dir, err := os.MkdirTemp(b.dir, "library")
 		if err != nil {
 			return nil, nil, err
 		}
-		l := &library{dir: dir, authors: b.size(10_000, 200), posts: b.size(100_000, 300)}
+		l := &pageData{dir: dir, authors: b.size(10_000, 200), posts: b.size(100_000, 300)}
 		l.audiences = []audience{{100, ids("light", b.size(1000, 4))}, {min(2000, l.authors), ids("heavy", b.size(200, 2))}}
 		n, err := b.start(ctx, pushOnly(l.dir))
 		if err != nil {
@@ -114,8 +114,8 @@ func (b *bench) openLibrary(ctx context.Context) (*node, *library, error) {
 		if err := errors.Join(l.seed(ctx, n.remote), n.pebble().Quiesce(ctx), n.close()); err != nil {
 			return nil, nil, err
 		}
-		b.library = l
+		b.pageData = l
 	}
-	n, err := b.start(ctx, pushOnly(b.library.dir))
-	return n, b.library, err
+	n, err := b.start(ctx, pushOnly(b.pageData.dir))
+	return n, b.pageData, err
 }
