@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"os"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/fanline/fanline/loadtest/capacity"
 	"github.com/fanline/fanline/loadtest/graph"
+	"github.com/fanline/fanline/loadtest/page"
 	"github.com/fanline/fanline/loadtest/result"
 )
 
@@ -180,4 +183,27 @@ func (cmd *capacityPlanCmd) population(ctx context.Context) (p *capacity.Populat
 		notes = []string{fmt.Sprintf("%.3g%% of the posts in --authors are by accounts that are not in the graph. Their share went to the others.", 100*unknown)}
 	}
 	return p, notes, nil
+}
+
+// reportFlags choose the forms of a plan or a simulation.
+type reportFlags struct {
+	JSON bool   `name:"json" help:"Print JSON in place of text."`
+	HTML string `name:"html" placeholder:"FILE" help:"Write a web page with charts too."`
+}
+
+func (f reportFlags) write(out io.Writer, report interface{ Page() page.Page }) (err error) {
+	if f.JSON {
+		encoder := json.NewEncoder(out)
+		encoder.SetIndent("", "  ")
+		err = encoder.Encode(report)
+	} else {
+		err = report.Page().WriteText(out)
+	}
+	if err != nil || f.HTML == "" {
+		return err
+	}
+	if err := report.Page().SaveHTML(f.HTML); err != nil {
+		return fmt.Errorf("--html: %w", err)
+	}
+	return nil
 }
