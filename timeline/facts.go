@@ -101,7 +101,7 @@ func (s *candidate) arrival() (domain.Micros, bool) {
 	return max(post.Arrival(), original.Arrival()), true
 }
 
-// loadAround loads all else that judging these stored posts needs, in a number of store calls that does not depend on
+// loadAround loads all else that checking these stored posts needs, in a number of store calls that does not depend on
 // how many they are. It fails only if the viewer's relations cannot be read.
 func (f *viewerFacts) loadAround(ctx context.Context, candidates []candidate, r rules) error {
 	if len(candidates) == 0 {

@@ -10,10 +10,10 @@ import (
 // lateBatch is about how many late posts a refresh puts in order at a time.
 const lateBatch = 500
 
-// refresh is the source of what has arrived in a list since a refreshPoint.
+// refresh is the source of what has arrived in a list since a refresh point.
 //
-// Nearly all of that sorts above the refreshPoint's floor, and is read from the top of the list. The rest is late, and is found
-// in the same list by arrival, from the refreshPoint on. So a refresh reads little more than what is new, wherever that sorts.
+// Nearly all of that sorts above the refresh point's floor, and is read from the top of the list. The rest is late, and is found
+// in the same list by arrival, from the refresh point on. So a refresh reads little more than what is new, wherever that sorts.
 type refresh struct {
 	source
 	facts *viewerFacts

@@ -27,13 +27,13 @@ type position struct {
 
 // refreshPoint is what a reader had been offered at some time.
 //
-// The newest item shown would not do, because an older post can be delivered after it. So a refreshPoint is the outbox's
+// The newest item shown would not do, because an older post can be delivered after it. So a refresh point is the outbox's
 // watermark, up to which every post had been delivered, and the few posts accepted after it that had arrived already.
 // When those are too many to list, the rest repeat.
 type refreshPoint struct {
 	Watermark domain.Micros `cbor:"1,keyasint"`
 	Arrived   fingerprints  `cbor:"2,keyasint,omitempty"`
-	// Floor is a time below which a post that arrives after the refreshPoint is late.
+	// Floor is a time below which a post that arrives after the refresh point is late.
 	Floor domain.Micros `cbor:"3,keyasint,omitempty"`
 	// Seen is the originals of the newest items that the reader has been shown, newest first.
 	Seen fingerprints `cbor:"4,keyasint,omitempty"`
@@ -71,7 +71,7 @@ func (m *refreshPoint) see(more fingerprints) {
 
 const maxArrived = 256
 
-// had reports whether a post was there at the refreshPoint.
+// had reports whether a post was there at the refresh point.
 func (m *refreshPoint) had(key domain.PostKey, arrival domain.Micros) bool {
 	return arrival <= m.Watermark || m.Arrived.has(fingerprintOf(key))
 }

@@ -17,8 +17,8 @@ type Change struct {
 	Existed bool `cbor:"7,keyasint,omitempty"`
 }
 
-// Fact is the new state in a change. A kind of fact has a field in Change, these methods, a merge, and a handler that
-// the server registers with the outbox under the kind's name.
+// Fact is the new state in a change. A kind of fact has a field in Change and a case in Change.Fact, these methods, a
+// merge, and a handler that the server registers with the outbox under the kind's name. CONTRIBUTING.md has the steps.
 type Fact interface {
 	FactKind() FactKind
 	// Owners returns the accounts whose erasure removes the fact.

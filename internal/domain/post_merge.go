@@ -66,7 +66,7 @@ func firstState(post Post, change Change, origin RecordID) *Post {
 	return &post
 }
 
-// mergeDeleted keeps what a deleted post answered, by which its author's replies to it are still judged.
+// mergeDeleted keeps what a deleted post answered, by which its author's replies to it are still checked.
 func mergeDeleted(stored, next *Post, order int) *Post {
 	replyTo := cmp.Or(stored.ReplyTo, next.ReplyTo)
 	if order <= 0 && replyTo == stored.ReplyTo {

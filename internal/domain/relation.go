@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -22,12 +23,19 @@ const (
 	Favorites
 )
 
-// Reverse returns the list that holds the same relations from the other side.
+// RelationKinds returns each kind of relation, followed by the list that holds the same relations from the other side.
+func RelationKinds() [][2]Kind {
+	return [][2]Kind{{Follows, Followers}, {Mutes, MutedBy}, {Blocks, BlockedBy}}
+}
+
+// Reverse returns the list that holds the same relations from the other side, or 0 if there is none.
 func (k Kind) Reverse() Kind {
-	if k <= Blocks {
-		return k + 3
+	for _, sides := range RelationKinds() {
+		if i := slices.Index(sides[:], k); i >= 0 {
+			return sides[1-i]
+		}
 	}
-	return k - 3
+	return 0
 }
 
 // Flags is a relation's state, laid out so that the more hidden state is the greater number.
@@ -64,29 +72,29 @@ func NewRelationState(kind Kind, stamp Stamp, active, favorite, hideReposts bool
 }
 
 // Known reports whether the relation was ever written.
-func (l RelationState) Known() bool { return l.Flags != 0 }
+func (s RelationState) Known() bool { return s.Flags != 0 }
 
 // Active reports whether the relation holds now.
-func (l RelationState) Active() bool { return l.Flags&flagActive != 0 }
+func (s RelationState) Active() bool { return s.Flags&flagActive != 0 }
 
 // Favorite reports whether a follow asks to be exempt from sampling.
-func (l RelationState) Favorite() bool { return l.Flags&flagFavorite != 0 }
+func (s RelationState) Favorite() bool { return s.Flags&flagFavorite != 0 }
 
 // HideReposts reports whether a follow leaves out reposts.
-func (l RelationState) HideReposts() bool { return l.Flags&flagHideReposts != 0 }
+func (s RelationState) HideReposts() bool { return s.Flags&flagHideReposts != 0 }
 
-// Over says what writing l over stored does.
-func (l RelationState) Over(stored RelationState) Outcome {
-	return outcomeOf(cmp.Or(l.Compare(stored.Stamp), cmp.Compare(l.Flags, stored.Flags)))
+// Over says what writing s over stored does.
+func (s RelationState) Over(stored RelationState) Outcome {
+	return outcomeOf(cmp.Or(s.Compare(stored.Stamp), cmp.Compare(s.Flags, stored.Flags)))
 }
 
 const relationStateBytes = 17
 
 // Append encodes the state so that the winning state is the greater byte string.
-func (l RelationState) Append(dst []byte) []byte {
-	dst = binary.BigEndian.AppendUint64(dst, uint64(l.Version))
-	dst = binary.BigEndian.AppendUint64(dst, uint64(l.UpdatedAt))
-	return append(dst, byte(l.Flags))
+func (s RelationState) Append(dst []byte) []byte {
+	dst = binary.BigEndian.AppendUint64(dst, uint64(s.Version))
+	dst = binary.BigEndian.AppendUint64(dst, uint64(s.UpdatedAt))
+	return append(dst, byte(s.Flags))
 }
 
 // DecodeRelationState reads what Append wrote. No bytes are the zero RelationState.
@@ -136,24 +144,24 @@ type Relationship struct {
 }
 
 // Of returns the state of one kind of relation, or nil for a kind that a Relationship does not hold.
-func (t *Relationship) Of(kind Kind) *RelationState {
+func (r *Relationship) Of(kind Kind) *RelationState {
 	switch kind {
 	case Follows:
-		return &t.Follow
+		return &r.Follow
 	case Mutes:
-		return &t.Mute
+		return &r.Mute
 	case Blocks:
-		return &t.Block
+		return &r.Block
 	case BlockedBy:
-		return &t.BlockedBy
+		return &r.BlockedBy
 	default:
 		return nil
 	}
 }
 
 // Silenced reports whether a mute, or a block either way, keeps the other account out of the reader's timeline.
-func (t *Relationship) Silenced() bool {
-	return t.Mute.Active() || t.Block.Active() || t.BlockedBy.Active()
+func (r *Relationship) Silenced() bool {
+	return r.Mute.Active() || r.Block.Active() || r.BlockedBy.Active()
 }
 
 // Count is an account's active follows and followers.

@@ -65,14 +65,14 @@ func queriesOf(w Work, t Traffic, h History, c *Costs) (q queries) {
 	q.reads += w.Posts * (t.Shared*listRanges*4 + t.Pulled)
 	q.writes += w.Posts * (t.Shared*(1+listRanges*2) + t.Pulled)
 
-	// A page reads a window a quarter longer than itself, and the reader's ties with its authors. Posts, reposted
+	// A page reads a window a quarter longer than itself, and the reader's relations with its authors. Posts, reposted
 	// originals and accounts come from a cache that lasts 1.5 s, as does which pulled authors the reader follows.
 	candidates, miss := 1.25*w.Items, 1-c.CacheHits.Value
 	posts := candidates * (1 + c.RepostShare.Value)
 	q.reads += w.Pages*(2+miss*math.Ceil(t.PulledAuthors/maxIn)) + miss*(posts*(1+c.AuthorsPerPost.Value)+w.Pages)
 	q.scanned += candidates + posts*c.AuthorsPerPost.Value + miss*w.Lookups
 
-	// A follow has a record, a tie and two list rows, checks both accounts twice, backfills, and recounts two lists.
+	// A follow has a record, a relation and two list rows, checks both accounts twice, backfills, and recounts two lists.
 	backfill := w.Follows * c.BackfillRows.Value
 	q.reads += w.Follows * 15
 	q.writes += w.Follows*8 + backfill

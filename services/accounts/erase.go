@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/fxamacker/cbor/v2"
 
@@ -82,14 +83,18 @@ func (s *Service) eraseRelations(ctx context.Context, job *outbox.Job) error {
 	if err = cmp.Or(err, purge(keys)); err != nil {
 		return err
 	}
-	for kind := domain.Follows; kind <= domain.BlockedBy; kind++ {
+	var own, reverse []domain.Kind
+	for _, sides := range domain.RelationKinds() {
+		own, reverse = append(own, sides[0]), append(reverse, sides[1])
+	}
+	for _, kind := range slices.Concat(own, reverse) {
 		for page, err := range store.Pages(ctx, s.store, store.List{User: id, Kind: kind}, store.AllRanges, "", erasePage) {
 			if err != nil {
 				return fmt.Errorf("list an erased account's relations: %w", err)
 			}
 			keys = make([]domain.RelationKey, len(page))
 			for i, m := range page {
-				if keys[i] = (domain.RelationKey{Kind: kind, User: id, Target: m.ID}); kind > domain.Blocks {
+				if keys[i] = (domain.RelationKey{Kind: kind, User: id, Target: m.ID}); slices.Contains(reverse, kind) {
 					keys[i] = domain.RelationKey{Kind: kind.Reverse(), User: m.ID, Target: id}
 				}
 			}

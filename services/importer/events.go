@@ -168,16 +168,16 @@ func parseEvent(l line) (event *fanlinev1.Event, size int, problem string) {
 	if l.tooLong || size > maxBatchBytes {
 		return nil, 0, fmt.Sprintf("the line is longer than the limit of %d bytes", maxLineBytes)
 	}
-	if event.GetMalformed() != "" && event.GetEventType() != "" {
+	if apijson.Fault(event) != "" && event.GetEventType() != "" {
 		// What was read of it may not be UTF-8, which would fail its whole batch.
 		if _, err := proto.Marshal(event); err == nil {
 			return event, size, ""
 		}
 	}
-	if rest, whole := strings.CutPrefix(event.GetMalformed(), "body: "); whole {
+	if rest, whole := strings.CutPrefix(apijson.Fault(event), "body: "); whole {
 		return nil, 0, "the line " + rest
 	}
-	return event, size, event.GetMalformed()
+	return event, size, apijson.Fault(event)
 }
 
 func (f *eventFile) store(ctx context.Context, c *client.Client, batch []numberedEvent) error {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
+	"github.com/fanline/fanline/services/api/apijson"
 )
 
 var relationVerbs = map[string]string{
@@ -54,8 +55,8 @@ func evidentFault(e *fanlinev1.Event) string {
 	missing := func(field string) string { return "data." + field + ": is missing" }
 	_, isRelation := relationVerbs[e.GetEventType()]
 	switch kind := e.GetEventType(); {
-	case e.GetMalformed() != "":
-		return e.GetMalformed()
+	case apijson.Fault(e) != "":
+		return apijson.Fault(e)
 	case kind == "PostCreated" || kind == "PostUpdated" || kind == "PostDeleted":
 		if d.GetAuthor() == "" {
 			return missing("author")

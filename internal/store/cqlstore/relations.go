@@ -11,7 +11,8 @@ import (
 	"github.com/fanline/fanline/internal/store"
 )
 
-// A relation is stored in the user's relationships, where one query finds all that a page needs, and in a list of each side.
+// A relation is stored in the user's partition of the table ties, where one query finds all that a page needs, and in a
+// list of each side.
 
 func columnOf(kind domain.Kind) string {
 	return [...]string{domain.Follows: "follows", domain.Mutes: "mutes", domain.Blocks: "blocks", domain.BlockedBy: "blocked_by"}[kind]
