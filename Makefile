@@ -11,9 +11,10 @@ dist:
 test:
 	@scripts/test $(ARGS)
 
-# Removes each protection against a race and expects its test to fail. One needs FANLINE_TEST_SCYLLA and FANLINE_TEST_REDIS.
+# Plants each bug of services/server/mutants_test.go and expects its race's test to fail. ARGS names some; the default
+# is all. One needs FANLINE_TEST_SCYLLA and FANLINE_TEST_REDIS.
 mutants:
-	go run ./scripts/mutants $(ARGS)
+	FANLINE_TEST_MUTANTS='$(or $(ARGS),all)' go test -count=1 -timeout=30m -v -run '^TestMutants$$' ./services/server
 
 # The long fault suite; docs/guarantees.md describes it. It starts its own Cassandra and Redis.
 faults:

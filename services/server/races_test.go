@@ -9,8 +9,8 @@ import (
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
 
-// raceStories stop one side of a race at a gate while the other side runs. scripts/mutants lists, for these and for
-// the races in other files, the protection without which each fails.
+// raceStories stop one side of a race at a gate while the other side runs. mutants_test.go lists, for these and for
+// the races in other files, a bug that each must catch.
 func raceStories() []story {
 	return []story{
 		aFollowFindsThePostThatMissedIt, aPostFindsTheFollowThatMissedIt, aTrimDuringAReadLeavesNoHole,

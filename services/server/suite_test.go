@@ -32,6 +32,9 @@ func storySettings(all *taps) servertest.Option {
 		c.TimelineLength, c.FollowLimit, c.PullThreshold = storyLength, storyFollowLimit, storyPullThreshold
 		c.Tuning.GatherFollows, c.Tuning.WrapStore, c.Tuning.WrapQueue = storyGatherFollows, all.wrapStore, all.wrapQueue
 		c.WriteKeys, c.ReadKeys = []string{"write-key"}, []string{"read-key"}
+		if change := plantedMutant().settings; change != nil {
+			change(c)
+		}
 	}
 }
 

@@ -16,7 +16,7 @@ type tappedStore struct {
 
 func (all *taps) wrapStore(s store.Store) store.Store {
 	all.locked(func() { all.real = s })
-	return tappedStore{s, all}
+	return plantedMutant().wrap(tappedStore{s, all})
 }
 
 func (s tappedStore) Posts(ctx context.Context, keys []domain.PostKey) ([]*domain.Post, error) {
