@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -54,23 +55,20 @@ func writesUnderBacklogAreAskedToRetry(s *scene) {
 	s.sees("u1", countdown(6, 1))
 }
 
+// The pauses between the attempts are checked in package outbox, on a fake clock.
 func aFailingJobBacksOffIsParkedAndCanBeRetried(s *scene) {
-	const backoff = 300 * time.Millisecond
-	s.start(func(c *server.Config) { c.Tuning.MaxFailures, c.Tuning.FirstBackoff = 3, backoff })
+	s.start(func(c *server.Config) { c.Tuning.MaxFailures, c.Tuning.FirstBackoff = 3, 300*time.Millisecond })
 	s.follow("u1", "cursed", "fine")
 	s.drain()
-	attempts := make(chan time.Time, 100)
+	var attempts atomic.Int64
 	mend := s.hook(atFollowers, "cursed", func(context.Context) error {
-		attempts <- time.Now()
+		attempts.Add(1)
 		return errors.New("a bad partition")
 	})
 	s.post("cursed", "p1")
 	s.post("fine", "p2")
 	s.drain()
-	wantEqual(s, "attempts", len(attempts), 3)
-	if first, second, third := <-attempts, <-attempts, <-attempts; second.Sub(first) < backoff || third.Sub(second) < 2*backoff {
-		s.Errorf("the pauses were %v and %v", second.Sub(first), third.Sub(second))
-	}
+	wantEqual(s, "attempts", attempts.Load(), 3)
 	s.sees("u1", "p2")
 	mend()
 	s.start()
