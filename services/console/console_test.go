@@ -13,6 +13,7 @@ import (
 	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/sampling"
 	"github.com/fanline/fanline/internal/testing/servertest"
+	"github.com/fanline/fanline/internal/testing/testenv"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/console"
 	"github.com/fanline/fanline/services/server"
@@ -100,6 +101,7 @@ func write(p tab, n *servertest.Node, method, path, body string) {
 
 // The steps share one visit, in order, because a browser and a server are slow to start.
 func TestASupportEngineersVisit(t *testing.T) {
+	testenv.Slow(t)
 	step, n := newBrowser(t), seeded(t)
 	front := newProxy(t, n.HTTPAddr)
 	var kept, dropped []string

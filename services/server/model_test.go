@@ -14,6 +14,7 @@ import (
 	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/internal/testing/model"
 	"github.com/fanline/fanline/internal/testing/servertest"
+	"github.com/fanline/fanline/internal/testing/testenv"
 	pb "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/server"
 )
@@ -234,6 +235,7 @@ func (b buggy) MarkPulled(ctx context.Context, author string) error {
 }
 
 func TestTheModelTestFindsPlantedBugs(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	for _, bug := range []string{
 		"the last follower of a batch is skipped", "the horizon is ignored", "drops go unrecorded", "history outdates no window",

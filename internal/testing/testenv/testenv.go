@@ -113,3 +113,11 @@ func Skip(t testing.TB, reason string) {
 	t.Helper()
 	skip(t, reason)
 }
+
+// Slow skips, under -short, a test that takes seconds.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		skip(t, "is slow: run without -short")
+	}
+}
