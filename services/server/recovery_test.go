@@ -106,7 +106,9 @@ func aLargeReadersRebuildIsToldAndGoesFirst(s *scene) {
 	}
 	rebuilds.reached()
 	erasures.reached()
+	own := s.gate(atFeeds, "a") // or the rebuild could end before the page that asked for it does
 	wantEqual(s, "the first page is being built", s.page("u1", 50, "").GetBuilding(), true)
+	own.open()
 	s.eventually("it is built", func() bool { return !s.page("u1", 50, "").GetBuilding() })
 	s.sees("u1", "p1")
 	rebuilds.open()
