@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fanline/fanline/internal/testing/testenv"
 	"github.com/fanline/fanline/loadtest/capacity"
 	"github.com/fanline/fanline/loadtest/capacity/validation"
 	"github.com/fanline/fanline/loadtest/simulation"
@@ -90,6 +91,7 @@ func TestPlanningCommandsNameBadInput(t *testing.T) {
 }
 
 func TestThePlannerPredictsARealServersRowsAndDisk(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	out, err := runPlanning(t, "capacity", "validate", "--accounts=200", "--step=100ms", "--no-saturation", "--json")
 	var r validation.Report
@@ -105,6 +107,7 @@ func TestThePlannerPredictsARealServersRowsAndDisk(t *testing.T) {
 }
 
 func TestTheSimulationReplaysAMeasuredRun(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	r, out, err := runLoadtest(t.Context(), t, strings.Replace(smallScenario, "follows: 4", "follows: 0", 1)+`
 arms:

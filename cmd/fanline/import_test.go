@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/fanline/fanline/internal/testing/servertest"
+	"github.com/fanline/fanline/internal/testing/testenv"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
 
@@ -53,6 +54,7 @@ func (troubledServer) GetStats(context.Context, *fanlinev1.GetStatsRequest) (*fa
 }
 
 func TestImportStopsWaitingForWorkThatDoesNotDrain(t *testing.T) {
+	testenv.Slow(t)
 	addr := troubledServer{pending: 5}.start(t)
 	runRemote(t, addr, "k", "1,2\n", "import", "-", "--wait-timeout", "50ms").prints(t, "is stored", "pending after 50ms")
 	runRemote(t, addr, "k", "1,2\n", "import", "-").prints(t, "is stored", "no worker is running")

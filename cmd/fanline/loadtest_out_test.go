@@ -7,10 +7,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fanline/fanline/internal/testing/testenv"
 	"github.com/fanline/fanline/loadtest/result"
 )
 
 func TestLoadtestNeverReplacesAnEarlierResult(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	r, _, err := runLoadtest(t.Context(), t, smallScenario, io.Discard, "--duration=200ms", "--warmup=0s")
 	if r == nil {

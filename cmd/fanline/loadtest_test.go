@@ -89,6 +89,7 @@ func (o *onStage) Write(line []byte) (int, error) {
 }
 
 func TestLoadtestGivesEachArmItsSettingsAndTheSameLoad(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	r, out, err := runLoadtest(t.Context(), t, smallScenario+`
 arms:
@@ -131,6 +132,7 @@ func TestLoadtestRunsOnAThrowawayCluster(t *testing.T) {
 }
 
 func TestLoadtestShowsAStoppedServerInP99AndFailsItsThreshold(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	dir := t.TempDir()
 	readyFile := filepath.Join(dir, "ready")
@@ -174,6 +176,7 @@ func TestLoadtestShowsAStoppedServerInP99AndFailsItsThreshold(t *testing.T) {
 }
 
 func TestLoadtestExitsDifferentlyWhenTheRunIsInvalid(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	text := strings.Replace(smallScenario, "sendLag: 1m", "sendLag: 1ns", 1)
 	r, out, err := runLoadtest(t.Context(), t, text, io.Discard, "--duration=300ms", "--threshold", "timelineRead.p99<1ns")

@@ -22,6 +22,7 @@ func TestMain(m *testing.M) {
 
 // Each row checks its own results by reading them back, so a row that ends has delivered what it timed.
 func TestEmbeddedRowsRunAtATinyScale(t *testing.T) {
+	testenv.Slow(t)
 	for _, group := range []struct {
 		needs string
 		rows  []string

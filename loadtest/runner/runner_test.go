@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/fanline/fanline/internal/testing/testenv"
 	"github.com/fanline/fanline/loadtest/graph"
 	"github.com/fanline/fanline/loadtest/result"
 	"github.com/fanline/fanline/loadtest/scenario"
@@ -47,6 +48,7 @@ func scheduled(r *Runner, phase workload.Phase, kind workload.Kind) (n int64) {
 }
 
 func TestAPauseShowsInP99OfEveryRequestThatWasDueDuringIt(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	const pause = 500 * time.Millisecond
 	start := sync.OnceValue(time.Now)

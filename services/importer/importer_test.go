@@ -205,6 +205,7 @@ func TestAFileThatCannotBeReadWholeFailsWithItsCause(t *testing.T) {
 }
 
 func TestAFailedCallStopsTheReading(t *testing.T) {
+	testenv.Slow(t)
 	c := connect(t, servertest.Embedded(t), grpc.WithUnaryInterceptor(
 		func(context.Context, string, any, any, *grpc.ClientConn, grpc.UnaryInvoker, ...grpc.CallOption) error {
 			return status.Error(codes.Internal, "broken")
