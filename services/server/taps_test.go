@@ -19,7 +19,7 @@ type point string
 const (
 	atPosts          point = "Posts"
 	atAccounts       point = "Accounts"
-	atRelationships  point = "Ties"
+	atRelationships  point = "Relationships"
 	atWindow         point = "Window"
 	atHeader         point = "Header"
 	atCounts         point = "Counts"

@@ -40,6 +40,10 @@ func UnmarshalEvent(b []byte) *fanlinev1.Event {
 		if name := audienceField(s.name, s.value); shows && name != "" {
 			return withFault(event, IgnoredAudience(strings.TrimPrefix(s.path+"."+name, ".")))
 		}
+		if event.GetEventType() == "Followed" && notYetGranted.MatchString(s.name+":"+string(s.value)) {
+			return withFault(event, fmt.Errorf("%.200s: seems to say that the follow is not granted, and Fanline would ignore it; "+
+				"send Followed only once it is", strings.TrimPrefix(s.path+"."+s.name, ".")))
+		}
 	}
 	return event
 }
@@ -68,7 +72,12 @@ func IgnoredAudience(field string) error {
 }
 
 // audienceWords match a name that has been reduced to lower-case letters.
-var audienceWords = regexp.MustCompile(`privat|privac|hidden|visib|audience|(^|[^b])locked|protected|unlisted|suspended|takendown|followersonly|^(is)?public$`)
+var audienceWords = regexp.MustCompile(`privat|privac|hidd?en|^(is)?hide$|visib|audience|(^|[^b])locked|protected|unlisted|suspended|takendown|followersonly|^(is)?public$`)
+
+// notYetGranted matches the name, a colon and the value of a field that marks a request to follow. Taken for a follow,
+// that would open a private account.
+var notYetGranted = regexp.MustCompile(`(?i)^(\w*(status|state):"(pending|requested|rejected|denied|declined)"|` +
+	`(is_?)?(pending|requested):(true|1)|(is_?)?(accepted|approved):(false|0))$`)
 
 // audienceField returns the name of a field, or the path of one within its value, that speaks of who may see.
 func audienceField(name string, value []byte) string {

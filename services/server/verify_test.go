@@ -8,8 +8,8 @@ import (
 	"github.com/fanline/fanline/services/server"
 )
 
-// auditStories cover explain and verify. SAMPLED_OUT and TRUNCATED are among samplingStories.
-func auditStories() []story { return []story{explainNamesWhatKeepsAPostOut} }
+// verifyStories cover explain and verify. SAMPLED_OUT and TRUNCATED are among samplingStories.
+func verifyStories() []story { return []story{explainNamesWhatKeepsAPostOut} }
 
 func explainNamesWhatKeepsAPostOut(s *scene) {
 	s.follow("u1", "a", "muted", "blocked")
