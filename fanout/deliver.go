@@ -2,6 +2,7 @@ package fanout
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -41,9 +42,8 @@ func (f *Fanout) deliver(ctx context.Context, job *outbox.Job, post *domain.Post
 	f.Stats.DeliveryLag.Observe(age().Seconds())
 	switch strategy := f.strategy(post.Author); {
 	case strategy == Pull:
-		// Readers merge an author's feed in for good once this is stored, so no later count can hide the post.
 		delivered = &f.Stats.PostsPulled
-		return domain.Wrap("mark an author pulled", f.store.MarkPulled(ctx, post.Author))
+		return f.pull(ctx, post.Author)
 	case f.Baseline != nil:
 		return f.Baseline.Push(ctx, post)
 	case strategy == Push:
@@ -51,6 +51,14 @@ func (f *Fanout) deliver(ctx context.Context, job *outbox.Job, post *domain.Post
 	}
 	job.Split()
 	return nil
+}
+
+// pull has readers merge an author's feed in from now on, for good, so that no later count can hide its new posts.
+func (f *Fanout) pull(ctx context.Context, author string) error {
+	if err := f.store.MarkPulled(ctx, author); err != nil {
+		return fmt.Errorf("mark an author pulled: %w", err)
+	}
+	return f.Changed(ctx, domain.Notice{Pulled: []string{author}})
 }
 
 // pushSmall delivers to one page of followers. It splits the job if there are more, which the cached count may not know yet.
@@ -74,8 +82,10 @@ func (f *Fanout) pushSmall(ctx context.Context, job *outbox.Job, post *domain.Po
 	return sent.wait(ctx)
 }
 
-// send samples a page of followers and hands it to a lane's pipeline.
+// send hands those of a page of followers who are active and keep the post to a lane's pipeline.
 func (f *Fanout) send(ctx context.Context, lane *pipeline, post *domain.Post, members []store.Member, p *page) (*page, error) {
+	members, skipped := f.Activity.WithoutIdle(ctx, members)
+	f.Stats.RowsSkipped.Add(int64(skipped))
 	readers, dropped, err := f.Sampling.Sample(ctx, post.FeedEntry(), members)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 // Package fanout is the outbox's handler of posts: it stores a post, and turns it into rows in its followers' timelines.
 //
-// Fan-out applies sampling and no other filter. What must not be shown is decided when a page is read, so a delete, block
+// Fan-out leaves out idle readers, applies sampling, and has no other filter.
+// What must not be shown is decided when a page is read, so a delete, block
 // or unfollow cannot race with a delivery.
 package fanout
 
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/fanline/fanline/followcache"
+	"github.com/fanline/fanline/internal/activity"
 	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/failpoint"
 	"github.com/fanline/fanline/internal/outbox"
@@ -27,9 +29,10 @@ type Store interface {
 	store.Appender
 	Posts(ctx context.Context, keys []domain.PostKey) ([]*domain.Post, error)
 	UpdatePost(ctx context.Context, key domain.PostKey, update func(stored *domain.Post) *domain.Post) error
+	CreatePost(ctx context.Context, key domain.PostKey, update func(stored *domain.Post) *domain.Post) error
 	PurgePosts(ctx context.Context, entries []domain.Entry) error
 	MarkPulled(ctx context.Context, author string) error
-	Raise(ctx context.Context, readers []string, counter store.Counter) error
+	Outdate(ctx context.Context, readers []string) error
 }
 
 // Config configures a Fanout.
@@ -39,13 +42,16 @@ type Config struct {
 	Writers, BatchRows int
 	// GiveWay slows huge posts while small ones arrive. It is for a store that runs on this process's cores.
 	GiveWay bool
-	// Changed tells this process's caches that a post has been written, or may have been.
-	Changed func(domain.Change)
+	// Changed tells every process's caches of posts that have been written, or may have been.
+	Changed func(context.Context, domain.Notice) error
+	// Created tells this process's caches of a post that was not stored before.
+	Created func(domain.PostKey)
 	// Baseline, if set, pushes every post in place of the pipeline. It is for load tests to measure against.
 	Baseline Pusher
 
 	Counts   *followcache.Cache
 	Sampling *sampling.Policy
+	Activity *activity.Tracker
 	Clock    *domain.Clock
 	Stats    *stats.Stats
 }
@@ -88,32 +94,57 @@ func (f *Fanout) Run(ctx context.Context) {
 
 // Apply implements outbox.Handler. It also gives a live post its row in its author's own timeline.
 func (f *Fanout) Apply(ctx context.Context, steps []outbox.Step, history bool) error {
-	return outbox.ApplyEach(ctx, steps, func(s outbox.Step) domain.PostKey { return s.Post.PostKey }, func(ctx context.Context, s outbox.Step) (err error) {
-		s.Result.Post, err = f.update(ctx, s.Post.PostKey, history, func(stored *domain.Post) (next *domain.Post) {
+	var mu sync.Mutex
+	var changed domain.Notice
+	err := outbox.ApplyEach(ctx, steps, func(s outbox.Step) domain.PostKey { return s.Post.PostKey }, func(ctx context.Context, s outbox.Step) error {
+		post, created, err := f.update(ctx, s.Post.PostKey, s.Create || s.Unstamped || history, func(stored *domain.Post) (next *domain.Post) {
 			next, s.Result.Outcome = domain.MergePost(stored, s.Change, s.Origin)
 			return next
 		})
-		return err
+		if !created {
+			mu.Lock()
+			changed.Posts = append(changed.Posts, s.Post.PostKey)
+			mu.Unlock()
+		}
+		if s.Result.Post = post; err != nil || history {
+			return err
+		}
+		s.Result.Brief = &domain.Change{Post: post.WithoutContent()}
+		return f.addOwnRow(ctx, post) // also for a repeat, whose first attempt may have died just here
 	})
+	return cmp.Or(err, f.Changed(ctx, changed))
 }
 
-func (f *Fanout) update(ctx context.Context, key domain.PostKey, history bool, change func(*domain.Post) *domain.Post) (post *domain.Post, err error) {
-	defer f.Changed(domain.Change{Post: &domain.Post{PostKey: key}})
-	err = f.store.UpdatePost(ctx, key, func(stored *domain.Post) *domain.Post {
-		post = change(stored)
+// update reports whether the post was new. No cache trusts a post's absence for long, so only other writes need a notice.
+func (f *Fanout) update(ctx context.Context, key domain.PostKey, likelyNew bool, change func(*domain.Post) *domain.Post) (post *domain.Post, created bool, err error) {
+	put := f.store.UpdatePost
+	if likelyNew {
+		put = f.store.CreatePost
+	}
+	err = put(ctx, key, func(stored *domain.Post) *domain.Post {
+		post, created = change(stored), stored == nil
 		return post
 	})
-	if err != nil || history || post == nil || post.Deleted {
-		return post, domain.Wrap("store a post", err)
+	if created = created && post != nil && err == nil; created {
+		f.Created(key)
+	}
+	return post, created, domain.Wrap("store a post", err)
+}
+
+func (f *Fanout) addOwnRow(ctx context.Context, post *domain.Post) error {
+	if post.Deleted {
+		return nil
 	}
 	failpoint.Pass(failpoint.PostStored)
-	// Also for a repeat, whose first attempt may have died just here.
-	return post, domain.Wrap("add a post to its author's timeline", store.AppendPost(ctx, f.store, post.Author, post))
+	return domain.Wrap("add a post to its author's timeline", store.AppendPost(ctx, f.store, post.Author, post))
 }
 
 // FollowUp implements outbox.Handler. A record delivers the posts that it was first to store, or has brought back.
-func (f *Fanout) FollowUp(ctx context.Context, job *outbox.Job, changes []domain.Change) error {
-	posts, err := f.stored(ctx, changes)
+func (f *Fanout) FollowUp(ctx context.Context, job *outbox.Job, changes []domain.Change) (err error) {
+	posts := []*domain.Post{changes[0].Post}
+	if !job.Briefed {
+		posts, err = f.stored(ctx, changes)
+	}
 	posts = slices.DeleteFunc(posts, func(p *domain.Post) bool {
 		return p == nil || p.Deleted || p.Origin != job.Origin() && (p.Rearrived < job.Origin().Time || p.Rearrived > job.ID.Time)
 	})
@@ -129,18 +160,26 @@ func (f *Fanout) FollowUp(ctx context.Context, job *outbox.Job, changes []domain
 	}
 	post := posts[0]
 	if job.ID != job.Origin() { // refreshes moved past it while it was parked, so it arrives again with this retry
-		post, err = f.update(ctx, post.PostKey, false, func(stored *domain.Post) *domain.Post {
-			if stored != nil && stored.Rearrived < job.ID.Time {
-				stored = new(*stored)
-				stored.Rearrived = job.ID.Time
-			}
-			return stored
-		})
+		post, err = f.rearrive(ctx, post.PostKey, job.ID.Time)
 	}
 	if err != nil || post == nil {
 		return err
 	}
 	return f.deliver(ctx, job, post)
+}
+
+func (f *Fanout) rearrive(ctx context.Context, key domain.PostKey, at domain.Micros) (*domain.Post, error) {
+	post, _, err := f.update(ctx, key, false, func(stored *domain.Post) *domain.Post {
+		if stored != nil && stored.Rearrived < at {
+			stored = new(*stored)
+			stored.Rearrived = at
+		}
+		return stored
+	})
+	if err = cmp.Or(err, f.Changed(ctx, domain.Notice{Posts: []domain.PostKey{key}})); err != nil || post == nil {
+		return nil, err
+	}
+	return post, f.addOwnRow(ctx, post)
 }
 
 // Purge implements outbox.Handler.
@@ -149,12 +188,12 @@ func (f *Fanout) Purge(ctx context.Context, changes []domain.Change) error {
 	if err != nil {
 		return err
 	}
-	entries := make([]domain.Entry, len(changes))
+	entries, keys := make([]domain.Entry, len(changes)), make([]domain.PostKey, len(changes))
 	for i, c := range changes {
 		entries[i] = cmp.Or(posts[i], c.Post).Entry() // a purge that was cut short may have left only the feed's entry
-		defer f.Changed(c)
+		keys[i] = c.Post.PostKey
 	}
-	return domain.Wrap("purge posts", f.store.PurgePosts(ctx, entries))
+	return cmp.Or(domain.Wrap("purge posts", f.store.PurgePosts(ctx, entries)), f.Changed(ctx, domain.Notice{Posts: keys}))
 }
 
 func (f *Fanout) stored(ctx context.Context, changes []domain.Change) ([]*domain.Post, error) {

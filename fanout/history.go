@@ -15,16 +15,16 @@ import (
 func (f *Fanout) outdateFollowers(ctx context.Context, authors []string) error {
 	slices.Sort(authors)
 	authors = slices.Compact(authors)
-	if err := f.store.Raise(ctx, authors, store.StaleCounter); err != nil {
+	if err := f.store.Outdate(ctx, authors); err != nil {
 		return fmt.Errorf("mark timelines outdated: %w", err)
 	}
 	return domain.Wrap("mark timelines outdated", parallel.Each(ctx, 8, authors, func(ctx context.Context, _ int, author string) error {
 		if f.strategy(author) == Pull {
-			return f.store.MarkPulled(ctx, author)
+			return f.pull(ctx, author)
 		}
 		for page, err := range store.Pages(ctx, f.store, followersOf(author), store.AllRanges, "", 5000) {
 			if err == nil {
-				err = f.store.Raise(ctx, store.ActiveIDs(page), store.StaleCounter)
+				err = f.store.Outdate(ctx, store.ActiveIDs(page))
 			}
 			if err != nil {
 				return err

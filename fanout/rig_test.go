@@ -16,6 +16,7 @@ import (
 
 	"github.com/fanline/fanline/fanout"
 	"github.com/fanline/fanline/followcache"
+	"github.com/fanline/fanline/internal/activity"
 	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/outbox"
 	"github.com/fanline/fanline/internal/queue/memqueue"
@@ -54,7 +55,8 @@ func withFanout(t *testing.T, pullThreshold int64, test func(*rig)) {
 		r.counts, err = followcache.New(t.Context(), followcache.Config{FollowLimit: followLimit, LargeFrom: fanout.LargeFrom(pullThreshold), Log: log}, s, r.board)
 		r.must(err)
 		fan := fanout.New(fanout.Config{
-			PullThreshold: pullThreshold, Writers: 1, BatchRows: 1 << 16, Changed: func(domain.Change) {},
+			PullThreshold: pullThreshold, Writers: 1, BatchRows: 1 << 16, Activity: activity.New(activity.Config{Clock: clock}, s),
+			Changed: func(context.Context, domain.Notice) error { return nil }, Created: func(domain.PostKey) {},
 			Counts: r.counts, Sampling: sampling.New(followLimit, r.counts, s), Clock: clock, Stats: measured,
 		}, r.store)
 		r.box = outbox.New(outbox.Config{
@@ -199,5 +201,5 @@ func (r *rig) wantReads(want ...string) {
 func (r *rig) pulled() bool {
 	authors, err := r.store.Pulled(r.Context())
 	r.must(err)
-	return authors[author] > 0
+	return slices.Contains(authors, author)
 }

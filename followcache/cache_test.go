@@ -149,3 +149,30 @@ func TestTheKeepDecisionAllocatesNothing(t *testing.T) {
 		t.Fatalf("%v allocations", n)
 	}
 }
+
+func TestALostWriteIsNoticedByARedisThatRefusesInfo(t *testing.T) {
+	admin, _, _ := redisBoard(t)
+	user, prefix := rand.Text(), "test:"+rand.Text()+":"
+	w := newWorld(t)
+	w.ok(admin.Do(t.Context(), "ACL", "SETUSER", user, "on", ">"+user, "~"+prefix+"*", "+@all", "-info").Err())
+	options := *admin.Options()
+	options.Username, options.Password = user, user
+	client := redis.NewClient(&options)
+	t.Cleanup(func() {
+		_, _, _ = client.Close(), admin.Do(context.Background(), "ACL", "DELUSER", user), redisstate.Drop(context.Background(), admin, prefix)
+	})
+	w.befriend(8)
+	c := w.cache(redisstate.NewCounts(client, prefix), 4)
+	dumps := map[string]string{}
+	for _, key := range admin.Keys(t.Context(), prefix+"*").Val() {
+		dumps[key] = admin.Dump(t.Context(), key).Val()
+	}
+	w.ok(c.Recount(t.Context(), w.befriend(16)))
+	for key, dump := range dumps {
+		w.ok(admin.RestoreReplace(t.Context(), key, 0, dump).Err())
+	}
+	w.ok(c.Refresh(t.Context()))
+	if w.expect(c, 16, 16); len(dumps) != 3 {
+		t.Fatalf("the board had %d keys", len(dumps))
+	}
+}

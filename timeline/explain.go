@@ -31,7 +31,7 @@ func (f *viewerFacts) checkOne(ctx context.Context, key domain.PostKey, r rules)
 // as the reader would.
 func (s *Service) Explain(ctx context.Context, reader string, key domain.PostKey) (Verdict, error) {
 	s.cache.posts.forget(key)
-	p, err := s.home(ctx, reader, Query{Size: MaxPageSize})
+	p, err := s.home(ctx, reader, Query{Size: MaxPageSize, Inspect: true})
 	if err != nil {
 		return Verdict{}, err
 	}
@@ -40,6 +40,9 @@ func (s *Service) Explain(ctx context.Context, reader string, key domain.PostKey
 		return verdict, err
 	}
 	found, err := p.seek(ctx, item.Post.Entry())
+	if p.idle {
+		verdict.Detail += "; the reader is idle, so it has no row, and their next read gathers it"
+	}
 	if err != nil || found.shown {
 		return verdict, err
 	}

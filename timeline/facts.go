@@ -18,6 +18,8 @@ type viewerFacts struct {
 	accounts  map[string]*account
 	favorites []string // sorted; nil until needed
 	failure   error    // why some facts are missing
+	// ownUnchanged says that the viewer has changed no post so lately that the cache may not know.
+	ownUnchanged bool
 }
 
 // account is an account as it stands to the viewer.
@@ -41,7 +43,7 @@ func (s *Service) newViewerFacts(viewer string, size int) *viewerFacts {
 }
 
 func (f *viewerFacts) loadPosts(ctx context.Context, keys []domain.PostKey) []candidate {
-	own := func(key domain.PostKey) bool { return key.Author == f.viewer }
+	own := func(key domain.PostKey) bool { return !f.ownUnchanged && key.Author == f.viewer }
 	candidates := make([]candidate, len(keys))
 	if err := f.service.cache.posts.fill(ctx, keys, own, func(i int) *loaded[*domain.Post] { return &candidates[i].loaded }); err != nil {
 		f.failure = fmt.Errorf("read posts: %w", err)
@@ -148,7 +150,7 @@ func (f *viewerFacts) loadAround(ctx context.Context, candidates []candidate, r 
 	if f.viewer != "" && !f.self.flags.read {
 		others, met = append(others, f.viewer), append(met, &f.self)
 	}
-	err := f.service.cache.accounts.fill(ctx, others, func(string) bool { return false }, func(i int) *loaded[domain.Account] { return &met[i].flags })
+	err := f.service.cache.accounts.fill(ctx, others, nil, func(i int) *loaded[domain.Account] { return &met[i].flags })
 	if err != nil {
 		f.failure = fmt.Errorf("read accounts: %w", err)
 	}

@@ -60,6 +60,7 @@ func (s *Service) Count(ctx context.Context, reader string, q Query) (Count, err
 
 // Visible returns a post if viewer may see it, and is NotFound if not.
 func (s *Service) Visible(ctx context.Context, key domain.PostKey, viewer string) (*domain.Post, error) {
+	s.view(ctx) // so that the caches hold
 	item, verdict, err := s.newViewerFacts(viewer, 2).checkOne(ctx, key, rules{keep: 1})
 	if err == nil && verdict.Outcome != Shown {
 		err = domain.PostNotFound(key)

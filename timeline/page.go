@@ -16,6 +16,8 @@ type Query struct {
 	Token                          string
 	ExcludeReplies, ExcludeReposts bool
 	Unsampled                      bool // home timelines only
+	// Inspect marks an operator's look at a home timeline, which does not count as its reader's read.
+	Inspect bool
 }
 
 // Page is a stretch of a list, newest first.
@@ -37,6 +39,7 @@ type request struct {
 	rules rules
 
 	truncated, degraded, building bool
+	idle                          bool // the reader is, and this read has not changed that
 }
 
 func (s *Service) newRequest(ctx context.Context, viewer string, q Query, scope ...string) (*request, error) {
@@ -45,7 +48,7 @@ func (s *Service) newRequest(ctx context.Context, viewer string, q Query, scope 
 		return nil, err
 	}
 	return &request{
-		Service: s, query: q, scope: scope, at: at, view: s.pulled.view(ctx), facts: s.newViewerFacts(viewer, q.Size+q.Size/2),
+		Service: s, query: q, scope: scope, at: at, view: s.view(ctx), facts: s.newViewerFacts(viewer, q.Size+q.Size/2),
 		rules: rules{keep: 1, excludeReplies: q.ExcludeReplies, excludeReposts: q.ExcludeReposts},
 	}, nil
 }

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/fanline/fanline/internal/domain"
-	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/timeline"
 )
 
@@ -68,7 +67,7 @@ func TestAnOutdatedWindowIsRebuiltByItsNextRead(t *testing.T) {
 		r.follow("a")
 		r.write("a", "p1")
 		r.want("")
-		r.must(r.store.Raise(r.Context(), []string{reader}, store.StaleCounter))
+		r.must(r.store.Outdate(r.Context(), []string{reader}))
 		r.want("p1")
 		if w, err := r.store.Window(r.Context(), reader, domain.Since(0), length); err != nil || w.Outdated() || len(w.Entries) != 1 {
 			r.Errorf("the stored window is %+v, %v", w, err)
@@ -81,7 +80,7 @@ func TestAReaderOfTooManyLeavesTheRebuildToTheWorkersAndAsksOnce(t *testing.T) {
 		for n := range gatherFollows + 1 {
 			r.follow(fmt.Sprint("a", n))
 		}
-		r.must(r.store.Raise(r.Context(), []string{reader}, store.StaleCounter))
+		r.must(r.store.Outdate(r.Context(), []string{reader}))
 		if first, second := r.page(10, ""), r.page(10, ""); !first.Building || !second.Building || len(r.tasks) != 1 {
 			r.Errorf("the pages are building: %v, %v; the tasks are %+v", first.Building, second.Building, r.tasks)
 		}

@@ -3,52 +3,43 @@ package timeline
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"sort"
+	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/maypok86/otter/v2"
 
 	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/store"
 )
 
 const (
-	// ViewLifetime is how long a cluster node reuses the watermark and the set of pulled authors.
-	ViewLifetime = 100 * time.Millisecond
-	viewTimeout  = 2 * time.Second
 	// recentPosts is how many of each pulled author's entries a process keeps.
 	recentPosts = 256
+	// Up to fewAuthors pulled authors are checked against a reader's relations, in one read. For more, the reader's follows
+	// are listed, so the cost never grows with the authors that the reader does not follow.
+	fewAuthors = 100
 )
-
-// view is the watermark and then the pulled authors, read in that order, so that every pulled post up to the
-// watermark is in it.
-type view struct {
-	watermark domain.Micros
-	authors   map[string]int64
-	stale     bool // they could not be read again
-	expires   time.Time
-}
 
 // pulled merges in the feeds of accounts that are too large to push. With warm caches that takes no store call.
 type pulled struct {
-	store  Store
-	shared bool
+	store Store
 
-	loading sync.Mutex
-	last    atomic.Pointer[view]
-	expired atomic.Pointer[time.Time] // views read before this are not reused
+	mu      sync.RWMutex
+	authors []string // in the order in which this process heard of them; nobody leaves
+	set     map[string]bool
 
 	followed *otter.Cache[string, followedAuthors]
-	recent   *otter.Cache[feedName, recentFeed]
+	recent   *cache[feedName, []domain.Entry]
 }
 
 // followedAuthors is the pulled authors that a reader followed. An unfollow need not reach it, as each post is checked.
 type followedAuthors struct {
-	asOf    [3]int64 // the size of the pulled set, which only grows, and the header's counters
-	authors []string
+	counters [2]int64 // of the reader's header
+	checked  int      // how many of the pulled authors
+	authors  []string
 }
 
 type feedName struct {
@@ -56,64 +47,48 @@ type feedName struct {
 	byArrival bool
 }
 
-type recentFeed struct {
-	asOf    int64 // the author's number in the pulled set
-	entries []domain.Entry
-}
-
-func newPulled(s Store) *pulled {
-	p := &pulled{
-		store: s, shared: s.Info().Shared,
-		followed: otter.Must(&otter.Options[string, followedAuthors]{
-			MaximumWeight: 32 << 20,
-			Weigher:       func(reader string, f followedAuthors) uint32 { return uint32(160 + len(reader) + 16*len(f.authors)) },
-		}),
-		recent: otter.Must(&otter.Options[feedName, recentFeed]{MaximumSize: 4000}),
-	}
-	p.last.Store(&view{})
-	p.expire()
+func newPulled(s Store, bytes uint64, heard func() time.Time) *pulled {
+	p := &pulled{store: s, set: map[string]bool{}, followed: otter.Must(&otter.Options[string, followedAuthors]{
+		MaximumWeight: bytes / 3,
+		Weigher:       func(reader string, f followedAuthors) uint32 { return uint32(220 + len(reader) + 64*len(f.authors)) },
+	})}
+	p.recent = newCache(bytes*2/3, cacheSource[feedName, []domain.Entry]{load: p.loadRecent, heard: heard, size: func(name feedName, feed []domain.Entry) int {
+		n := 240 + len(name.author)
+		for _, e := range feed {
+			n += 48 + len(e.ID)
+		}
+		return n
+	}})
 	return p
 }
 
-func (p *pulled) expire() { p.expired.Store(new(time.Now())) }
-
-func (p *pulled) current() (view, bool) {
-	last := *p.last.Load()
-	return last, time.Now().Before(last.expires) && last.expires.Add(-ViewLifetime).After(*p.expired.Load())
+// add notes that authors are pulled, and that their feeds have changed.
+func (p *pulled) add(authors []string) {
+	if len(authors) == 0 {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, author := range authors {
+		p.recent.forget(feedName{author, false})
+		p.recent.forget(feedName{author, true})
+		if !p.set[author] {
+			author = strings.Clone(author)
+			p.set[author], p.authors = true, append(p.authors, author)
+		}
+	}
 }
 
-func (p *pulled) view(ctx context.Context) view {
-	if !p.shared {
-		return p.read(ctx)
-	}
-	if last, fresh := p.current(); fresh {
-		return last
-	}
-	asked := time.Now()
-	p.loading.Lock()
-	defer p.loading.Unlock()
-	// A view that was read after this call began is as good as a new one, however long that took.
-	if last, fresh := p.current(); fresh || last.expires.Add(-ViewLifetime).After(asked) {
-		return last
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), viewTimeout)
-	defer cancel()
-	next := p.read(ctx)
-	p.last.Store(&next)
-	return next
+func (p *pulled) all() []string {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return p.authors
 }
 
-func (p *pulled) read(ctx context.Context) view {
-	next := view{expires: time.Now().Add(ViewLifetime)}
-	var err error
-	if next.watermark, err = p.store.Watermark(ctx); err == nil {
-		next.authors, err = p.store.Pulled(ctx)
-	}
-	if err != nil {
-		next = *p.last.Load()
-		next.stale, next.expires = true, time.Now().Add(ViewLifetime)
-	}
-	return next
+func (p *pulled) has(author string) bool {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return p.set[author]
 }
 
 // pulledFeeds is the source of the pulled authors that a window's reader follows. It must be merged after that window,
@@ -121,28 +96,31 @@ func (p *pulled) read(ctx context.Context) view {
 type pulledFeeds struct{ *window }
 
 func (f pulledFeeds) next(ctx context.Context, span domain.Span, want int) ([]domain.Entry, domain.Span, error) {
-	if len(f.view.authors) == 0 || f.gathered || f.gatherAll || span.Empty() {
+	if f.gathered || f.gatherAll || span.Empty() || len(f.pulled.all()) == 0 {
 		return nil, span.Through(0), nil
 	}
-	entries, err := f.pulled.entries(ctx, f.window, span, want)
+	authors, err := f.pulled.followedBy(ctx, f.reader, f.header, f.config.Counts.Snapshot().Follows(f.reader))
+	if err != nil {
+		return nil, span, fmt.Errorf("find followed pulled authors: %w", err)
+	}
+	entries, err := f.pulled.entries(ctx, slices.DeleteFunc(slices.Clone(authors), f.excludes), span, want)
 	entries = newest(entries, want)
-	return entries, after(span, entries, want, 0), err
+	return entries, after(span, entries, want, 0), domain.Wrap("read pulled feeds", err)
 }
 
 // entries returns, in no order, at least the newest want entries in span.
-func (p *pulled) entries(ctx context.Context, h *window, span domain.Span, want int) ([]domain.Entry, error) {
-	authors, err := p.followedBy(ctx, h.view, h.reader, h.header)
-	if err != nil {
-		return nil, err
+func (p *pulled) entries(ctx context.Context, authors []string, span domain.Span, want int) ([]domain.Entry, error) {
+	names, feeds := make([]feedName, len(authors)), make([]loaded[[]domain.Entry], len(authors))
+	for i, author := range authors {
+		names[i] = feedName{author, span.ByArrival}
 	}
-	authors = slices.DeleteFunc(slices.Clone(authors), h.excludes)
-	feeds, err := p.recentFeeds(ctx, h.view, authors, span.ByArrival)
-	if err != nil {
+	if err := p.recent.fill(ctx, names, nil, func(i int) *loaded[[]domain.Entry] { return &feeds[i] }); err != nil {
 		return nil, err
 	}
 	var found []domain.Entry
 	var deeper []string
-	for i, all := range feeds {
+	for i := range feeds {
+		all := feeds[i].value
 		from := sort.Search(len(all), func(j int) bool { return domain.NewestFirst(span.Before, all[j]) < 0 })
 		to := sort.Search(len(all), func(j int) bool { return all[j].Time <= span.After })
 		if to == recentPosts && to-from < want {
@@ -151,59 +129,71 @@ func (p *pulled) entries(ctx context.Context, h *window, span domain.Span, want 
 			found = append(found, all[from:min(to, from+want)]...)
 		}
 	}
-	if len(deeper) > 0 {
-		feeds, err := p.store.Feeds(ctx, deeper, span, want)
-		if err != nil {
-			return nil, fmt.Errorf("read pulled feeds: %w", err)
-		}
-		found = append(found, domain.EntriesOf(slices.Concat(feeds...))...)
+	if len(deeper) == 0 {
+		return found, nil
 	}
-	return found, nil
+	more, err := p.store.Feeds(ctx, deeper, span, want)
+	return append(found, domain.EntriesOf(slices.Concat(more...))...), err
 }
 
-func (p *pulled) followedBy(ctx context.Context, v view, reader string, w domain.Header) ([]string, error) {
-	asOf := [...]int64{int64(len(v.authors)), w.Follows, w.Stale}
-	if known, found := p.followed.GetIfPresent(reader); found && known.asOf == asOf {
+// loadRecent takes feeds that are all in one order.
+func (p *pulled) loadRecent(ctx context.Context, names []feedName) ([][]domain.Entry, error) {
+	authors, whole := make([]string, len(names)), domain.Since(0)
+	for i, name := range names {
+		authors[i], whole.ByArrival = name.author, name.byArrival
+	}
+	feeds, err := p.store.Feeds(ctx, authors, whole, recentPosts)
+	entries := make([][]domain.Entry, len(feeds))
+	for i, feed := range feeds {
+		entries[i] = domain.EntriesOf(feed)
+	}
+	return entries, err
+}
+
+// followedBy returns the pulled authors that a reader follows. follows is their cached count, which may be 0.
+func (p *pulled) followedBy(ctx context.Context, reader string, header domain.Header, follows int64) ([]string, error) {
+	all, counters := p.all(), [...]int64{header.Follows, header.Stale}
+	known, found := p.followed.GetIfPresent(reader)
+	if !found || known.counters != counters {
+		known = followedAuthors{counters: counters}
+	}
+	if known.checked >= len(all) {
 		return known.authors, nil
 	}
-	all := slices.Collect(maps.Keys(v.authors))
-	relationships, err := p.store.Relationships(ctx, reader, all)
-	if err != nil {
-		return nil, fmt.Errorf("find followed pulled authors: %w", err)
+	var err error
+	if unchecked := all[known.checked:]; int64(len(unchecked)) <= max(fewAuthors, follows/4) {
+		var more []string
+		more, err = p.followedAmong(ctx, reader, unchecked)
+		known.authors = slices.Compact(slices.Sorted(slices.Values(append(more, known.authors...))))
+	} else {
+		known.authors, err = p.pulledAmongFollows(ctx, reader)
 	}
-	var authors []string
-	for i, author := range all {
-		if relationships[i].Follow.Active() {
-			authors = append(authors, author)
-		}
+	if known.checked = len(all); err == nil {
+		p.followed.Set(strings.Clone(reader), known)
 	}
-	p.followed.Set(reader, followedAuthors{asOf, authors})
-	return authors, nil
+	return known.authors, err
 }
 
-func (p *pulled) recentFeeds(ctx context.Context, v view, authors []string, byArrival bool) ([][]domain.Entry, error) {
-	feeds := make([][]domain.Entry, len(authors))
-	var outdated []string
-	var at []int
-	for i, author := range authors {
-		if known, found := p.recent.GetIfPresent(feedName{author, byArrival}); found && known.asOf >= v.authors[author] {
-			feeds[i] = known.entries
-		} else {
-			outdated, at = append(outdated, author), append(at, i)
+func (p *pulled) followedAmong(ctx context.Context, reader string, authors []string) (followed []string, err error) {
+	relationships, err := p.store.Relationships(ctx, reader, authors)
+	for i := range relationships {
+		if relationships[i].Follow.Active() {
+			followed = append(followed, authors[i])
 		}
 	}
-	if len(outdated) == 0 {
-		return feeds, nil
+	return followed, err
+}
+
+func (p *pulled) pulledAmongFollows(ctx context.Context, reader string) (followed []string, err error) {
+	for page, err := range store.Pages(ctx, p.store, store.List{User: reader, Kind: domain.Follows}, store.AllRanges, "", 2000) {
+		if err != nil {
+			return nil, err
+		}
+		for _, m := range page {
+			if m.Active() && p.has(m.ID) {
+				followed = append(followed, strings.Clone(m.ID))
+			}
+		}
 	}
-	whole := domain.Since(0)
-	whole.ByArrival = byArrival
-	loaded, err := p.store.Feeds(ctx, outdated, whole, recentPosts)
-	if err != nil {
-		return nil, fmt.Errorf("read pulled feeds: %w", err)
-	}
-	for j, author := range outdated {
-		feeds[at[j]] = domain.EntriesOf(loaded[j])
-		p.recent.Set(feedName{author, byArrival}, recentFeed{v.authors[author], feeds[at[j]]})
-	}
-	return feeds, nil
+	return followed, nil
 }

@@ -46,6 +46,13 @@ func (s *Service) rebuild(ctx context.Context, reader string, maxFollows int) er
 	if err != nil {
 		return err
 	}
+	if s.config.Activity.Idle(header) {
+		return s.putOff(ctx, reader)
+	}
+	next := domain.Header{Built: header.Stale}
+	if s.config.Activity.CanFill(header) {
+		next.Rebuilt = header.FedFrom
+	}
 	refill, err := s.config.Sampling.Rebuild(ctx, reader, header)
 	if err != nil {
 		return err
@@ -66,7 +73,13 @@ func (s *Service) rebuild(ctx context.Context, reader string, maxFollows int) er
 		}
 	}
 	s.config.Stats.Rebuilds.Add(1)
-	return s.storeGathered(ctx, g, domain.Header{Built: header.Stale, Sampling: refill.End(g.dropped)}, header.Resets)
+	next.Sampling = refill.End(g.dropped)
+	return s.storeGathered(ctx, g, next, header.Resets)
+}
+
+// putOff has an idle reader's window rebuilt after their return, in place of writing rows now.
+func (s *Service) putOff(ctx context.Context, reader string) error {
+	return domain.Wrap("mark a timeline outdated", s.store.Outdate(ctx, []string{reader}))
 }
 
 // roomyHeader reads a header, after resetting a window that is depleted, since a rebuild cannot fill in below a horizon.
@@ -108,19 +121,22 @@ func (s *Service) depleted(ctx context.Context, reader string) (bool, error) {
 // Backfill adds the posts of a newly followed, favorite or unmuted account to the follower's window. The follow must be stored
 // first: a post reads its followers only after it is in its feed, so one of the two sees the other.
 func (s *Service) Backfill(ctx context.Context, follow domain.Relation) error {
-	if err := s.store.Raise(ctx, []string{follow.User}, store.FollowsCounter); err != nil {
-		return fmt.Errorf("note a new follow: %w", err)
-	}
 	header, err := s.store.Header(ctx, follow.User)
 	if err != nil {
 		return fmt.Errorf("read a timeline's header: %w", err)
 	}
+	if s.config.Activity.Idle(header) {
+		return s.putOff(ctx, follow.User)
+	}
+	// Two follows may both write this count, but whoever reads it does so after both were stored.
+	next := domain.Header{Follows: header.Follows + 1}
 	refill := s.config.Sampling.Backfill(follow.User, header)
 	g := s.windowGatherer(follow.User, header, refill.Keep)
 	if err := g.add(ctx, []store.Member{{ID: follow.Target, RelationState: follow.RelationState}}); err != nil {
 		return err
 	}
-	return s.storeGathered(ctx, g, domain.Header{Sampling: refill.End(g.dropped)}, header.Resets)
+	next.Sampling = refill.End(g.dropped)
+	return s.storeGathered(ctx, g, next, header.Resets)
 }
 
 // windowGatherer looks for one entry more than a window holds, which if found becomes its horizon.
@@ -138,9 +154,6 @@ func (s *Service) storeGathered(ctx context.Context, g *gatherer, next domain.He
 		if err := s.store.Append(ctx, store.BatchFor(g.reader, rows...)); err != nil {
 			return fmt.Errorf("write gathered rows: %w", err)
 		}
-	}
-	if next == (domain.Header{}) {
-		return nil
 	}
 	if err := s.store.MergeHeader(ctx, g.reader, next); err != nil {
 		return fmt.Errorf("write a timeline's header: %w", err)

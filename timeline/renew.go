@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/fanline/fanline/internal/activity"
 	"github.com/fanline/fanline/internal/domain"
 )
 
@@ -18,8 +19,7 @@ func (s *Service) rebuildOnce(ctx context.Context, reader string, seen domain.He
 				return nil, err
 			}
 			defer leave()
-			if now, err := s.store.Header(ctx, reader); err != nil || now.Built >= seen.Stale && now.Sampling.Whole > seen.Sampling.Whole ||
-				seen.Outdated() && !now.Outdated() {
+			if now, err := s.store.Header(ctx, reader); err != nil || rebuiltSince(seen, now) {
 				return nil, err // another read or process has just done it
 			}
 			return nil, s.rebuild(ctx, reader, s.config.GatherFollows)
@@ -34,6 +34,14 @@ func (s *Service) rebuildOnce(ctx context.Context, reader string, seen domain.He
 	}
 }
 
+// rebuiltSince reports whether a rebuild has done what a window needed when it had the header seen.
+func rebuiltSince(seen, now domain.Header) bool {
+	if activity.HasGap(seen) && activity.HasGap(now) {
+		return false
+	}
+	return now.Built >= seen.Stale && (now.Sampling.Whole > seen.Sampling.Whole || activity.HasGap(seen)) || seen.Outdated() && !now.Outdated()
+}
+
 // rebuildRequest is a rebuild that this process has asked the workers for, and the header that it saw then.
 type rebuildRequest struct {
 	at   time.Time
@@ -43,10 +51,10 @@ type rebuildRequest struct {
 // askForRebuild hands a rebuild to the workers, at most once a minute for one cause, and reports whether it is under way.
 func (s *Service) askForRebuild(ctx context.Context, reader string, seen domain.Header) (bool, error) {
 	if last, found := s.requested.GetIfPresent(reader); found && time.Since(last.at) < time.Minute {
-		if seen.Built == last.seen.Built && seen.Sampling.Whole == last.seen.Sampling.Whole {
+		if seen.Built == last.seen.Built && seen.Sampling.Whole == last.seen.Sampling.Whole && seen.Rebuilt == last.seen.Rebuilt {
 			return true, nil
 		}
-		if !seen.Outdated() && seen.Horizon != 0 && seen.Horizon == last.seen.Horizon {
+		if !seen.Outdated() && !activity.HasGap(seen) && seen.Horizon != 0 && seen.Horizon == last.seen.Horizon {
 			return false, nil // it has run, and found no more
 		}
 	}

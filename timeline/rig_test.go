@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,6 +15,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/fanline/fanline/followcache"
+	"github.com/fanline/fanline/internal/activity"
 	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/sampling"
 	"github.com/fanline/fanline/internal/store"
@@ -50,9 +53,11 @@ func withTimelines(t *testing.T, test func(*rig)) {
 		r.must(err)
 		r.Service = timeline.New(timeline.Config{
 			Length: length, MaxGathers: 4, GatherFollows: gatherFollows, CacheBytes: 1 << 20,
+			Activity: activity.New(activity.Config{Clock: clock}, s), Clock: clock,
 			Counts: counts, Sampling: sampling.New(0, counts, s), Stats: stats.New("test"), Log: log,
 			Submit: func(_ context.Context, task domain.Task) error { r.tasks = append(r.tasks, task); return nil },
 		}, r.store)
+		go r.Service.Run(t.Context())
 		r.finishAll()
 		test(r)
 	})
@@ -61,8 +66,10 @@ func withTimelines(t *testing.T, test func(*rig)) {
 // sharedStore says that other processes write to it, and has a watermark that the test moves.
 type sharedStore struct {
 	store.Store
-	watermark    domain.Micros
+	mu           sync.Mutex
+	watermark    atomic.Int64
 	accountsDown bool
+	notices      []domain.Notice
 }
 
 func (s *sharedStore) Info() store.Info {
@@ -71,7 +78,25 @@ func (s *sharedStore) Info() store.Info {
 	return info
 }
 
-func (s *sharedStore) Watermark(context.Context) (domain.Micros, error) { return s.watermark, nil }
+func (s *sharedStore) Watermark(context.Context) (domain.Micros, error) {
+	return domain.Micros(s.watermark.Load()), nil
+}
+
+func (s *sharedStore) Announce(_ context.Context, _ store.Topic, notice domain.Notice) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.notices = append(s.notices, notice)
+	return nil
+}
+
+func (s *sharedStore) Follow(ctx context.Context, topic store.Topic, from store.LogPlace, hear func(domain.Notice)) (store.LogPlace, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for ; len(s.notices) > 0; s.notices = s.notices[1:] {
+		hear(s.notices[0])
+	}
+	return s.Store.Follow(ctx, topic, from, hear)
+}
 
 func (s *sharedStore) Accounts(ctx context.Context, ids []string) ([]domain.Account, error) {
 	if s.accountsDown {
@@ -89,7 +114,7 @@ func (r *rig) must(err error) {
 
 // finishAll moves the watermark past every post so far, and lets the promised 2 s pass.
 func (r *rig) finishAll() {
-	r.store.watermark = r.clock.Now()
+	r.store.watermark.Store(int64(r.clock.Now()))
 	time.Sleep(2 * time.Second)
 }
 
@@ -131,16 +156,24 @@ func (r *rig) push(author, id string, options ...func(*domain.Post)) *domain.Pos
 func (r *rig) pull(author, id string) {
 	r.write(author, id)
 	r.must(r.store.MarkPulled(r.Context(), author))
+	r.announce(domain.Notice{Pulled: []string{author}})
 }
 
 func (r *rig) editPost(p *domain.Post, edit func(*domain.Post)) {
 	next := *p
 	edit(&next)
 	r.must(r.store.UpdatePost(r.Context(), p.PostKey, func(*domain.Post) *domain.Post { return &next }))
+	r.announce(domain.Notice{Posts: []domain.PostKey{p.PostKey}})
 }
 
 func (r *rig) putAccount(account domain.Account) {
 	r.must(r.store.UpdateAccount(r.Context(), account.ID, func(domain.Account) domain.Account { return account }))
+	r.announce(domain.Notice{Accounts: []string{account.ID}})
+}
+
+// announce does so as another process would.
+func (r *rig) announce(notice domain.Notice) {
+	r.must(r.store.Announce(r.Context(), store.CacheTopic, notice))
 }
 
 func (r *rig) page(size int, token string) timeline.Page {

@@ -9,12 +9,15 @@ package timeline
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"github.com/maypok86/otter/v2"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/fanline/fanline/followcache"
+	"github.com/fanline/fanline/internal/activity"
 	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/internal/sampling"
 	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/internal/telemetry/stats"
@@ -30,14 +33,15 @@ type Store interface {
 	store.ListReader
 	store.CountScanner
 	store.Appender
+	store.Notices
 	Posts(ctx context.Context, keys []domain.PostKey) ([]*domain.Post, error)
 	Feeds(ctx context.Context, authors []string, span domain.Span, limit int) ([][]domain.FeedEntry, error)
-	Pulled(ctx context.Context) (map[string]int64, error)
+	Pulled(ctx context.Context) ([]string, error)
 	Relationships(ctx context.Context, user string, others []string) ([]domain.Relationship, error)
 	Window(ctx context.Context, reader string, span domain.Span, limit int) (store.Window, error)
 	Header(ctx context.Context, reader string) (domain.Header, error)
 	MergeHeader(ctx context.Context, reader string, h domain.Header) error
-	Raise(ctx context.Context, readers []string, counter store.Counter) error
+	Outdate(ctx context.Context, readers []string) error
 	Reset(ctx context.Context, reader string) error
 	Watermark(ctx context.Context) (domain.Micros, error)
 	Info() store.Info
@@ -50,12 +54,16 @@ type Config struct {
 	MaxGathers int
 	// GatherFollows is the number of follows above which a read gathers only own posts and favorites.
 	GatherFollows int
-	// CacheBytes bounds the caches of posts and accounts.
+	// CacheBytes bounds the caches of posts, accounts and pulled feeds.
 	CacheBytes uint64
+	// Skew is how far apart the clocks of two processes may be.
+	Skew time.Duration
 	// Submit hands a rebuild that is too large for a read to the workers.
 	Submit   func(ctx context.Context, task domain.Task) error
 	Counts   *followcache.Cache
 	Sampling *sampling.Policy
+	Activity *activity.Tracker
+	Clock    *domain.Clock
 	Stats    *stats.Stats
 	Log      *slog.Logger
 }
@@ -64,6 +72,8 @@ type Config struct {
 type Service struct {
 	config     Config
 	store      Store
+	shared     bool
+	follower   follower
 	cache      *factCache
 	pulled     *pulled
 	gathers    *admission
@@ -72,30 +82,22 @@ type Service struct {
 	requested  *otter.Cache[string, rebuildRequest]
 }
 
-// New returns a service.
-func New(config Config, s Store) *Service {
-	return &Service{
-		config: config, store: s,
-		cache:     newFactCache(s, config.CacheBytes),
-		pulled:    newPulled(s),
+// New returns a service, which needs Run.
+func New(config Config, st Store) *Service {
+	s := &Service{
+		config: config, store: st, shared: st.Info().Shared,
 		gathers:   newAdmission(config.MaxGathers, config.Stats),
-		tokens:    token.NewSealer[position](s.Info().Secret, "timeline"),
+		tokens:    token.NewSealer[position](st.Info().Secret, "timeline"),
 		requested: otter.Must(&otter.Options[string, rebuildRequest]{MaximumSize: 10_000}),
 	}
-}
-
-// Changed tells this process's caches that a post or account has been written, or may have been.
-func (s *Service) Changed(change domain.Change) {
-	switch {
-	case change.Post != nil:
-		s.cache.posts.forget(change.Post.PostKey)
-	case change.Account != nil:
-		s.cache.accounts.forget(change.Account.ID)
+	s.follower.refresher = parallel.NewRefresher(s.follow)
+	var heard func() time.Time
+	if s.shared {
+		heard = s.follower.refresher.AsOf
 	}
+	s.cache, s.pulled = newFactCache(st, config.CacheBytes*3/4, heard), newPulled(st, config.CacheBytes/4, heard)
+	return s
 }
-
-// CatchUp makes this process's next read see every post that has been pulled so far.
-func (s *Service) CatchUp() { s.pulled.expire() }
 
 // Keep returns the probability that a reader's next page will report, unless that read rebuilds the window.
 func (s *Service) Keep(ctx context.Context, reader string) (float64, error) {

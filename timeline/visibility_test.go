@@ -24,7 +24,7 @@ func TestAFactHidesADeliveredPostInTimeAndExplainNamesIt(t *testing.T) {
 		{"an erasure", func(r *rig, _ *domain.Post) { r.putAccount(domain.Account{ID: "a", State: domain.Erasing}) }, false, timeline.Hidden},
 		{"a delete by this process", func(r *rig, p *domain.Post) {
 			r.editPost(p, func(p *domain.Post) { p.Deleted = true })
-			r.Changed(domain.Change{Post: p})
+			r.must(r.Changed(r.Context(), domain.Notice{Posts: []domain.PostKey{p.PostKey}}))
 		}, true, timeline.Deleted},
 	} {
 		t.Run(c.name, func(t *testing.T) {

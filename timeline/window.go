@@ -3,8 +3,11 @@ package timeline
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
+	"sort"
 
+	"github.com/fanline/fanline/internal/activity"
 	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
 )
@@ -17,7 +20,8 @@ type window struct {
 	opened      bool // the header has been read, and rules.keep set from it
 	header      domain.Header
 	lateHorizon domain.Micros
-	gatherAll   bool           // the rows are too sparse for an unsampled view, or unsound
+	fedFrom     domain.Micros  // the latest that the read has seen or written
+	gatherAll   bool           // the rows are too sparse for an unsampled view, unsound, or an idle reader's
 	unsound     bool           // they are damaged or outdated
 	gathered    bool           // the last entries came from the authors' feeds
 	authors     []store.Member // those that a gather covers, once listed
@@ -46,20 +50,44 @@ func (w *window) next(ctx context.Context, span domain.Span, want int) ([]domain
 	return rows.Entries, after(span, rows.Entries, want, rows.Horizon), nil
 }
 
-// open is read for a request's first read, which rebuilds the window if that is due.
+// open is read for a request's first read, which records it, and rebuilds the window if that is due.
 func (w *window) open(ctx context.Context, span domain.Span, want int) (store.Window, error) {
 	rows, err := w.store.Window(ctx, w.reader, span, want)
 	if err != nil {
 		return rows, fmt.Errorf("read a timeline: %w", err)
 	}
-	if !rows.Damaged && (rows.Outdated() || w.config.Sampling.DueToRise(ctx, w.reader, rows.Header)) {
-		if err := w.renew(ctx, rows.Header); err != nil && rows.Outdated() { // sparse rows can wait
+	if rows.Damaged {
+		return w.trust(rows), nil
+	}
+	w.facts.ownUnchanged = !rows.Degraded && !w.editedLately(rows.Header)
+	// A gather is quicker than a rebuild, and a reader who has just returned could not be rebuilt for good yet.
+	if wasIdle := w.recordRead(ctx, &rows); wasIdle {
+		return w.trust(rows), nil
+	}
+	if rows.Outdated() || w.config.Activity.CanFill(rows.Header) || w.config.Sampling.DueToRise(ctx, w.reader, rows.Header) {
+		if err := w.renew(ctx, rows.Header); err != nil && rows.Outdated() { // sparse rows can wait, and a gap is gathered
 			return rows, err
 		}
 		return w.read(ctx, span, want)
 	}
-	w.trust(rows)
-	return rows, nil
+	return w.trust(rows), nil
+}
+
+// recordRead reports whether the reader was idle. If the read cannot be recorded they stay so, and the next tries again.
+func (w *window) recordRead(ctx context.Context, rows *store.Window) (wasIdle bool) {
+	if w.idle = w.config.Activity.Idle(rows.Header); w.query.Inspect || rows.Degraded || w.view.stale {
+		return w.idle
+	}
+	header, err := w.config.Activity.Read(ctx, w.reader, rows.Header)
+	if err != nil {
+		w.config.Log.DebugContext(ctx, "a read was not recorded", "error", err)
+		return w.idle
+	}
+	if wasIdle = header.FedFrom > rows.FedFrom; wasIdle {
+		w.config.Stats.ReadersReturned.Add(1)
+	}
+	rows.Header, w.idle, w.fedFrom = header, false, header.FedFrom
+	return wasIdle
 }
 
 func (w *window) read(ctx context.Context, span domain.Span, want int) (store.Window, error) {
@@ -68,15 +96,28 @@ func (w *window) read(ctx context.Context, span domain.Span, want int) (store.Wi
 		return rows, fmt.Errorf("read a timeline: %w", err)
 	}
 	if span.ByArrival && !rows.Damaged {
+		rows = above(rows, w.fedFrom) // a rebuild does not put back the late posts that an idle reader missed
 		w.lateHorizon, w.degraded = rows.Horizon, w.degraded || rows.Degraded
-	} else {
-		w.trust(rows)
+		return rows, nil
 	}
-	return rows, nil
+	return w.trust(rows), nil
 }
 
-// trust takes from a window's header how far its rows may be relied on.
-func (w *window) trust(rows store.Window) {
+// above raises a window's horizon.
+func above(rows store.Window, horizon domain.Micros) store.Window {
+	if horizon > rows.Horizon {
+		rows.Horizon = horizon
+		rows.Entries = rows.Entries[:sort.Search(len(rows.Entries), func(i int) bool { return rows.Entries[i].Time <= horizon })]
+	}
+	return rows
+}
+
+// trust takes from a window's header how far its rows may be relied on, and returns those.
+func (w *window) trust(rows store.Window) store.Window {
+	w.fedFrom = max(w.fedFrom, rows.FedFrom)
+	if rows.FedFrom = w.fedFrom; activity.HasGap(rows.Header) {
+		rows = above(rows, w.fedFrom)
+	}
 	w.opened, w.header, w.degraded, w.unsound = true, rows.Header, w.degraded || rows.Degraded, rows.Damaged || rows.Outdated()
 	if keep := w.config.Sampling.Stated(w.reader, rows.Header); w.query.Unsampled {
 		w.gatherAll = keep < 1
@@ -84,11 +125,18 @@ func (w *window) trust(rows store.Window) {
 		w.rules.keep = min(w.rules.keep, keep)
 	}
 	// A reader who follows too many to gather from is better served by the rows that there are.
-	if rows.Outdated() && w.partial {
+	if rows.Outdated() && w.partial && !w.returning() {
 		w.truncated, w.building = true, true
-	} else if w.unsound {
+	} else if w.unsound || w.idle {
 		w.gatherAll = true
 	}
+	return rows
+}
+
+// returning reports whether the read must make up for posts that its reader missed while idle. Then it gathers from all
+// their follows, however many, and waits its turn rather than be refused.
+func (w *window) returning() bool {
+	return w.idle || activity.HasGap(w.header) || w.at.Since != nil && w.at.Since.Watermark < w.fedFrom
 }
 
 // renew rebuilds the window now, or asks the workers to if the reader follows too many accounts for that.
@@ -108,10 +156,14 @@ func (w *window) followsTooMany() bool {
 
 func (w *window) gather(ctx context.Context, span domain.Span, want int) ([]domain.Entry, domain.Span, error) {
 	// A refresh whose window still reaches back to its last page does not gather just for back-dated posts.
-	if w.gathered = true; !w.gatherAll && !span.ByArrival && w.at.Since != nil && w.header.Horizon <= w.at.Since.Watermark {
+	w.gathered = true
+	line := w.gathers.pages
+	if w.returning() {
+		line = w.gathers.rebuilds
+	} else if !w.gatherAll && !span.ByArrival && w.at.Since != nil && w.header.Horizon <= w.at.Since.Watermark {
 		return nil, span.Through(0), nil
 	}
-	leave, err := w.gathers.enter(ctx, w.gathers.pages)
+	leave, err := w.gathers.enter(ctx, line)
 	if err != nil {
 		return nil, span, err
 	}
@@ -122,7 +174,7 @@ func (w *window) gather(ctx context.Context, span domain.Span, want int) ([]doma
 		}
 		w.truncated = w.truncated || w.partial
 		// A first page that has to gather may have found the window full of posts that the reader no longer wants.
-		refilling := w.query.Token == "" && !w.gatherAll && w.refill(ctx, w.reader, w.header)
+		refilling := w.query.Token == "" && !w.gatherAll && !w.returning() && w.refill(ctx, w.reader, w.header)
 		w.building = w.building || w.partial && (w.unsound || refilling)
 	}
 	w.authors = slices.DeleteFunc(w.authors, func(m store.Member) bool { return w.excludes(m.ID) })
@@ -136,7 +188,10 @@ func (w *window) gather(ctx context.Context, span domain.Span, want int) ([]doma
 // listAuthors finds whose feeds a read's gather covers.
 func (w *window) listAuthors(ctx context.Context) error {
 	authors, limit := []store.Member{exempt(w.reader)}, w.config.GatherFollows
-	if w.partial = w.followsTooMany(); !w.partial {
+	if w.partial = w.followsTooMany(); w.returning() {
+		w.partial, limit = false, math.MaxInt
+	}
+	if !w.partial {
 		for page, err := range w.follows(ctx, w.reader) {
 			if err != nil {
 				return err

@@ -29,6 +29,7 @@ jobs:
 
       - name: Start ScyllaDB and Redis
         run: |
+          sudo sysctl fs.aio-max-nr=1048576
           docker run --detach --name scylla scylladb/scylla:2026.2 --smp 2 --memory 4G --overprovisioned 1 --developer-mode 1
           sudo apt-get update -qq
           sudo apt-get install -y -qq redis-server
@@ -40,9 +41,7 @@ jobs:
 
       - name: Use ScyllaDB's fork of gocql
         if: matrix.driver == 'fork'
-        run: |
-          go mod edit -replace github.com/gocql/gocql=github.com/scylladb/gocql@v1.19.0
-          go mod tidy
+        run: echo "GOFLAGS=-modfile=$PWD/go.scylla.mod" >>"$GITHUB_ENV"
 
       - run: make test
 

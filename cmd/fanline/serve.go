@@ -32,6 +32,7 @@ type serveCmd struct {
 	PullThreshold  int64         `default:"${pullThreshold}" help:"From this many followers a post is merged in at read time. 0 always pushes."`
 	TimelineLength int           `default:"${timelineLength}" help:"About how many entries a stored timeline holds. Older pages are gathered."`
 	CacheRefresh   time.Duration `default:"${cacheRefresh}" help:"How often the cached counts are reloaded."`
+	IdleAfter      time.Duration `default:"${idleAfter}" help:"A reader who has not read for this long gets no rows, and loses nothing. 0 never skips."`
 
 	APIKey    string   `name:"api-key" group:"Access" placeholder:"KEY" help:"A key that may do anything. Prefer the environment variables for keys: other users can see flags."`
 	AdminKeys []string `group:"Access" placeholder:"KEY" help:"More such keys, for rotation."`
@@ -47,7 +48,7 @@ type serveCmd struct {
 
 	MaxBacklog int        `group:"Operation" default:"${maxBacklog}" help:"Writes get 429 from this many unfinished changes."`
 	MaxGathers int        `group:"Operation" default:"${maxGathers}" help:"How many reads may gather at once; more get 429."`
-	CacheMiB   int64      `name:"cache-mib" group:"Operation" default:"${cacheMiB}" help:"Memory for cached posts, accounts and blocks of the embedded store."`
+	CacheMiB   int64      `name:"cache-mib" group:"Operation" default:"${cacheMiB}" help:"Memory for cached posts, accounts, pulled feeds and blocks of the embedded store."`
 	LogLevel   slog.Level `group:"Operation" default:"info" help:"debug, info, warn or error."`
 	LogFormat  string     `group:"Operation" default:"text" enum:"text,json" help:"text or json."`
 	ReadyFile  string     `group:"Operation" placeholder:"FILE" help:"Write the addresses here as JSON once serving, for scripts that ask for port 0."`
@@ -61,7 +62,7 @@ func serveDefaults() kong.Vars {
 	return kong.Vars{
 		"dataDir": d.DataDir, "httpAddr": d.HTTPAddr, "grpcAddr": d.GRPCAddr,
 		"followLimit": fmt.Sprint(d.FollowLimit), "pullThreshold": fmt.Sprint(d.PullThreshold),
-		"timelineLength": fmt.Sprint(d.TimelineLength), "cacheRefresh": d.CacheRefresh.String(),
+		"timelineLength": fmt.Sprint(d.TimelineLength), "cacheRefresh": d.CacheRefresh.String(), "idleAfter": fmt.Sprintf("%.0fh", d.IdleAfter.Hours()),
 		"maxBacklog": fmt.Sprint(d.MaxBacklog), "maxGathers": fmt.Sprint(d.MaxGathers), "cacheMiB": fmt.Sprint(d.CacheBytes >> 20),
 	}
 }
@@ -73,7 +74,7 @@ func (s *serveCmd) config() (c server.Config, err error) {
 	c = server.Defaults()
 	c.Role, c.DataDir, c.HTTPAddr, c.GRPCAddr = server.Role(s.Role), s.DataDir, s.HTTPAddr, s.GRPCAddr
 	c.FollowLimit, c.PullThreshold, c.TimelineLength, c.CacheRefresh = s.FollowLimit, s.PullThreshold, s.TimelineLength, s.CacheRefresh
-	c.MaxBacklog, c.MaxGathers, c.CacheBytes = s.MaxBacklog, s.MaxGathers, s.CacheMiB<<20
+	c.MaxBacklog, c.MaxGathers, c.CacheBytes, c.IdleAfter = s.MaxBacklog, s.MaxGathers, s.CacheMiB<<20, s.IdleAfter
 	if s.Fanout == "classic" {
 		c.Baseline = baseline.Classic
 	}
@@ -137,7 +138,7 @@ func (s *serveCmd) serve(ctx context.Context, config server.Config) (err error) 
 		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP) // a closed terminal must not leave the store behind
 		defer stop()
 	}
-	server.LimitMemory(config)
+	go server.LimitMemory(ctx, config)
 	running, err := server.Start(ctx, config)
 	if err != nil {
 		return err

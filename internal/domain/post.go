@@ -126,3 +126,11 @@ func (p *Post) Bytes() int {
 
 // Mention implements Fact.
 func (p *Post) Mention() Change { return Change{Post: &Post{PostKey: p.PostKey}} }
+
+// WithoutContent returns a copy with what delivering the post needs, and nothing that its author wrote.
+func (p *Post) WithoutContent() *Post {
+	return &Post{
+		PostKey: p.PostKey, Deleted: p.Deleted, SortTime: p.SortTime, ReplyTo: p.ReplyTo,
+		Origin: p.Origin, Rearrived: p.Rearrived, Imported: p.Imported,
+	}
+}

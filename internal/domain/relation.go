@@ -136,6 +136,8 @@ func (k RelationKey) Check(prefix string) error {
 type Relation struct {
 	RelationKey
 	RelationState
+	// Before, if set, is the stored state as the caller has just read it, which saves a store reading it again.
+	Before *RelationState `cbor:"-"`
 }
 
 // Relationship is everything between a reader and another account that decides what the reader sees.

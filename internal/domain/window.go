@@ -13,6 +13,11 @@ type Header struct {
 	Follows int64
 	// Sampling is the probability at which posts were dropped since the rows were last made whole.
 	Sampling Sampling
+	// LastRead is about when the reader last read. FedFrom is when every worker must have known that they were back from
+	// being idle, and Rebuilt is the last FedFrom that a rebuild has filled in below. See package activity.
+	LastRead, FedFrom, Rebuilt Micros
+	// Edited is when the reader last changed a post of their own, which other processes' caches may not know yet.
+	Edited Micros
 }
 
 // Outdated reports whether the rows must be rebuilt before they can be trusted.

@@ -78,8 +78,9 @@ func (o *Outbox) commit(ctx context.Context, records []*domain.Record) ([]Result
 	}
 	tracing.Mark(ctx, records)
 	for _, r := range records {
-		o.backlog.Add(int64(r.Size()))
+		o.begun.Add(int64(r.Size()))
 	}
+	began := time.Now()
 	if err := o.store.Begin(ctx, store.Changes, records); err != nil {
 		return nil, fmt.Errorf("record a change: %w", err)
 	}
@@ -91,8 +92,13 @@ func (o *Outbox) commit(ctx context.Context, records []*domain.Record) ([]Result
 		return nil, err
 	}
 	failpoint.Pass(failpoint.Applied)
-	for _, r := range records {
-		o.dispatch(r, true)
+	prompt := !records[0].History && time.Since(began) < o.Prompt
+	for i, r := range records {
+		var brief *domain.Change
+		if prompt {
+			brief = results[i].Brief
+		}
+		o.dispatch(r, true, brief)
 	}
 	return results, nil
 }
@@ -145,7 +151,7 @@ func (o *Outbox) Admit(bulk bool) error {
 	if bulk {
 		limit = (limit + 1) / 2
 	}
-	if o.backlog.Load() >= limit {
+	if o.begun.Load()+o.adjustment.Load() >= limit {
 		o.Stats.WritesRefused.Add(1)
 		return domain.Overload("BACKLOG", "too much accepted work is unfinished; retry later")
 	}
@@ -158,7 +164,7 @@ func (o *Outbox) Submit(ctx context.Context, task domain.Task) error {
 	if err := o.store.Begin(ctx, store.Tasks, []*domain.Record{record}); err != nil {
 		return fmt.Errorf("record a task: %w", err)
 	}
-	o.backlog.Add(1)
-	o.dispatch(record, true)
+	o.begun.Add(1)
+	o.dispatch(record, true, nil)
 	return nil
 }

@@ -60,6 +60,13 @@ func (o *Outbox) redact(ctx context.Context, record *domain.Record) (*domain.Rec
 	return &redacted, err
 }
 
+// AwaitPrompt waits until every prompt change that was let through before an erasure was stored has been applied. An
+// erasure begins with it, so that its scan finds them.
+func (o *Outbox) AwaitPrompt(ctx context.Context) error {
+	parallel.Sleep(ctx, o.Prompt)
+	return ctx.Err()
+}
+
 // Outlast waits until every change begun so far is finished or parked, and then removes the content of erased accounts
 // from the parked ones. An erasure ends with it, so that nothing of its account is left in the outbox.
 func (o *Outbox) Outlast(ctx context.Context) error { return o.outlasts.Do(ctx, make([]struct{}, 1)) }

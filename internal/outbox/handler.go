@@ -41,6 +41,9 @@ type Result struct {
 	Post     *domain.Post
 	Relation domain.RelationState
 	Account  domain.Account // for the outcome OfErased, the erased account
+	// Brief, if the handler sets it, is all that its FollowUp needs of a live change. It travels with the job, so it must
+	// hold no user's content.
+	Brief *domain.Change
 }
 
 // Job is a worker's attempt at a record.
@@ -49,6 +52,8 @@ type Job struct {
 	// IsPart says that the record's work was split, and that this job is the one for Part.
 	IsPart bool
 	Part   int
+	// Briefed says that the record's one change is the Brief from its Result.
+	Briefed bool
 	// Done, if a handler sets it, is called when the attempt turns out to have ended all of the record's work.
 	Done func()
 

@@ -36,6 +36,9 @@ type Config struct {
 	SweepEvery time.Duration
 	// Grace is how long a record is left to the process that began it before the sweeper offers it to workers.
 	Grace time.Duration
+	// Prompt is how quickly a change must be recorded and applied for its job to carry a brief. Such a job does not look
+	// for an erasure again, since an erasure waits that long before it scans. It must be well under Grace.
+	Prompt time.Duration
 	// PostJobs is how many posts a worker follows up at once.
 	PostJobs int
 	// MaxFailures is the number of failed attempts after which a job is parked. The pause before the next attempt
@@ -61,7 +64,8 @@ type Outbox struct {
 	imports  parallel.Slots
 	outlasts *parallel.Batcher[struct{}]
 	swept    atomic.Pointer[Status]
-	backlog  atomic.Int64 // as last swept, plus what this process has begun since
+	// The backlog is begun, the size of all that this process has begun, plus an adjustment from the last sweep.
+	begun, adjustment atomic.Int64
 }
 
 // New returns an outbox. Register its handlers, and then run Relay, Sweep and, in a worker, Work.
@@ -82,9 +86,13 @@ func New(config Config, s Store, q queue.Queue) *Outbox {
 }
 
 // dispatch offers a record to the workers. It never waits: what does not fit is left to the sweeper.
-func (o *Outbox) dispatch(record *domain.Record, applied bool) {
+func (o *Outbox) dispatch(record *domain.Record, applied bool, brief *domain.Change) {
+	job := queue.Job{Key: queue.Key{Record: record.ID, Lane: record.Lane()}, Applied: applied}
+	if brief != nil {
+		job.Brief = &domain.Record{ID: record.ID, Trace: record.Trace, Changes: []domain.Change{*brief}}
+	}
 	select {
-	case o.outgoing <- queue.Job{Key: queue.Key{Record: record.ID, Lane: record.Lane()}, Applied: applied}:
+	case o.outgoing <- job:
 	default:
 	}
 }

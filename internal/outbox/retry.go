@@ -75,7 +75,7 @@ func (o *Outbox) Retry(ctx context.Context, id domain.RecordID) error {
 	if err := o.move(ctx, parked, store.Parked, &again, store.SectionOf(again.Lane())); err != nil {
 		return err
 	}
-	o.dispatch(&again, false)
+	o.dispatch(&again, false, nil)
 	return nil
 }
 

@@ -60,21 +60,31 @@ func (o *Outbox) runLane(ctx context.Context, lane domain.Lane, slots int) {
 
 func (o *Outbox) handle(ctx context.Context, job queue.Job) {
 	failpoint.Pass(failpoint.Received)
-	section := store.SectionOf(job.Lane)
-	record, err := o.store.Record(ctx, section, job.Record)
-	if err == nil && record != nil {
-		err = o.Tracer.Job(ctx, record, job.Lane, job.Part, func(ctx context.Context) error { return o.attempt(ctx, job, record) })
-		if err != nil && ctx.Err() == nil && !record.Done {
-			err = o.fail(ctx, section, record, err)
-		}
-	}
-	if err != nil && ctx.Err() == nil {
+	if err := o.work(ctx, job); err != nil && ctx.Err() == nil {
 		o.Log.Warn("a job was left for the sweeper", "job", job.Record.String(), "error", err)
 	}
 	// Even when stopping: the sweeper can then offer the record at once, without waiting for a lease to lapse.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
 	_ = o.queue.Ack(ctx, job) // the job comes again, finds its record finished and is acknowledged then
+}
+
+// work makes one attempt at a job, and counts it if it fails.
+func (o *Outbox) work(ctx context.Context, job queue.Job) (err error) {
+	section, record := store.SectionOf(job.Lane), job.Brief
+	if record == nil {
+		if record, err = o.store.Record(ctx, section, job.Record); record == nil || err != nil {
+			return err
+		}
+	}
+	cause := o.Tracer.Job(ctx, record, job.Lane, job.Part, func(ctx context.Context) error { return o.attempt(ctx, job, record) })
+	if cause != nil && job.Brief != nil {
+		record, err = o.store.Record(ctx, section, job.Record)
+	}
+	if cause == nil || err != nil || ctx.Err() != nil || record == nil || record.Done {
+		return cause
+	}
+	return o.fail(ctx, section, record, cause)
 }
 
 func (o *Outbox) attempt(ctx context.Context, job queue.Job, record *domain.Record) (err error) {
@@ -92,7 +102,7 @@ func (o *Outbox) attempt(ctx context.Context, job queue.Job, record *domain.Reco
 		}
 		return err
 	}
-	work := &Job{Record: record, IsPart: job.Lane == domain.LargeLane, Part: job.Part, store: o.store}
+	work := &Job{Record: record, IsPart: job.Lane == domain.LargeLane, Part: job.Part, Briefed: job.Brief != nil, store: o.store}
 	if finished, err := o.run(ctx, work, job.Applied); err != nil || !finished {
 		return err
 	}
@@ -145,10 +155,12 @@ func (o *Outbox) reapply(ctx context.Context, record *domain.Record) error {
 	return apply()
 }
 
-func (o *Outbox) followUp(ctx context.Context, job *Job) error {
-	changes, err := o.purgeErased(ctx, job.Changes)
-	if err != nil {
-		return err
+func (o *Outbox) followUp(ctx context.Context, job *Job) (err error) {
+	changes := job.Changes
+	if !job.Briefed {
+		if changes, err = o.purgeErased(ctx, changes); err != nil {
+			return err
+		}
 	}
 	return byKind(o, changes, func(h Handler, changes []domain.Change) error { return h.FollowUp(ctx, job, changes) })
 }

@@ -1,4 +1,5 @@
-// Package parallel holds the few shapes of concurrency that Fanline uses: a bounded loop, a shared pass and a pause.
+// Package parallel holds the few shapes of concurrency that Fanline uses: a bounded loop, a shared pass, a
+// refresh on demand and a pause.
 package parallel
 
 import (

@@ -20,6 +20,8 @@ type Job struct {
 	Key
 	// Applied says that the record's changes are known to be stored, so that only their consequences remain.
 	Applied bool
+	// Brief, if set, stands in for an applied record, so that the worker need not read it. It holds no post's content.
+	Brief *domain.Record
 	// Receipt is the adapter's own note of a received job.
 	Receipt string
 }

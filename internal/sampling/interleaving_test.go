@@ -7,10 +7,12 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/fanline/fanline/followcache"
+	"github.com/fanline/fanline/internal/activity"
 	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/sampling"
 	"github.com/fanline/fanline/internal/store"
@@ -145,12 +147,21 @@ func play(t *testing.T, real store.Store, seed uint64, bug string) (failure erro
 		return stop
 	}
 	var caches []*followcache.Cache
+	var following sync.WaitGroup
+	ctx, stop := context.WithCancel(ctx)
+	defer following.Wait()
+	defer stop()
 	for range 3 {
 		counts, err := followcache.New(ctx, followcache.Config{FollowLimit: followLimit, LargeFrom: 1000, Log: slog.Default()}, w, board)
 		must(err)
 		caches = append(caches, counts)
 		sampler := sampling.New(followLimit, counts, w)
-		timelines := timeline.New(timeline.Config{Length: length, MaxGathers: 9, GatherFollows: 99, CacheBytes: 1 << 20, Counts: counts, Sampling: sampler, Stats: stats.New(""), Log: slog.Default()}, w.stepped)
+		clock := domain.NewClock(time.Now)
+		timelines := timeline.New(timeline.Config{
+			Length: length, MaxGathers: 9, GatherFollows: 99, CacheBytes: 1 << 20, Counts: counts, Sampling: sampler,
+			Activity: activity.New(activity.Config{Clock: clock}, real), Clock: clock, Stats: stats.New(""), Log: slog.Default(),
+		}, w.stepped)
+		following.Go(func() { timelines.Run(ctx) })
 		defer actor(func(ctx context.Context) error { return w.deliver(ctx, sampler) })()
 		defer actor(func(ctx context.Context) error { return w.read(ctx, timelines) })()
 	}

@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/fanline/fanline/internal/domain"
@@ -42,6 +44,10 @@ type Outbox interface {
 	Finish(ctx context.Context, section Section, record *domain.Record) error
 	// Pending returns the unfinished records, oldest first, up to limit. On Changes it moves the watermark.
 	Pending(ctx context.Context, section Section, limit int) ([]Pending, error)
+	// Sweep passes offer the unfinished changes and tasks, up to limit of each, of the part of the outbox that this process
+	// holds the lease of, and moves the watermark. It returns what the last sweeps of all parts found. Call it about once a
+	// second: a process that stops calling, or whose offer fails, loses its lease to another.
+	Sweep(ctx context.Context, limit int, offer func([]Pending) error) (Backlog, error)
 	// Watermark returns a time up to which every change is finished and none can be begun. It only rises.
 	Watermark(ctx context.Context) (domain.Micros, error)
 	// Quiet reports that no change, finished or not, has an id later than a watermark. When unsure it says no.
@@ -68,4 +74,56 @@ type Pending struct {
 // PendingOf describes a record.
 func PendingOf(r *domain.Record) Pending {
 	return Pending{ID: r.ID, Lane: r.Lane(), Size: r.Size(), NotBefore: r.NotBefore}
+}
+
+// Backlog sums up unfinished records.
+type Backlog struct {
+	AsOf    domain.Micros `cbor:"1,keyasint,omitempty"` // it counts every record that was begun by then
+	Pending int           `cbor:"2,keyasint,omitempty"`
+	Size    int           `cbor:"3,keyasint,omitempty"` // of the pending records
+	Parked  int           `cbor:"4,keyasint,omitempty"`
+	// Oldest is the time of the oldest pending record, and OldestChange that of the oldest which is not a task.
+	Oldest       domain.Micros `cbor:"5,keyasint,omitempty"`
+	OldestChange domain.Micros `cbor:"6,keyasint,omitempty"`
+}
+
+// Count adds a section's unfinished records, which are oldest first.
+func (b Backlog) Count(section Section, records []Pending) Backlog {
+	if section == Parked || len(records) == 0 {
+		return b.Plus(Backlog{Parked: len(records)})
+	}
+	more := Backlog{Pending: len(records), Oldest: records[0].ID.Time}
+	if section == Changes {
+		more.OldestChange = more.Oldest
+	}
+	for _, r := range records {
+		more.Size += r.Size
+	}
+	return b.Plus(more)
+}
+
+// Plus returns the sum of two backlogs.
+func (b Backlog) Plus(o Backlog) Backlog {
+	earlier := func(x, y domain.Micros) domain.Micros { return min(cmp.Or(x, y), cmp.Or(y, x)) }
+	return Backlog{
+		AsOf: earlier(b.AsOf, o.AsOf), Pending: b.Pending + o.Pending, Size: b.Size + o.Size, Parked: b.Parked + o.Parked,
+		Oldest: earlier(b.Oldest, o.Oldest), OldestChange: earlier(b.OldestChange, o.OldestChange),
+	}
+}
+
+// Unfinished lists the pending records of the whole outbox, up to limit of each section, and sums them up.
+//
+// It reads the sections in the order in which work moves between them. A record is put in its next section before it
+// leaves the last, so none is missed on the way.
+func Unfinished(ctx context.Context, o Outbox, limit int) (pending []Pending, backlog Backlog, err error) {
+	for section := range Sections {
+		found, err := o.Pending(ctx, section, limit)
+		if err != nil {
+			return nil, Backlog{}, fmt.Errorf("list unfinished records: %w", err)
+		}
+		if backlog = backlog.Count(section, found); section != Parked {
+			pending = append(pending, found...)
+		}
+	}
+	return pending, backlog, nil
 }

@@ -29,6 +29,8 @@ type Store interface {
 	Facts
 	Timelines
 	Outbox
+	Notices
+	Activity
 	Info() Info
 	// Ping reports whether the store can serve this process.
 	Ping(ctx context.Context) error
@@ -47,7 +49,9 @@ type Info struct {
 	Name    string
 	Secret  []byte        // 32 random bytes made with the store, which seal page tokens
 	Created domain.Micros // no record is older
-	// Shared says that other processes write to the store too, so that caches cannot hear of every change.
+	// ReadsFrom is when the store began to record reads: when it was made, or upgraded from format 1.
+	ReadsFrom domain.Micros
+	// Shared says that other processes use the store too.
 	Shared bool
 	// Ranges is the number of ranges in which a list can be read.
 	Ranges int
@@ -65,6 +69,8 @@ type Posts interface {
 	// gets nil for an unknown post and may run more than once. Afterwards the post is in its author's feed,
 	// and if it is late, in their feed by arrival too.
 	UpdatePost(ctx context.Context, key domain.PostKey, update func(stored *domain.Post) *domain.Post) error
+	// CreatePost is UpdatePost for a post that is probably not stored, which may save a read.
+	CreatePost(ctx context.Context, key domain.PostKey, update func(stored *domain.Post) *domain.Post) error
 	// Feeds returns the newest entries in span, up to limit for each author.
 	Feeds(ctx context.Context, authors []string, span domain.Span, limit int) ([][]domain.FeedEntry, error)
 	// HasPosts reports whether any feed has an entry. Once true it may stay true.
@@ -73,11 +79,10 @@ type Posts interface {
 	ScanPosts(ctx context.Context, cursor []byte) ([]*domain.Post, []byte, error)
 	// PurgePosts removes posts of an erased account without trace.
 	PurgePosts(ctx context.Context, entries []domain.Entry) error
-	// MarkPulled adds an author to the set whose feeds are merged in at read time, and raises their number there
-	// above any that was read before the call.
+	// MarkPulled adds an author to the set whose feeds are merged in at read time. Nobody leaves it.
 	MarkPulled(ctx context.Context, author string) error
 	// Pulled returns that set.
-	Pulled(ctx context.Context) (map[string]int64, error)
+	Pulled(ctx context.Context) ([]string, error)
 }
 
 // Accounts holds account flags.
@@ -88,7 +93,8 @@ type Accounts interface {
 	UpdateAccount(ctx context.Context, id string, update func(stored domain.Account) domain.Account) error
 	// ScanAccounts pages through the stored accounts as ScanPosts does.
 	ScanAccounts(ctx context.Context, cursor []byte) ([]domain.Account, []byte, error)
-	// PurgeAccount removes an erased account's windows, counts and feed by arrival. Its flags stay, to refuse later writes.
+	// PurgeAccount removes an erased account's windows, counts, last read and feed by arrival. Its flags stay, to refuse
+	// later writes.
 	PurgeAccount(ctx context.Context, id string) error
 }
 

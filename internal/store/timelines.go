@@ -22,7 +22,7 @@ type Timelines interface {
 	Window(ctx context.Context, reader string, span domain.Span, limit int) (Window, error)
 	// Header returns the header alone.
 	Header(ctx context.Context, reader string) (domain.Header, error)
-	// MergeHeader merges in the horizon, Built and Sampling of h. h.Resets must be what the caller read.
+	// MergeHeader merges in all of h but Stale. With a horizon, h.Resets must be what the caller read.
 	MergeHeader(ctx context.Context, reader string, h domain.Header) error
 	// ExpireLate raises the horizon of the window by arrival to the present.
 	ExpireLate(ctx context.Context, reader string) error
@@ -31,8 +31,8 @@ type Timelines interface {
 	// Fence returns a number that RaiseFence lifts above any value that was read before the call.
 	Fence(ctx context.Context) (int64, error)
 	RaiseFence(ctx context.Context) error
-	// Raise lifts a counter of each reader's header above any value that was read before the call.
-	Raise(ctx context.Context, readers []string, counter Counter) error
+	// Outdate lifts each reader's Stale above any value that was read before the call.
+	Outdate(ctx context.Context, readers []string) error
 }
 
 // Batch is rows for many readers, coalesced so that each reader appears once.
@@ -66,15 +66,6 @@ type Window struct {
 	// Damaged says that writes to the window have failed. Nothing else is set.
 	Damaged bool
 }
-
-// Counter names a counter of a header.
-type Counter int
-
-// The counters of a header.
-const (
-	StaleCounter Counter = iota
-	FollowsCounter
-)
 
 // Appender is the part of Timelines that adds rows.
 type Appender interface {

@@ -50,7 +50,7 @@ func serveParent(ctx context.Context, settings string) error {
 	}
 	c := pushOnly(s.Dir)
 	c.AdminKeys = []string{s.Key}
-	server.LimitMemory(c)
+	go server.LimitMemory(ctx, c)
 	n, err := startNode(ctx, c)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/fanline/fanline/loadtest/bench/table"
@@ -52,7 +53,7 @@ func (b *bench) pulledAgainstPushed(ctx context.Context, n *node, c *followerSet
 		f.Fanline, f.Baseline = append(f.Fanline, table.Median(s[c.celebrity])), append(f.Baseline, table.Median(s[c.small[0]]))
 	}
 	pulled, err := n.store.Pulled(ctx)
-	if _, found := pulled[c.celebrity]; err == nil && !found {
+	if err == nil && !slices.Contains(pulled, c.celebrity) {
 		err = errors.New("the huge account's posts were not pulled")
 	}
 	return f, err

@@ -2,6 +2,7 @@
 package accounts
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -25,12 +26,12 @@ type Store interface {
 type Service struct {
 	store   Store
 	outbox  *outbox.Outbox
-	changed func(domain.Change)
+	changed func(context.Context, domain.Notice) error
 	erasing parallel.Slots
 }
 
 // New returns a service that tells changed of each account that it may have written.
-func New(s Store, o *outbox.Outbox, changed func(domain.Change)) *Service {
+func New(s Store, o *outbox.Outbox, changed func(context.Context, domain.Notice) error) *Service {
 	return &Service{s, o, changed, make(parallel.Slots, erasuresAtOnce)}
 }
 
@@ -85,13 +86,17 @@ func (s *Service) Erase(ctx context.Context, id string, version *int64) (domain.
 
 // Apply implements outbox.Handler.
 func (s *Service) Apply(ctx context.Context, steps []outbox.Step, _ bool) error {
-	return outbox.ApplyEach(ctx, steps, func(step outbox.Step) string { return step.Account.ID }, func(ctx context.Context, step outbox.Step) error {
-		defer s.changed(step.Change)
+	var notice domain.Notice
+	for _, step := range steps {
+		notice.Accounts = append(notice.Accounts, step.Account.ID)
+	}
+	err := outbox.ApplyEach(ctx, steps, func(step outbox.Step) string { return step.Account.ID }, func(ctx context.Context, step outbox.Step) error {
 		return domain.Wrap("store an account", s.store.UpdateAccount(ctx, step.Account.ID, func(stored domain.Account) domain.Account {
 			step.Result.Account, step.Result.Outcome = domain.MergeAccount(stored, *step.Account)
 			return step.Result.Account
 		}))
 	})
+	return cmp.Or(err, s.changed(ctx, notice))
 }
 
 // FollowUp implements outbox.Handler. It starts the erasures that the changes ask for.

@@ -24,6 +24,9 @@ const (
 // is not found again, so a repeat resumes by itself.
 func (s *Service) RunErasure(ctx context.Context, job *outbox.Job) error {
 	id := job.Task.Erase
+	if err := s.outbox.AwaitPrompt(ctx); err != nil {
+		return err
+	}
 	err := s.erasing.Do(ctx, func() error {
 		if err := s.erasePosts(ctx, id); err != nil {
 			return err

@@ -88,7 +88,7 @@ func (s states) order(c *domain.Change, now domain.Micros) (repeat bool) {
 	switch {
 	case c.Relation != nil:
 		state := s.relations[c.Relation.RelationKey]
-		if c.Existed = state.Active(); stamp {
+		if c.Relation.Before, c.Existed = new(state), state.Active(); stamp {
 			c.Relation.Stamp, repeat = state.Next(nil, now), c.Relation.Flags == state.Flags
 		}
 		if c.Relation.Over(state) == domain.Applied {

@@ -9,7 +9,6 @@ import (
 	"github.com/fanline/fanline/internal/failpoint"
 	"github.com/fanline/fanline/internal/outbox"
 	"github.com/fanline/fanline/internal/parallel"
-	"github.com/fanline/fanline/internal/store"
 )
 
 // atOnce is how many of a call's relations are read or backfilled at the same time.
@@ -21,7 +20,7 @@ type HandlerStore interface {
 	PutRelations(ctx context.Context, relations []domain.Relation) ([]domain.RelationState, error)
 	PurgeRelations(ctx context.Context, keys []domain.RelationKey) error
 	HasPosts(ctx context.Context) (bool, error)
-	Raise(ctx context.Context, readers []string, counter store.Counter) error
+	Outdate(ctx context.Context, readers []string) error
 }
 
 // Handler implements outbox.Handler for follows, mutes and blocks.
@@ -47,7 +46,7 @@ func (h *Handler) Apply(ctx context.Context, steps []outbox.Step, history bool) 
 			at, winners = len(winners), append(winners, *s.Relation)
 			place[s.Relation.RelationKey] = at
 		} else if s.Relation.Over(winners[at].RelationState) == domain.Applied {
-			winners[at] = *s.Relation
+			winners[at].RelationState = s.Relation.RelationState
 		}
 		places[i] = at
 	}
@@ -61,7 +60,9 @@ func (h *Handler) Apply(ctx context.Context, steps []outbox.Step, history bool) 
 		if s.Result.Outcome = s.Relation.Over(*state); s.Result.Outcome == domain.Applied {
 			*state = s.Relation.RelationState
 		}
-		s.Result.Relation = *state
+		if s.Result.Relation = *state; !history {
+			s.Result.Brief = new(s.Change)
+		}
 	}
 	var follows, lifted []domain.Relation
 	for i, r := range winners {
@@ -111,7 +112,7 @@ func (h *Handler) outdate(ctx context.Context, follows []domain.Relation) error 
 		readers[i] = follow.User
 	}
 	slices.Sort(readers)
-	return domain.Wrap("mark timelines outdated", h.store.Raise(ctx, slices.Compact(readers), store.StaleCounter))
+	return domain.Wrap("mark timelines outdated", h.store.Outdate(ctx, slices.Compact(readers)))
 }
 
 // FollowUp implements outbox.Handler.

@@ -47,6 +47,13 @@ type Between struct{ Forward, Backward domain.Relationship }
 
 // Between returns what lies between user and target. Nothing does once either is erased.
 func (s *Service) Between(ctx context.Context, user, target string) (Between, error) {
+	if present, err := s.withoutErased(ctx, []string{user, target}); len(present) < 2 {
+		return Between{}, err
+	}
+	return s.stored(ctx, user, target)
+}
+
+func (s *Service) stored(ctx context.Context, user, target string) (Between, error) {
 	forward, err := s.store.Relationships(ctx, user, []string{target})
 	if err != nil {
 		return Between{}, fmt.Errorf("read a relation: %w", err)
@@ -54,10 +61,6 @@ func (s *Service) Between(ctx context.Context, user, target string) (Between, er
 	backward, err := s.store.Relationships(ctx, target, []string{user})
 	if err != nil {
 		return Between{}, fmt.Errorf("read a relation: %w", err)
-	}
-	present, err := s.withoutErased(ctx, []string{user, target})
-	if len(present) < 2 {
-		return Between{}, err
 	}
 	return Between{forward[0], backward[0]}, nil
 }
@@ -70,18 +73,21 @@ type Wanted struct {
 
 // Set makes or undoes a relation and returns the winning state, which is the stored one if the version is older.
 func (s *Service) Set(ctx context.Context, key domain.RelationKey, state Wanted) (Between, error) {
-	between, err := s.Between(ctx, key.User, key.Target)
+	between, err := s.stored(ctx, key.User, key.Target)
 	if err != nil {
 		return between, err
 	}
 	stored := between.Forward.Of(key.Kind)
 	next := domain.NewRelationState(key.Kind, stored.Next(state.Version, s.outbox.Clock.Now()), state.Active, state.Favorite, state.HideReposts)
-	results, err := s.outbox.Commit(ctx, domain.Change{Relation: &domain.Relation{RelationKey: key, RelationState: next}, Existed: stored.Active()})
+	relation := &domain.Relation{RelationKey: key, RelationState: next, Before: new(*stored)}
+	results, err := s.outbox.Commit(ctx, domain.Change{Relation: relation, Existed: stored.Active()})
 	switch {
 	case err != nil:
 		return between, err
-	case results[0].Outcome == domain.OfErased && state.Active: // there is nothing to undo, so undoing succeeds
-		return between, domain.AccountErased(results[0].Account.ID)
+	case results[0].Outcome == domain.OfErased && state.Active:
+		return Between{}, domain.AccountErased(results[0].Account.ID)
+	case results[0].Outcome == domain.OfErased: // there is nothing to undo, so undoing succeeds
+		return Between{}, nil
 	}
 	*stored = results[0].Relation
 	return between, nil

@@ -33,6 +33,7 @@ type adapters struct {
 	outbox         outbox.Config
 	fanout         fanout.Config
 	factCacheBytes int64
+	skew           time.Duration // between the clocks of two processes
 	close          func() error
 }
 
@@ -52,6 +53,7 @@ func openAdapters(ctx context.Context, c Config, clock *domain.Clock) (a adapter
 		a.queue = c.Tuning.WrapQueue(a.queue)
 	}
 	a.outbox.Grace = cmp.Or(c.Tuning.Grace, a.outbox.Grace)
+	a.outbox.Prompt = min(a.outbox.Prompt, a.outbox.Grace/5)
 	return a, nil
 }
 
@@ -81,7 +83,8 @@ func openCluster(ctx context.Context, c Config, clock *domain.Clock) (adapters, 
 	database := c.Cluster.Database
 	database.Log = c.Log
 	s, err := cqlstore.Open(ctx, cqlstore.Options{
-		Connection: database, TimelineLength: c.TimelineLength, Batching: c.Cluster.Batching, SplitAt: c.Tuning.SplitAt, Clock: clock,
+		Connection: database, TimelineLength: c.TimelineLength, Batching: c.Cluster.Batching, Clock: clock,
+		SplitAt: c.Tuning.SplitAt, GroupRate: c.Tuning.GroupRate,
 	})
 	if err != nil {
 		return adapters{}, errors.Join(err, client.Close())
@@ -91,8 +94,8 @@ func openCluster(ctx context.Context, c Config, clock *domain.Clock) (adapters, 
 	q := redisqueue.New(client, prefix, c.Cluster.Lease)
 	return adapters{
 		store: s, queue: q, counts: redisstate.NewCounts(client, prefix), nodes: redisstate.NewNodes(client, prefix),
-		outbox: outbox.Config{SweepEvery: 500 * time.Millisecond, Grace: 5 * time.Second, PostJobs: 512},
-		fanout: fanout.Config{Writers: 4, BatchRows: 16384}, factCacheBytes: c.CacheBytes,
+		outbox: outbox.Config{SweepEvery: time.Second, Grace: 5 * time.Second, Prompt: time.Second, PostJobs: 512},
+		fanout: fanout.Config{Writers: 4, BatchRows: 16384}, factCacheBytes: c.CacheBytes, skew: cqlstore.MaxSkew,
 		close: func() error { return errors.Join(q.Close(), client.Close(), s.Close()) },
 	}, nil
 }

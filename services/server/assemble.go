@@ -5,6 +5,7 @@ import (
 
 	"github.com/fanline/fanline/fanout"
 	"github.com/fanline/fanline/followcache"
+	"github.com/fanline/fanline/internal/activity"
 	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/outbox"
 	"github.com/fanline/fanline/internal/sampling"
@@ -30,6 +31,7 @@ func assemble(ctx context.Context, c Config, a adapters, clock *domain.Clock) (b
 	measured.Gauge("cache_age_seconds", "The age of this process's snapshot of the cached counts.", func() float64 { return counts.Snapshot().Age().Seconds() })
 	measured.Counter("store_queries_total", "Statements and batches sent to a CQL server.", info.Queries)
 	policy := sampling.New(c.FollowLimit, counts, a.store)
+	readers := activity.New(activity.Config{IdleAfter: c.IdleAfter, Skew: a.skew, Clock: clock}, a.store)
 
 	a.outbox.MaxBacklog, a.outbox.MaxFailures, a.outbox.FirstBackoff = c.MaxBacklog, c.Tuning.MaxFailures, c.Tuning.FirstBackoff
 	a.outbox.Clock, a.outbox.Stats, a.outbox.Tracer, a.outbox.Log = clock, measured, c.Tracer, c.Log
@@ -37,10 +39,10 @@ func assemble(ctx context.Context, c Config, a adapters, clock *domain.Clock) (b
 
 	timelines := timeline.New(timeline.Config{
 		Length: c.TimelineLength, MaxGathers: c.MaxGathers, GatherFollows: c.Tuning.GatherFollows, CacheBytes: uint64(a.factCacheBytes),
-		Submit: box.Submit, Counts: counts, Sampling: policy, Stats: measured, Log: c.Log,
+		Submit: box.Submit, Counts: counts, Sampling: policy, Activity: readers, Skew: a.skew, Clock: clock, Stats: measured, Log: c.Log,
 	}, a.store)
 
-	a.fanout.PullThreshold, a.fanout.Changed = c.PullThreshold, timelines.Changed
+	a.fanout.PullThreshold, a.fanout.Activity, a.fanout.Changed, a.fanout.Created = c.PullThreshold, readers, timelines.Changed, timelines.Created
 	a.fanout.Counts, a.fanout.Sampling, a.fanout.Clock, a.fanout.Stats = counts, policy, clock, measured
 	if c.Baseline != nil {
 		a.fanout.Baseline = c.Baseline(a.store, policy, measured)
@@ -62,9 +64,9 @@ func assemble(ctx context.Context, c Config, a adapters, clock *domain.Clock) (b
 			Version: c.Version, FollowLimit: c.FollowLimit, PullThreshold: c.PullThreshold, TimelineLength: c.TimelineLength, CacheRefresh: c.CacheRefresh,
 		},
 	}
-	loops = append(loops, counts.Run, box.Relay, box.Sweep, b.Reporter.Run)
+	loops = append(loops, counts.Run, timelines.Run, box.Relay, box.Sweep, b.Reporter.Run)
 	if c.Role != RoleAPI {
-		loops = append(loops, box.Work, fan.Run)
+		loops = append(loops, box.Work, fan.Run, readers.Run)
 	}
 	return b, loops, nil
 }

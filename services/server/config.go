@@ -40,7 +40,9 @@ type Config struct {
 	FollowLimit, PullThreshold int64
 	TimelineLength             int
 	CacheRefresh               time.Duration
-	MaxBacklog, MaxGathers     int
+	// IdleAfter is how long after their last read a reader gets no rows; 0 is never.
+	IdleAfter              time.Duration
+	MaxBacklog, MaxGathers int
 	// CacheBytes is shared between the cache of posts and the embedded store's block cache.
 	CacheBytes int64
 	// Baseline, if set, makes a fan-out that replaces the pipeline, for load tests to measure against.
@@ -76,12 +78,12 @@ type Cluster struct {
 
 // Tuning is what only tests change.
 type Tuning struct {
-	GatherFollows int
-	MaxFailures   int
-	FirstBackoff  time.Duration
-	SplitAt       int           // see cqlstore.Options
-	Grace         time.Duration // see outbox.Config; by deployment when zero
-	WallClock     func() time.Time
+	GatherFollows      int
+	MaxFailures        int
+	FirstBackoff       time.Duration
+	SplitAt, GroupRate int           // see cqlstore.Options
+	Grace              time.Duration // see outbox.Config; by deployment when zero
+	WallClock          func() time.Time
 	// WrapStore and WrapQueue let a test watch or disturb the real adapters.
 	WrapStore func(store.Store) store.Store
 	WrapQueue func(queue.Queue) queue.Queue
@@ -91,7 +93,7 @@ type Tuning struct {
 func Defaults() Config {
 	return Config{
 		Role: RoleAll, HTTPAddr: "127.0.0.1:7070", GRPCAddr: "127.0.0.1:7071", DataDir: "fanline-data",
-		FollowLimit: 2000, PullThreshold: 100_000, TimelineLength: 800, CacheRefresh: 30 * time.Second,
+		FollowLimit: 2000, PullThreshold: 100_000, TimelineLength: 800, CacheRefresh: 30 * time.Second, IdleAfter: 30 * 24 * time.Hour,
 		MaxBacklog: 200_000, MaxGathers: 16, CacheBytes: 512 << 20, Log: slog.Default(),
 		Tuning: Tuning{GatherFollows: timeline.GatherFollows, MaxFailures: 10, FirstBackoff: 500 * time.Millisecond, WallClock: failpoint.WallClock()},
 	}
@@ -108,6 +110,7 @@ func (c Config) check() error {
 	need(c.PullThreshold >= 0, "pull-threshold", "0 (always push) or a number of followers")
 	need(c.TimelineLength >= 1 && c.TimelineLength <= 100_000, "timeline-length", "from 1 to 100000")
 	need(c.CacheRefresh >= 10*time.Millisecond, "cache-refresh", "at least 10ms")
+	need(c.IdleAfter == 0 || c.IdleAfter >= time.Second, "idle-after", "0 (never skip a reader) or at least 1s")
 	need(c.MaxBacklog >= 1, "max-backlog", "at least 1")
 	need(c.MaxGathers >= 1 && c.MaxGathers <= 100_000, "max-gathers", "from 1 to 100000")
 	need(c.CacheBytes >= 8<<20, "cache-mib", "at least 8")

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/fanline/fanline/internal/domain"
@@ -187,7 +188,8 @@ func TestPushedPulledAndRebuiltTimelinesEqualTheModel(t *testing.T) {
 // buggy is a real store with one planted bug.
 type buggy struct {
 	store.Store
-	bug string
+	bug        string
+	firstFeeds *sync.Map
 }
 
 func (b buggy) Append(ctx context.Context, batch store.Batch) error {
@@ -227,11 +229,18 @@ func (b buggy) Members(ctx context.Context, list store.List, part int, after str
 	return b.Store.Members(ctx, list, part, after, limit)
 }
 
-func (b buggy) MarkPulled(ctx context.Context, author string) error {
-	if known, _ := b.Pulled(ctx); b.bug == "a pulled author's later posts go unannounced" && known[author] > 0 {
-		return nil
+func (b buggy) Feeds(ctx context.Context, authors []string, span domain.Span, limit int) ([][]domain.FeedEntry, error) {
+	feeds, err := b.Store.Feeds(ctx, authors, span, limit)
+	if b.bug == "a pulled author's later posts go unannounced" && span == domain.Since(0) {
+		pulled, _ := b.Pulled(ctx)
+		for i := range feeds {
+			if slices.Contains(pulled, authors[i]) {
+				first, _ := b.firstFeeds.LoadOrStore(authors[i], feeds[i])
+				feeds[i] = first.([]domain.FeedEntry)
+			}
+		}
 	}
-	return b.Store.MarkPulled(ctx, author)
+	return feeds, err
 }
 
 func TestTheModelTestFindsPlantedBugs(t *testing.T) {
@@ -244,7 +253,7 @@ func TestTheModelTestFindsPlantedBugs(t *testing.T) {
 		t.Run(bug, func(t *testing.T) {
 			t.Parallel()
 			node := servertest.Embedded(t, tinySettings(5), func(c *server.Config) {
-				c.Tuning.WrapStore = func(s store.Store) store.Store { return buggy{s, bug} }
+				c.Tuning.WrapStore = func(s store.Store) store.Store { return buggy{s, bug, new(sync.Map)} }
 			})
 			for seed := range uint64(20) {
 				if _, _, err := playModel(t, node, seed); err != nil {

@@ -25,7 +25,10 @@ func (c Cluster) dialRedis(ctx context.Context, log *slog.Logger) (redis.Univers
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	info, err := client.Info(ctx, "server").Result()
+	var info string
+	if err = client.Ping(ctx).Err(); err == nil {
+		info = client.Info(ctx, "server").Val() // a hosted service may refuse it
+	}
 	if wrong := c.redisMistake(client, info, err); wrong != nil {
 		return nil, errors.Join(fmt.Errorf("--redis: %w", wrong), client.Close())
 	}
@@ -35,7 +38,7 @@ func (c Cluster) dialRedis(ctx context.Context, log *slog.Logger) (redis.Univers
 	return client, nil
 }
 
-// redisMistake returns the wrong setting that the outcome of INFO shows, if any.
+// redisMistake returns the wrong setting that the outcome of PING and INFO shows, if any.
 func (c Cluster) redisMistake(client redis.UniversalClient, info string, err error) error {
 	_, clustered := client.(*redis.ClusterClient)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)

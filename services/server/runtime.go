@@ -1,9 +1,14 @@
 package server
 
 import (
+	"context"
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
+	"time"
+
+	"github.com/fanline/fanline/internal/parallel"
 )
 
 // backgroundThreads is how many goroutines of an embedded server compute for long: a flush and a compaction.
@@ -19,10 +24,21 @@ func addProcessors() {
 	}
 }
 
-// LimitMemory keeps a process that runs only this server near the size of its caches, unless GOMEMLIMIT is set. In a
-// build without cgo Pebble's cache is on the Go heap, which the collector would otherwise let grow to twice its size.
-func LimitMemory(c Config) {
-	if os.Getenv("GOMEMLIMIT") == "" && c.Cluster == nil {
-		debug.SetMemoryLimit(c.CacheBytes + max(448<<20, c.CacheBytes/2))
+// LimitMemory keeps a process that runs only this server near the size of its caches until ctx ends, unless GOMEMLIMIT
+// is set. The collector would otherwise let a heap that is mostly cache grow to twice its size. The limit gives way to
+// what is really in use, such as the counts of a large deployment, so that the collector never runs without a pause.
+func LimitMemory(ctx context.Context, c Config) {
+	if os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	limit := c.CacheBytes + 200<<20
+	if c.Cluster == nil { // Pebble's memtables, and in a build without cgo its cache, are on the Go heap
+		limit = c.CacheBytes + max(448<<20, c.CacheBytes/2)
+	}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	for more := true; more; more = parallel.Sleep(ctx, 250*time.Millisecond) {
+		metrics.Read(live)
+		used := int64(live[0].Value.Uint64() + live[1].Value.Uint64())
+		debug.SetMemoryLimit(max(limit, used+max(128<<20, used/4)))
 	}
 }

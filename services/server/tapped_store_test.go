@@ -115,6 +115,22 @@ func (s tappedStore) UpdatePost(ctx context.Context, key domain.PostKey, update 
 	return s.Store.UpdatePost(ctx, key, update)
 }
 
+func (s tappedStore) CreatePost(ctx context.Context, key domain.PostKey, update func(*domain.Post) *domain.Post) error {
+	if err := s.taps.pass(ctx, atUpdatePost, key.Author); err != nil {
+		return err
+	}
+	return s.Store.CreatePost(ctx, key, update)
+}
+
+func (s tappedStore) Follow(ctx context.Context, topic store.Topic, from store.LogPlace, hear func(domain.Notice)) (store.LogPlace, error) {
+	var failure error
+	s.taps.locked(func() { failure = s.taps.deaf })
+	if failure != nil {
+		return from, failure
+	}
+	return s.Store.Follow(ctx, topic, from, hear)
+}
+
 func (s tappedStore) PutRelations(ctx context.Context, relations []domain.Relation) ([]domain.RelationState, error) {
 	if err := s.taps.pass(ctx, atPutRelations, relations[0].User); err != nil {
 		return nil, err

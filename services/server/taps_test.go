@@ -47,6 +47,7 @@ type taps struct {
 	windows map[string]func(*store.Window)
 	feeds   map[string]func([]domain.FeedEntry) []domain.FeedEntry
 	calls   map[point]int
+	deaf    error       // what following the notices fails with
 	real    store.Store // of the process that started last
 }
 

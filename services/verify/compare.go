@@ -115,7 +115,7 @@ const buildingWait = time.Minute
 
 // serve pages through a timeline as its reader would, and also returns the last page that it read.
 func (c Comparer) serve(ctx context.Context, reader string, depth int) (items []timeline.Item, page timeline.Page, err error) {
-	for began, query := time.Now(), (timeline.Query{}); len(items) < depth; {
+	for began, query := time.Now(), (timeline.Query{Inspect: true}); len(items) < depth; {
 		query.Size = min(timeline.MaxPageSize, depth-len(items))
 		switch page, err = c.Timelines.Home(ctx, reader, query); {
 		case err != nil:

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fxamacker/cbor/v2"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/fanline/fanline/internal/domain"
@@ -27,10 +28,10 @@ const group = "workers"
 
 // The hash is checked against the stream, so that an evicted or deleted stream cannot leave a job refused for good.
 const enqueueScript = `
-for i = 1, #ARGV, 2 do
+for i = 1, #ARGV, 3 do
 	local entry = redis.call('HGET', KEYS[2], ARGV[i])
 	if not entry or #redis.call('XRANGE', KEYS[1], entry, entry) == 0 then
-		redis.call('HSET', KEYS[2], ARGV[i], redis.call('XADD', KEYS[1], '*', 'job', ARGV[i], 'applied', ARGV[i + 1]))
+		redis.call('HSET', KEYS[2], ARGV[i], redis.call('XADD', KEYS[1], '*', 'job', ARGV[i], 'applied', ARGV[i + 1], 'brief', ARGV[i + 2]))
 	end
 end
 return 0`
@@ -96,10 +97,14 @@ func name(key queue.Key) string { return key.Record.String() + ":" + strconv.Ito
 func (q *Queue) Enqueue(ctx context.Context, jobs []queue.Job) error {
 	var byLane [domain.Lanes][]any
 	for _, job := range jobs {
-		byLane[job.Lane] = append(byLane[job.Lane], name(job.Key), job.Applied)
+		brief, err := cbor.Marshal(job.Brief)
+		if err != nil {
+			return err
+		}
+		byLane[job.Lane] = append(byLane[job.Lane], name(job.Key), job.Applied, brief)
 	}
 	for lane, all := range byLane {
-		for args := range slices.Chunk(all, 1000) {
+		for args := range slices.Chunk(all, 3*500) {
 			if err := q.enqueue.Run(ctx, q.client, q.keys(domain.Lane(lane)), args...).Err(); err != nil {
 				return fmt.Errorf("enqueue in Redis: %w", err)
 			}
@@ -137,6 +142,9 @@ func (q *Queue) Receive(ctx context.Context, lane domain.Lane, limit int) ([]que
 		job := queue.Job{Key: queue.Key{Lane: lane}, Applied: m.Values["applied"] == "1", Receipt: m.ID}
 		job.Record, _ = domain.ParseRecordID(record)
 		job.Part, _ = strconv.Atoi(part)
+		if brief, _ := m.Values["brief"].(string); cbor.Unmarshal([]byte(brief), &job.Brief) != nil {
+			job.Brief = nil
+		}
 		if _, held := q.lanes[lane].held[m.ID]; !held {
 			q.lanes[lane].held[m.ID] = struct{}{}
 			jobs = append(jobs, job)

@@ -2,6 +2,7 @@ package cqlstore
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -66,4 +67,11 @@ func (s *Store) clockError() error {
 	}
 	return &domain.Error{Kind: domain.Unavailable, Reason: "WRONG_CLOCK", Message: fmt.Sprintf(
 		"this machine's clock is off by %v from the database's, by which Fanline goes; set it right", off.Round(time.Second))}
+}
+
+// databaseTime returns the time by one node's clock.
+func databaseTime(ctx context.Context, session *gocql.Session) (domain.Micros, error) {
+	wall := domain.NewClock(time.Now).Wall
+	correction, err := askTime(session.Query(selectTime).WithContext(ctx), wall)
+	return wall().Add(correction), domain.Wrap("ask the database for the time", err)
 }

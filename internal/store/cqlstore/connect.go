@@ -31,6 +31,15 @@ var keyspaceName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,47}$`)
 type server struct {
 	scylla     bool
 	datacenter string
+	shards     int // of the largest node, if it tells
+}
+
+// bypassCache ends a SELECT whose rows no reader is about to want, so that ScyllaDB does not cache them.
+func (s server) bypassCache() string {
+	if s.scylla {
+		return ` BYPASS CACHE`
+	}
+	return ""
 }
 
 // probe connects without a keyspace and looks at the cluster.
@@ -38,7 +47,7 @@ func (c Connection) probe(ctx context.Context) (*gocql.Session, server, error) {
 	if !keyspaceName.MatchString(c.Keyspace) {
 		return nil, server{}, fmt.Errorf("keyspace %q: use up to 48 lower-case letters, digits and underscores, starting with a letter", c.Keyspace)
 	}
-	session, err := c.connect("", nil, time.Minute)
+	session, err := c.connect("", nil, 0, time.Minute)
 	if err != nil {
 		return nil, server{}, err
 	}
@@ -80,16 +89,20 @@ func (c Connection) look(ctx context.Context, session *gocql.Session) (server, e
 	}
 	delete(centres, "")
 	names := slices.Sorted(maps.Keys(centres))
-	switch {
-	case c.Datacenter == "" && len(names) == 1:
-		return server{scylla: len(own) > 0, datacenter: names[0]}, nil
-	case !centres[c.Datacenter]:
+	found := server{scylla: len(own) > 0, datacenter: c.Datacenter}
+	if c.Datacenter == "" && len(names) == 1 {
+		found.datacenter = names[0]
+	}
+	if !centres[found.datacenter] {
 		return server{}, fmt.Errorf("set --datacenter to one of the cluster's: %s", strings.Join(names, ", "))
 	}
-	return server{scylla: len(own) > 0, datacenter: c.Datacenter}, nil
+	if found.scylla { // releases before 6.0 lack the table, and get the fewest connections
+		found.shards, _ = count(ctx, session, `SELECT max(shard_count) FROM system.topology`)
+	}
+	return found, nil
 }
 
-func (c Connection) connect(keyspace string, hosts gocql.HostSelectionPolicy, timeout time.Duration) (*gocql.Session, error) {
+func (c Connection) connect(keyspace string, hosts gocql.HostSelectionPolicy, shards int, timeout time.Duration) (*gocql.Session, error) {
 	cluster := gocql.NewCluster(c.Hosts...)
 	cluster.Keyspace = keyspace
 	cluster.ProtoVersion = 4
@@ -100,7 +113,10 @@ func (c Connection) connect(keyspace string, hosts gocql.HostSelectionPolicy, ti
 	cluster.ReconnectInterval = time.Second
 	cluster.ReconnectionPolicy = &gocql.ConstantReconnectionPolicy{MaxRetries: 1}
 	cluster.WriteCoalesceWaitTime = 0 // batches are made above the driver, without a timer
-	cluster.RetryPolicy = &gocql.SimpleRetryPolicy{NumRetries: 2}
+	// ScyllaDB gives each new connection to its least busy shard, so this many share the work of coordinating. Its own
+	// fork of the driver ignores the number, and connects to every shard.
+	cluster.NumConns = min(max(shards, 2), 128)
+	cluster.RetryPolicy = &gocql.ExponentialBackoffRetryPolicy{NumRetries: 2, Min: 10 * time.Millisecond, Max: 100 * time.Millisecond} // with jitter
 	cluster.Logger = slog.NewLogLogger(c.Log.With("from", "gocql").Handler(), slog.LevelDebug)
 	cluster.PoolConfig.HostSelectionPolicy = hosts
 	if c.Username != "" {

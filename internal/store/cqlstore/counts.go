@@ -35,20 +35,18 @@ type countsRow struct {
 }
 
 func (s *Store) storedCounts(ctx context.Context, owners []string) ([]countsRow, error) {
-	return lookUp(ctx, owners, func(ctx context.Context, group []string, found map[string]countsRow) error {
-		var owner string
+	return lookUp(ctx, owners, func(ctx context.Context, owner string) (countsRow, error) {
+		row := countsRow{lists: map[domain.Kind]tallies{domain.Follows: {}, domain.Followers: {}}}
 		var kind int8
 		var bucket int16
-		var n, claim int64
-		return rows(s.query(ctx, `SELECT owner, kind, bucket, n, claim FROM counts WHERE owner IN ?`, group), func() error {
-			if _, seen := found[owner]; !seen {
-				found[owner] = countsRow{map[domain.Kind]tallies{domain.Follows: {}, domain.Followers: {}}, claim}
-			}
+		var n int64
+		err := rows(s.query(ctx, `SELECT kind, bucket, n, claim FROM counts WHERE owner = ?`, owner), func() error {
 			if kind != 0 { // not the static column alone
-				found[owner].lists[domain.Kind(kind)][bucket] = n
+				row.lists[domain.Kind(kind)][bucket] = n
 			}
 			return nil
-		}, &owner, &kind, &bucket, &n, &claim)
+		}, &kind, &bucket, &n, &row.claim)
+		return row, err
 	})
 }
 
@@ -119,23 +117,20 @@ func (s *Store) countHeads(ctx context.Context, kind domain.Kind, owners []strin
 }
 
 func (s *Store) readHeads(ctx context.Context, kind domain.Kind, owners []string, limit int) ([]headCount, error) {
-	return lookUp(ctx, owners, func(ctx context.Context, group []string, found map[string]headCount) error {
-		var owner string
+	return lookUp(ctx, owners, func(ctx context.Context, owner string) (h headCount, err error) {
+		list := store.List{User: owner, Kind: kind}
 		var state []byte
-		var layout int8
-		var tracked bool
-		q := s.query(ctx, `SELECT owner, link, layout, tracked FROM lists WHERE owner IN ? AND kind = ? AND bucket = ? PER PARTITION LIMIT ?`,
-			group, int8(kind), head, limit)
-		return rows(q, func() error {
+		q := s.query(ctx, `SELECT link, layout, tracked FROM lists WHERE owner = ? AND kind = ? AND bucket = ? LIMIT ?`, owner, int8(kind), head, limit)
+		paged, err := pagedRows(q, func() error {
 			decoded, err := domain.DecodeRelationState(state)
-			h := found[owner]
-			h.rows, h.layout, h.tracked = h.rows+1, max(h.layout, layout), h.tracked || tracked
-			if decoded.Active() {
+			if h.rows++; decoded.Active() {
 				h.active++
 			}
-			found[owner] = h
-			s.noteLayout(store.List{User: owner, Kind: kind}, layout)
 			return err
-		}, &owner, &state, &layout, &tracked)
+		}, &state, &h.layout, &h.tracked)
+		if s.noteLayout(list, h.layout); paged && err == nil {
+			err = s.checkLayout(ctx, list)
+		}
+		return h, err
 	})
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/parallel"
-	"github.com/fanline/fanline/internal/store"
 )
 
 // When a reader's partition cannot be written, the write succeeds all the same and the reader is listed as damaged, in a
@@ -109,11 +108,11 @@ func (s *Store) repairWindows(ctx context.Context) {
 
 func (s *Store) repair(ctx context.Context, reader string, through domain.Micros) error {
 	outdate := func() error {
-		raise, err := s.raises(ctx, []string{reader}, store.StaleCounter)
+		raise, err := s.outdating(ctx, reader)
 		if err != nil {
 			return err
 		}
-		return s.write(ctx, raise[0], s.expiry(reader))
+		return s.write(ctx, raise, s.expiry(reader))
 	}
 	for _, step := range []func() error{
 		outdate, // a trial, so that a partition which still fails does not move the fence

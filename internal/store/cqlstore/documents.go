@@ -15,45 +15,53 @@ type documents[T any] struct {
 }
 
 func (d documents[T]) get(ctx context.Context, ids []string) ([]*T, error) {
-	return lookUp(ctx, ids, func(ctx context.Context, group []string, found map[string]*T) error {
-		var id string
-		var body []byte
-		return rows(d.query(ctx, `SELECT id, body FROM `+d.table+` WHERE id IN ?`, group), func() error {
-			found[id] = new(T)
-			return cbor.Unmarshal(body, found[id])
-		}, &id, &body)
+	return lookUp(ctx, ids, func(ctx context.Context, id string) (*T, error) {
+		stored, _, err := d.read(ctx, id)
+		return stored, err
 	})
 }
 
-// update stores what change returns, unless that is its argument, and returns the value that is then stored.
-func (d documents[T]) update(ctx context.Context, id string, change func(stored *T) *T) (*T, error) {
-	for range 16 {
-		var revision int64
-		var body []byte
+func (d documents[T]) read(ctx context.Context, id string) (stored *T, revision int64, err error) {
+	var body []byte
+	err = rows(d.query(ctx, `SELECT revision, body FROM `+d.table+` WHERE id = ?`, id),
+		func() error { return cbor.Unmarshal(body, &stored) }, &revision, &body)
+	return stored, revision, err
+}
+
+// update stores what change returns, unless that is its argument, and returns the value that is then stored. For a row
+// that is likely new, it tries the insert before it reads.
+func (d documents[T]) update(ctx context.Context, id string, likelyNew bool, change func(stored *T) *T) (_ *T, err error) {
+	for attempt := range 16 {
 		var stored *T
-		err := rows(d.query(ctx, `SELECT revision, body FROM `+d.table+` WHERE id = ?`, id),
-			func() error { return cbor.Unmarshal(body, &stored) }, &revision, &body)
-		if err != nil {
-			return nil, err
+		var revision int64
+		read := attempt > 0 || !likelyNew
+		if read {
+			if stored, revision, err = d.read(ctx, id); err != nil {
+				return nil, err
+			}
 		}
-		next := change(stored)
-		if next == stored {
+		switch next := change(stored); {
+		case next != stored:
+			if applied, err := d.replace(ctx, id, revision, next); applied || err != nil {
+				return next, err
+			}
+		case read:
 			return stored, nil
-		}
-		if body, err = cbor.Marshal(next); err != nil {
-			return nil, err
-		}
-		var applied bool
-		if stored == nil {
-			applied, err = d.conditional(ctx, `INSERT INTO `+d.table+` (id, revision, body) VALUES (?, 1, ?) IF NOT EXISTS`, id, body)
-		} else {
-			applied, err = d.conditional(ctx, `UPDATE `+d.table+` SET revision = ?, body = ? WHERE id = ? IF revision = ?`, revision+1, body, id, revision)
-		}
-		if applied || err != nil {
-			return next, err
 		}
 	}
 	return nil, fmt.Errorf("a row of %s is being changed by too many writers at once", d.table)
+}
+
+// replace stores next if the row still has a revision, which is 0 for no row.
+func (d documents[T]) replace(ctx context.Context, id string, revision int64, next *T) (bool, error) {
+	body, err := cbor.Marshal(next)
+	if err != nil {
+		return false, err
+	}
+	if revision == 0 {
+		return d.conditional(ctx, `INSERT INTO `+d.table+` (id, revision, body) VALUES (?, 1, ?) IF NOT EXISTS`, id, body)
+	}
+	return d.conditional(ctx, `UPDATE `+d.table+` SET revision = ?, body = ? WHERE id = ? IF revision = ?`, revision+1, body, id, revision)
 }
 
 func (d documents[T]) remove(ctx context.Context, id string) error {
@@ -63,7 +71,7 @@ func (d documents[T]) remove(ctx context.Context, id string) error {
 
 // conditional is never retried by the driver: a second attempt would report the first one's success as a conflict.
 func (d documents[T]) conditional(ctx context.Context, stmt string, args ...any) (bool, error) {
-	return d.query(ctx, stmt, args...).RetryPolicy(&gocql.SimpleRetryPolicy{}).MapScanCAS(map[string]any{})
+	return d.query(ctx, stmt, args...).Idempotent(false).RetryPolicy(&gocql.SimpleRetryPolicy{}).MapScanCAS(map[string]any{})
 }
 
 func (d documents[T]) scan(ctx context.Context, cursor []byte) (values []*T, next []byte, err error) {

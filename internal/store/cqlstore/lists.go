@@ -27,7 +27,7 @@ const (
 	moving int8 = 1
 	moved  int8 = 2
 
-	// listPage keeps a page of rows under the 1 MiB at which ScyllaDB cuts it, so that it is one consistent read.
+	// listPage keeps most pages of rows under the 1 MiB at which ScyllaDB cuts them.
 	listPage = 2500
 )
 
@@ -68,7 +68,8 @@ func (r listRow) addTo(ps partitions[bucketKey], bucket int16) {
 // putMembers writes list rows, and other along with them.
 func (s *Store) putMembers(ctx context.Context, members []listRow, other []partition) error {
 	first := partitions[bucketKey]{}
-	unsure := map[domain.Kind][]listRow{}
+	var unsure []listRow
+	var owners []string
 	for _, r := range members {
 		if s.isSplit(r.list) {
 			r.addTo(first, bucketOf(r.member))
@@ -76,43 +77,53 @@ func (s *Store) putMembers(ctx context.Context, members []listRow, other []parti
 		}
 		r.addTo(first, head)
 		if splits(r.list.Kind) {
-			unsure[r.list.Kind] = append(unsure[r.list.Kind], r)
+			unsure, owners = append(unsure, r), append(owners, r.list.User)
 		}
 	}
 	if err := s.write(ctx, append(other, first.list()...)...); err != nil {
 		return err
 	}
+	layouts, err := s.layouts(ctx, owners)
+	if err != nil {
+		return err
+	}
 	second := partitions[bucketKey]{}
-	for kind, written := range unsure {
-		owners := make([]string, len(written))
-		for i, r := range written {
-			owners[i] = r.list.User
-		}
-		layouts, err := s.layouts(ctx, kind, owners)
-		if err != nil {
-			return err
-		}
-		for i, r := range written {
-			if layouts[i] >= moving {
-				r.addTo(second, bucketOf(r.member))
-			}
+	for i, r := range unsure {
+		if layouts[i][r.list.Kind] >= moving {
+			r.addTo(second, bucketOf(r.member))
 		}
 	}
 	return s.write(ctx, second.list()...)
 }
 
-// layouts reads the copies of the marks, which are few and share a partition, so that an import need not read each
-// head that it writes to.
-func (s *Store) layouts(ctx context.Context, kind domain.Kind, owners []string) ([]int8, error) {
-	return lookUp(ctx, owners, func(ctx context.Context, group []string, found map[string]int8) error {
+// layouts reads the copies of the marks of each owner's two lists. They are few and share one partition, so that a
+// follow needs one read, and an import need not read each head that it writes to.
+func (s *Store) layouts(ctx context.Context, owners []string) ([]map[domain.Kind]int8, error) {
+	return lookUpRows(ctx, owners, func(ctx context.Context, group []string, found map[string]map[domain.Kind]int8) error {
 		var owner string
-		var layout int8
-		return rows(s.query(ctx, `SELECT owner, layout FROM splits WHERE kind = ? AND owner IN ?`, int8(kind), group), func() error {
-			found[owner] = layout
-			s.noteLayout(store.List{User: owner, Kind: kind}, layout)
+		var follows, followers int8
+		q := s.query(ctx, `SELECT owner, layout, followers_layout FROM splits WHERE kind = ? AND owner IN ?`, int8(domain.Follows), group)
+		return rows(q, func() error {
+			found[owner] = map[domain.Kind]int8{domain.Follows: follows, domain.Followers: followers}
+			for kind, layout := range found[owner] {
+				s.noteLayout(store.List{User: owner, Kind: kind}, layout)
+			}
 			return nil
-		}, &owner, &layout)
+		}, &owner, &follows, &followers)
 	})
+}
+
+func (s *Store) copyLayout(ctx context.Context, list store.List, layout int8) error {
+	column := map[domain.Kind]string{domain.Follows: "layout", domain.Followers: "followers_layout"}[list.Kind]
+	return s.query(ctx, `UPDATE splits USING TIMESTAMP 1 SET `+column+` = ? WHERE kind = ? AND owner = ?`, layout, int8(domain.Follows), list.User).Exec()
+}
+
+// checkLayout reads a head's mark by itself.
+func (s *Store) checkLayout(ctx context.Context, list store.List) error {
+	var layout int8
+	err := one(s.query(ctx, `SELECT layout FROM lists WHERE owner = ? AND kind = ? AND bucket = ? LIMIT 1`, list.User, int8(list.Kind), head), &layout)
+	s.noteLayout(list, layout)
+	return err
 }
 
 func (s *Store) noteLayout(list store.List, layout int8) {
@@ -168,7 +179,7 @@ func (s *Store) readBucket(ctx context.Context, key bucketKey, from []byte, last
 		var slot, state []byte
 		var layout int8
 		before := len(members)
-		err := rows(s.query(ctx, stmt, args...), func() error {
+		paged, err := pagedRows(s.query(ctx, stmt, args...), func() error {
 			s.noteLayout(key.List, layout)
 			if len(slot) == 0 { // the static column alone
 				return nil
@@ -178,10 +189,9 @@ func (s *Store) readBucket(ctx context.Context, key bucketKey, from []byte, last
 			return err
 		}, &slot, &state, &layout)
 		got := len(members) - before
-		if err == nil && got == 0 && !whole && key.bucket == head && splits(key.Kind) {
-			// A slice with no rows brings no static column either.
-			err = one(s.query(ctx, selectRows+` LIMIT 1`, args[:3]...), &slot, &state, &layout)
-			s.noteLayout(key.List, layout)
+		// A slice with no rows brings no static column, and neither does a later page of a head that was emptied meanwhile.
+		if err == nil && (paged || got == 0 && !whole) && key.bucket == head && splits(key.Kind) {
+			err = s.checkLayout(ctx, key.List)
 		}
 		if err != nil || got < size || len(members) == limit {
 			return members, err
@@ -193,11 +203,10 @@ func (s *Store) readBucket(ctx context.Context, key bucketKey, from []byte, last
 // splitList moves a list from its head to buckets. Several processes may do it at once.
 func (s *Store) splitList(ctx context.Context, list store.List) error {
 	const mark = `UPDATE lists USING TIMESTAMP 1 SET layout = ? WHERE owner = ? AND kind = ? AND bucket = ?`
-	const markCopy = `UPDATE splits USING TIMESTAMP 1 SET layout = ? WHERE kind = ? AND owner = ?`
 	if err := s.query(ctx, mark, moving, list.User, int8(list.Kind), head).Exec(); err != nil {
 		return err
 	}
-	if err := s.query(ctx, markCopy, moving, int8(list.Kind), list.User).Exec(); err != nil {
+	if err := s.copyLayout(ctx, list, moving); err != nil {
 		return err
 	}
 	for from := []byte{0}; ; {
@@ -224,5 +233,5 @@ func (s *Store) splitList(ctx context.Context, list store.List) error {
 		return err
 	}
 	s.noteLayout(list, moved)
-	return s.query(ctx, markCopy, moved, int8(list.Kind), list.User).Exec()
+	return s.copyLayout(ctx, list, moved)
 }

@@ -15,9 +15,17 @@ import (
 // Changes are spread over partitions by minute and shard. Finishing one overwrites it with its place in the change
 // feed, which then expires, so a scan meets no tombstones. Tasks and parked jobs are few, live in a table of their own
 // with the section in place of the minute, and are deleted.
+//
+// The shards come in groups, each of which one process sweeps. Their number grows with the rate of changes, and never
+// falls. A record's nonce says which shard it is in, so whoever reads the number after a record was begun will find it.
 const (
 	sliceMicros = 60_000_000
-	shards      = 8
+	groupShards = 8
+	maxGroups   = 16
+
+	// unfinishedKept is how long an unfinished change is kept. Its tombstones are kept as long, so a replica that missed
+	// the overwrite cannot bring a post's text back.
+	unfinishedKept = 30 * 24 * time.Hour
 
 	// beginTimeout is how long after its id was taken a record may land and still be acknowledged.
 	beginTimeout = 3 * time.Second
@@ -35,12 +43,18 @@ type place struct {
 	shard int8
 }
 
-func placeOf(section store.Section, id domain.RecordID) place {
-	if section == store.Changes {
-		return place{"outbox", int64(id.Time) / sliceMicros, int8(id.Nonce % shards)}
+func (s *Store) placeOf(section store.Section, id domain.RecordID) place {
+	switch {
+	case section != store.Changes:
+		return place{"jobs", int64(section), int8(id.Nonce % groupShards)}
+	case id.Time < s.groupedFrom():
+		return place{"outbox", int64(id.Time) / sliceMicros, int8(id.Nonce % groupShards)}
 	}
-	return place{"jobs", int64(section), int8(id.Nonce % shards)}
+	return place{"outbox", int64(id.Time) / sliceMicros, int8(id.Nonce % (maxGroups * groupShards))}
 }
+
+// groupedFrom is a time after every record of format 1, whose nonces are wholly random and which has only one group.
+func (s *Store) groupedFrom() domain.Micros { return s.meta.upgraded.Add(time.Hour) }
 
 func (s *Store) putRecords(ctx context.Context, section store.Section, records ...*domain.Record) error {
 	all := partitions[place]{}
@@ -49,14 +63,16 @@ func (s *Store) putRecords(ctx context.Context, section store.Section, records .
 		if err != nil {
 			return err
 		}
-		step, ttl := min(r.Failures, finishedAt-1), 0
+		step, ttl := min(r.Failures, finishedAt-1), time.Duration(0)
 		if r.Done {
-			step, ttl = finishedAt, int(store.Retention.Seconds())
+			step, ttl = finishedAt, store.Retention
+		} else if section == store.Changes {
+			ttl = unfinishedKept
 		}
-		at := placeOf(section, r.ID)
+		at := s.placeOf(section, r.ID)
 		all.at(at).add(len(body)+128, `INSERT INTO `+at.table+` (slice, shard, id, lane, weight, not_before, done, body)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?) USING TIMESTAMP ? AND TTL ?`,
-			at.slice, at.shard, r.ID.Append(nil), int8(r.Lane()), r.Size(), int64(r.NotBefore), r.Done, body, int64(r.ID.Time)+int64(step), ttl)
+			at.slice, at.shard, r.ID.Append(nil), int8(r.Lane()), r.Size(), int64(r.NotBefore), r.Done, body, int64(r.ID.Time)+int64(step), int(ttl.Seconds()))
 	}
 	return s.write(ctx, all.list()...)
 }
@@ -72,7 +88,8 @@ func (s *Store) Begin(ctx context.Context, section store.Section, records []*dom
 		s.options.Clock.After(seen.Add(retireAfter))
 	}
 	for _, r := range records {
-		r.ID = domain.RecordID{Time: s.options.Clock.Now(), Nonce: rand.Uint64()}
+		shard := rand.Uint64N(uint64(s.shared.Load().groups * groupShards))
+		r.ID = domain.RecordID{Time: s.options.Clock.Now(), Nonce: rand.Uint64()&^(maxGroups*groupShards-1) | shard}
 	}
 	if err := s.putRecords(ctx, section, records...); err != nil {
 		return err
@@ -85,7 +102,7 @@ func (s *Store) Begin(ctx context.Context, section store.Section, records []*dom
 
 // Record implements store.Outbox.
 func (s *Store) Record(ctx context.Context, section store.Section, id domain.RecordID) (record *domain.Record, err error) {
-	at := placeOf(section, id)
+	at := s.placeOf(section, id)
 	var body []byte
 	err = rows(s.query(ctx, `SELECT body FROM `+at.table+` WHERE slice = ? AND shard = ? AND id = ?`, at.slice, at.shard, id.Append(nil)),
 		func() error { return cbor.Unmarshal(body, &record) }, &body)
@@ -102,7 +119,7 @@ func (s *Store) Finish(ctx context.Context, section store.Section, record *domai
 	if section == store.Changes {
 		return s.putRecords(ctx, section, record.Finished())
 	}
-	at := placeOf(section, record.ID)
+	at := s.placeOf(section, record.ID)
 	return s.query(ctx, `DELETE FROM jobs USING TIMESTAMP ? WHERE slice = ? AND shard = ? AND id = ?`,
 		int64(record.ID.Time)+finishedAt, at.slice, at.shard, record.ID.Append(nil)).Exec()
 }

@@ -2,7 +2,6 @@ package cqlstore
 
 import (
 	"context"
-	"slices"
 	"strconv"
 
 	"github.com/fanline/fanline/internal/domain"
@@ -11,7 +10,7 @@ import (
 
 func (s *Store) posts() documents[domain.Post] { return documents[domain.Post]{s, "posts"} }
 
-// postID is one column, so that a page's posts can be fetched with one IN.
+// postID is a post's partition key.
 func postID(k domain.PostKey) string {
 	return strconv.Itoa(len(k.Author)) + ":" + k.Author + "/" + k.ID
 }
@@ -27,7 +26,16 @@ func (s *Store) Posts(ctx context.Context, keys []domain.PostKey) ([]*domain.Pos
 
 // UpdatePost implements store.Posts.
 func (s *Store) UpdatePost(ctx context.Context, key domain.PostKey, update func(*domain.Post) *domain.Post) error {
-	post, err := s.posts().update(ctx, postID(key), update)
+	return s.putPost(ctx, key, false, update)
+}
+
+// CreatePost implements store.Posts.
+func (s *Store) CreatePost(ctx context.Context, key domain.PostKey, update func(*domain.Post) *domain.Post) error {
+	return s.putPost(ctx, key, true, update)
+}
+
+func (s *Store) putPost(ctx context.Context, key domain.PostKey, likelyNew bool, update func(*domain.Post) *domain.Post) error {
+	post, err := s.posts().update(ctx, postID(key), likelyNew, update)
 	if post == nil || err != nil {
 		return err
 	}
@@ -55,34 +63,20 @@ func (s *Store) enter(ctx context.Context, byArrival bool, e domain.FeedEntry) e
 
 // Feeds implements store.Posts.
 func (s *Store) Feeds(ctx context.Context, authors []string, span domain.Span, limit int) ([][]domain.FeedEntry, error) {
-	return lookUp(ctx, authors, func(ctx context.Context, group []string, found map[string][]domain.FeedEntry) error {
-		// The group is sorted, and its authors have one of three bounds: they sort before the span's, equal it or follow it.
-		at, equal := slices.BinarySearch(group, span.Before.Author)
-		past := at
-		if equal {
-			past++
+	stmt := `SELECT sort_time, id, answers FROM ` + inOrder("feeds", span.ByArrival) +
+		` WHERE author = ? AND (sort_time, id) < (?, ?) AND (sort_time, id) > (?, '') LIMIT ?`
+	return lookUp(ctx, authors, func(ctx context.Context, author string) (feed []domain.FeedEntry, err error) {
+		before, id := span.BoundFor(author)
+		if before <= span.After {
+			return nil, nil
 		}
-		for _, same := range [][]string{group[:at], group[at:past], group[past:]} {
-			if len(same) == 0 {
-				continue
-			}
-			before, id := span.BoundFor(same[0])
-			if before <= span.After {
-				continue
-			}
-			var e domain.FeedEntry
-			q := s.query(ctx, `SELECT author, sort_time, id, answers FROM `+inOrder("feeds", span.ByArrival)+`
-				WHERE author IN ? AND (sort_time, id) < (?, ?) AND (sort_time, id) > (?, '') PER PARTITION LIMIT ?`,
-				same, int64(before), id, int64(span.After+1), limit)
-			err := rows(q, func() error {
-				found[e.Author] = append(found[e.Author], e)
-				return nil
-			}, &e.Author, (*int64)(&e.Time), &e.ID, &e.Answers)
-			if err != nil {
-				return err
-			}
-		}
-		return nil
+		var e domain.FeedEntry
+		e.Author = author
+		err = rows(s.query(ctx, stmt, author, int64(before), id, int64(span.After+1), limit), func() error {
+			feed = append(feed, e)
+			return nil
+		}, (*int64)(&e.Time), &e.ID, &e.Answers)
+		return feed, err
 	})
 }
 
@@ -114,20 +108,15 @@ func (s *Store) PurgePosts(ctx context.Context, entries []domain.Entry) error {
 
 // MarkPulled implements store.Posts.
 func (s *Store) MarkPulled(ctx context.Context, author string) error {
-	var n int64
-	if err := one(s.query(ctx, `SELECT posts FROM pulled WHERE shard = 0 AND author = ?`, author), &n); err != nil {
-		return err
-	}
-	return s.query(ctx, `UPDATE pulled USING TIMESTAMP 1 SET posts = ? WHERE shard = 0 AND author = ?`, n+1, author).Exec()
+	return s.query(ctx, `INSERT INTO pulled (shard, author) VALUES (0, ?) USING TIMESTAMP 1`, author).Exec()
 }
 
 // Pulled implements store.Posts.
-func (s *Store) Pulled(ctx context.Context) (map[string]int64, error) {
-	pulled := map[string]int64{}
+func (s *Store) Pulled(ctx context.Context) (authors []string, err error) {
 	var author string
-	var n int64
-	return pulled, rows(s.query(ctx, `SELECT author, posts FROM pulled WHERE shard = 0`), func() error {
-		pulled[author] = n
+	err = rows(s.query(ctx, `SELECT author FROM pulled WHERE shard = 0`), func() error {
+		authors = append(authors, author)
 		return nil
-	}, &author, &n)
+	}, &author)
+	return authors, err
 }

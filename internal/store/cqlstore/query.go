@@ -14,12 +14,12 @@ import (
 )
 
 const (
-	// maxIn is ScyllaDB's cap on the keys of one IN.
+	// maxIn is ScyllaDB's cap on the keys of one IN, which is used only within a partition.
 	maxIn = 100
 	// readers is how many queries one call has in flight.
 	readers = 16
-	// wideReaders is that for queries that name up to maxIn partitions each.
-	wideReaders = 4
+	// pointReaders is that for queries of a few rows each.
+	pointReaders = 64
 	// Batches stay under Cassandra's warning threshold of 5 KiB, unless they are for one partition.
 	mixedBatchBytes = 4 << 10
 	batchStatements = 128
@@ -29,19 +29,26 @@ const (
 // query returns a statement that the driver may retry on another node, so it must be safe to repeat.
 func (s *Store) query(ctx context.Context, stmt string, args ...any) *gocql.Query {
 	s.queries.Add(1)
-	return s.session.Load().Query(stmt, args...).WithContext(ctx).WithTimestamp(int64(s.options.Clock.Now()))
+	return s.session.Load().Query(stmt, args...).WithContext(ctx).WithTimestamp(int64(s.options.Clock.Now())).Idempotent(true)
 }
 
 // rows scans each row of a query into dest and calls row. It steps over the empty pages that ScyllaDB may send.
 func rows(q *gocql.Query, row func() error, dest ...any) error {
+	_, err := pagedRows(q, row, dest...)
+	return err
+}
+
+// pagedRows is rows, and reports whether they came in several pages. Only one page is one moment's state.
+func pagedRows(q *gocql.Query, row func() error, dest ...any) (paged bool, err error) {
 	it := q.Iter()
+	paged = len(it.PageState()) > 0
 	for it.Scan(dest...) {
 		if err := row(); err != nil {
 			_ = it.Close() // the row's error is the one to report
-			return err
+			return paged, err
 		}
 	}
-	return it.Close()
+	return paged, it.Close()
 }
 
 // one scans a query's only row into dest, and leaves dest alone if there is none.
@@ -62,13 +69,37 @@ func page(q *gocql.Query, cursor []byte, size int, row func() error, dest ...any
 	return next, it.Close()
 }
 
-// lookUp answers keys, which may repeat, by calling fetch concurrently with groups that fit an IN. A key that fetch
-// does not put in found is answered with the zero V.
-func lookUp[V any](ctx context.Context, keys []string, fetch func(ctx context.Context, group []string, found map[string]V) error) ([]V, error) {
+// lookUp answers keys, which may repeat, with one query for each partition. The driver sends that to a replica, and
+// its LIMIT bounds the read. An IN over partitions would go to any node, and ScyllaDB would apply a PER PARTITION LIMIT
+// only after reading every row.
+func lookUp[K comparable, V any](ctx context.Context, keys []K, fetch func(ctx context.Context, key K) (V, error)) ([]V, error) {
+	first, values := make(map[K]int, len(keys)), make([]V, len(keys))
+	var distinct []int
+	for i, key := range keys {
+		if _, seen := first[key]; !seen {
+			first[key], distinct = i, append(distinct, i)
+		}
+	}
+	err := parallel.Each(ctx, pointReaders, distinct, func(ctx context.Context, _, i int) (err error) {
+		values[i], err = fetch(ctx, keys[i])
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i, key := range keys {
+		values[i] = values[first[key]]
+	}
+	return values, nil
+}
+
+// lookUpRows answers keys of rows in one partition, which may repeat, by calling fetch with groups that fit an IN. A key
+// that fetch does not put in found is answered with the zero V.
+func lookUpRows[V any](ctx context.Context, keys []string, fetch func(ctx context.Context, group []string, found map[string]V) error) ([]V, error) {
 	distinct := slices.Compact(slices.Sorted(slices.Values(keys)))
 	groups := slices.Collect(slices.Chunk(distinct, maxIn))
 	found := make([]map[string]V, len(groups))
-	err := parallel.Each(ctx, wideReaders, groups, func(ctx context.Context, i int, group []string) error {
+	err := parallel.Each(ctx, 4, groups, func(ctx context.Context, i int, group []string) error {
 		found[i] = make(map[string]V, len(group))
 		return fetch(ctx, group, found[i])
 	})

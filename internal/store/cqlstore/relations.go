@@ -55,11 +55,15 @@ func (s *Store) PutRelations(ctx context.Context, relations []domain.Relation) (
 
 func (s *Store) storedStates(ctx context.Context, relations []domain.Relation) ([]domain.RelationState, error) {
 	byUser := map[string][]int{}
+	stored := make([]domain.RelationState, len(relations))
 	for i, r := range relations {
-		byUser[r.User] = append(byUser[r.User], i)
+		if r.Before != nil {
+			stored[i] = *r.Before
+		} else {
+			byUser[r.User] = append(byUser[r.User], i)
+		}
 	}
-	stored, users := make([]domain.RelationState, len(relations)), slices.Collect(maps.Keys(byUser))
-	return stored, parallel.Each(ctx, readers, users, func(ctx context.Context, _ int, user string) error {
+	return stored, parallel.Each(ctx, readers, slices.Collect(maps.Keys(byUser)), func(ctx context.Context, _ int, user string) error {
 		targets := make([]string, len(byUser[user]))
 		for j, i := range byUser[user] {
 			targets[j] = relations[i].Target
@@ -87,7 +91,7 @@ func (r relationshipRow) decode() (relationship domain.Relationship, err error) 
 
 // Relationships implements store.Relations.
 func (s *Store) Relationships(ctx context.Context, user string, others []string) ([]domain.Relationship, error) {
-	return lookUp(ctx, others, func(ctx context.Context, group []string, found map[string]domain.Relationship) error {
+	return lookUpRows(ctx, others, func(ctx context.Context, group []string, found map[string]domain.Relationship) error {
 		var other string
 		var row relationshipRow
 		q := s.query(ctx, `SELECT other, follows, mutes, blocks, blocked_by FROM ties WHERE owner = ? AND other IN ?`, user, group)

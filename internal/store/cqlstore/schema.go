@@ -32,27 +32,32 @@ const (
 	feedOrder     = `sort_time DESC, id DESC`
 	windowColumns = `reader text, sort_time bigint, author text, id text,
 		horizon bigint static, resets bigint static, stale bigint static, built bigint static, follows bigint static,
-		sampling blob static, odd_sampling blob static, whole bigint static, PRIMARY KEY (reader, sort_time, author, id)`
+		sampling blob static, odd_sampling blob static, whole bigint static,
+		last_read bigint static, fed_from bigint static, rebuilt bigint static, edited bigint static, PRIMARY KEY (reader, sort_time, author, id)`
 	windowOrder = `sort_time DESC, author DESC, id DESC`
 )
 
 func tables() []table {
 	return []table{
-		{"meta", `name text PRIMARY KEY, format int, upgrading boolean, secret blob, created bigint, watermark bigint, fence bigint, damage bigint`, "", factGrace},
+		{"meta", `name text PRIMARY KEY, format int, upgrading boolean, secret blob, created bigint, upgraded bigint,
+			watermark bigint, fence bigint, damage bigint, idle_before bigint, shard_groups bigint`, "", factGrace},
 		{"posts", `id text PRIMARY KEY, revision bigint, body blob`, "", factGrace},
 		{"accounts", `id text PRIMARY KEY, revision bigint, body blob`, "", factGrace},
 		{"feeds", feedColumns, feedOrder, factGrace},
 		{"late_feeds", feedColumns, feedOrder, factGrace},
-		{"pulled", `shard tinyint, author text, posts bigint, PRIMARY KEY (shard, author)`, "", factGrace},
+		{"pulled", `shard tinyint, author text, PRIMARY KEY (shard, author)`, "", factGrace},
 		{"ties", `owner text, other text, follows blob, mutes blob, blocks blob, blocked_by blob, PRIMARY KEY (owner, other)`, "", factGrace},
 		{"lists", `owner text, kind tinyint, bucket smallint, slot blob, link blob, layout tinyint static, tracked boolean static,
 			PRIMARY KEY ((owner, kind, bucket), slot)`, "", factGrace},
-		{"splits", `kind tinyint, owner text, layout tinyint, PRIMARY KEY (kind, owner)`, "", factGrace},
+		{"splits", `kind tinyint, owner text, layout tinyint, followers_layout tinyint, PRIMARY KEY (kind, owner)`, "", factGrace},
 		{"counts", `owner text, kind tinyint, bucket smallint, n bigint, claim bigint static, PRIMARY KEY (owner, kind, bucket)`, "", factGrace},
 		{"timelines", windowColumns, windowOrder, workGrace},
 		{"late_timelines", windowColumns, windowOrder, workGrace},
 		{"damaged", `shard tinyint, reader text, marked boolean, PRIMARY KEY (shard, reader)`, "", workGrace},
-		{"outbox", recordColumns, "", workGrace},
+		{"last_reads", `shard smallint, reader text, read_at bigint, PRIMARY KEY (shard, reader)`, "", factGrace},
+		{"notices", `topic tinyint, slice bigint, id blob, body blob, PRIMARY KEY ((topic, slice), id)`, "", workGrace},
+		{"sweeps", `shard tinyint, number int, holder text, renewed bigint, mark bigint, backlog blob, PRIMARY KEY (shard, number)`, "", workGrace},
+		{"outbox", recordColumns, "", unfinishedKept},
 		{"jobs", recordColumns, "", workGrace},
 		{"checkpoints", `id blob, part int, position blob, done boolean, PRIMARY KEY (id, part)`, "", workGrace},
 	}
@@ -96,12 +101,11 @@ func Migrate(ctx context.Context, c Connection, replicationFactor int) error {
 	secret := make([]byte, 32)
 	_, _ = rand.Read(secret) // never fails
 	stamp := fmt.Sprintf(`INSERT INTO %q.meta (name, format, secret, created) VALUES ('store', ?, ?, ?) IF NOT EXISTS`, c.Keyspace)
-	clock := domain.NewClock(time.Now)
-	correction, err := askTime(session.Query(selectTime).WithContext(ctx), clock.Wall)
+	now, err := databaseTime(ctx, session)
 	if err != nil {
-		return fmt.Errorf("ask the database for the time: %w", err)
+		return err
 	}
-	created := clock.Wall().Add(correction - retireAfter)
+	created := now.Add(-retireAfter)
 	if _, err = session.Query(stamp, store.Format, secret, int64(created)).WithContext(ctx).MapScanCAS(map[string]any{}); err != nil {
 		return fmt.Errorf("stamp the keyspace with its format: %w", err)
 	}
@@ -159,7 +163,8 @@ func Drop(ctx context.Context, c Connection) error {
 	it := session.Query(`SELECT table_name FROM system_schema.tables WHERE keyspace_name = ?`, c.Keyspace).
 		Consistency(gocql.One).WithContext(ctx).Iter()
 	for it.Scan(&name) {
-		if !slices.ContainsFunc(tables(), func(t table) bool { return t.name == name }) {
+		// On tablets, ScyllaDB keeps the state of a table's conditional writes in a table beside it.
+		if !slices.ContainsFunc(tables(), func(t table) bool { return t.name == strings.TrimSuffix(name, "$paxos") }) {
 			return errors.Join(fmt.Errorf("keyspace %s holds table %s, which is not Fanline's: nothing was dropped", c.Keyspace, name), it.Close())
 		}
 	}
@@ -174,6 +179,7 @@ type meta struct {
 	upgrading bool
 	secret    []byte
 	created   domain.Micros
+	upgraded  domain.Micros
 }
 
 var errNoSchema = errors.New("has no schema: run fanline migrate")
@@ -185,7 +191,7 @@ func readMeta(ctx context.Context, session *gocql.Session, keyspace string) (m m
 		err = session.Query(stmt).WithContext(ctx).Scan(&m.format, &m.secret, &m.created)
 	}
 	if err == nil && m.format == store.Format {
-		err = session.Query(fmt.Sprintf(`SELECT upgrading FROM %q.meta WHERE name = 'store'`, keyspace)).WithContext(ctx).Scan(&m.upgrading)
+		err = session.Query(fmt.Sprintf(`SELECT upgrading, upgraded FROM %q.meta WHERE name = 'store'`, keyspace)).WithContext(ctx).Scan(&m.upgrading, &m.upgraded)
 	}
 	if err == nil && made == 0 || errors.Is(err, gocql.ErrNotFound) {
 		err = errNoSchema

@@ -10,6 +10,7 @@ package cqlstore
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -37,7 +38,9 @@ type Options struct {
 	Batching       Batching
 	// SplitAt is the number of rows above which a list is spread over buckets; 5,000 when zero.
 	SplitAt int
-	Clock   *domain.Clock
+	// GroupRate is how many changes a second one group of the outbox's shards takes before another is added; 2,000 when zero.
+	GroupRate int
+	Clock     *domain.Clock
 }
 
 const queryTimeout = 10 * time.Second
@@ -57,6 +60,7 @@ type Store struct {
 	clockOff atomic.Int64                         // how far the machine's clock is ahead, as a time.Duration
 	split    sync.Map                             // of store.List: those known to be in buckets, which is for good
 	trims    chan windowKey
+	sweeper  sweeper
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -64,7 +68,7 @@ type Store struct {
 
 // Open connects to a keyspace that Migrate has prepared.
 func Open(ctx context.Context, o Options) (*Store, error) {
-	o.SplitAt = cmp.Or(o.SplitAt, 5000)
+	o.SplitAt, o.GroupRate = cmp.Or(o.SplitAt, 5000), cmp.Or(o.GroupRate, groupRate)
 	first, found, err := o.probe(ctx)
 	if err != nil {
 		return nil, err
@@ -75,6 +79,7 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{options: o, server: found, meta: stored, trims: make(chan windowKey, 1024)}
+	s.sweeper.name = rand.Text()
 	s.shared.Store(&shared{})
 	s.failures.Store(&map[string]time.Time{})
 	session, err := s.dial()
@@ -103,7 +108,7 @@ func (s *Store) start(ctx context.Context) error {
 	if err := one(session.Query(`SELECT watermark FROM meta WHERE name = 'outbox'`).WithContext(ctx), &watermark); err != nil {
 		return err
 	}
-	_, _, corrections := session.probe(ctx, s.server.datacenter, s.options.Clock.Wall)
+	_, _, corrections := session.probe(ctx, s.options.Clock.Wall)
 	if len(corrections) == 0 {
 		correction, err := askTime(session.Query(selectTime).WithContext(ctx), s.options.Clock.Wall)
 		if err != nil {
@@ -123,15 +128,17 @@ func (s *Store) Info() store.Info {
 		name = "scylladb"
 	}
 	return store.Info{
-		Name: name, Secret: s.meta.secret, Created: s.meta.created, Shared: true,
+		Name: name, Secret: s.meta.secret, Created: s.meta.created, ReadsFrom: max(s.meta.upgraded, s.meta.created.Add(retireAfter)), Shared: true,
 		Ranges:  ranges,
 		Queries: s.queries.Load, Refused: refused,
 	}
 }
 
-// Ping implements store.Store.
-func (s *Store) Ping(ctx context.Context) error {
-	_, err := s.Watermark(ctx)
+// Ping implements store.Store. A read that has just succeeded is proof enough.
+func (s *Store) Ping(ctx context.Context) (err error) {
+	if time.Since(s.shared.Load().read) > 1400*time.Millisecond {
+		_, err = s.readShared(ctx)
+	}
 	return cmp.Or(s.clockError(), err)
 }
 
@@ -139,6 +146,7 @@ func (s *Store) Ping(ctx context.Context) error {
 func (s *Store) Close() error {
 	s.stop()
 	s.workers.Wait()
+	s.resign()
 	s.session.Load().Close()
 	return nil
 }

@@ -1,129 +1,182 @@
 package cqlstore
 
 import (
+	"cmp"
 	"context"
-	"math"
+	"errors"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/fxamacker/cbor/v2"
+
 	"github.com/fanline/fanline/internal/domain"
-	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/internal/store"
 )
 
-// maxSlices is how many slices, with all their shards, fit one IN.
-const maxSlices = maxIn / shards
+// Each group of the outbox's shards has a row with a lease, and with what its holder last found. All the rows are in one
+// partition, so a process that holds no lease learns the whole backlog from one read. The holder of the first group also
+// sweeps the tasks.
+//
+// A lease is a plain write, and the last writer holds it. Two processes may think that they do, until the next read.
+// That does no harm: an offer is safe to repeat, and a group's mark and the watermark only rise.
+const (
+	sweepLease = 4 * time.Second
+	// While there are no tasks, and always for parked jobs, one look in quietLook is enough.
+	quietLook = 5 * time.Second
+	// groupRate is the default for Options.GroupRate.
+	groupRate = 2000
+)
 
-// index returns the records of some slices from an id on, without their bodies and oldest first. It reads up to
-// limit from each partition, and keeps those that are wanted.
-func (s *Store) index(ctx context.Context, section store.Section, from domain.RecordID, width, limit int, wanted func(done bool) bool) ([]store.Pending, error) {
-	at := placeOf(section, from)
-	inSlices, inShards := make([]int64, width), make([]int8, shards)
-	for i := range inSlices {
-		inSlices[i] = at.slice + int64(i)
+// sweptGroup is a group's row.
+type sweptGroup struct {
+	holder  string
+	renewed domain.Micros
+	mark    domain.Micros // all of the group's changes up to it are finished
+	backlog store.Backlog
+}
+
+// sweeper is what a process remembers between its sweeps.
+type sweeper struct {
+	sync.Mutex
+	name string
+	held []int
+	// looked is when the tasks and the parked jobs were last listed, and found is what was there.
+	looked [store.Sections]time.Time
+	found  [store.Sections][]store.Pending
+}
+
+// Sweep implements store.Outbox.
+func (s *Store) Sweep(ctx context.Context, limit int, offer func([]store.Pending) error) (total store.Backlog, err error) {
+	s.sweeper.Lock()
+	defer s.sweeper.Unlock()
+	now := s.options.Clock.Now()
+	groups, err := s.readGroups(ctx)
+	if err != nil {
+		return total, err
 	}
-	for i := range inShards {
-		inShards[i] = int8(i)
+	if s.sweeper.held = s.claimable(groups[:s.shared.Load().groups], now); len(s.sweeper.held) > 0 {
+		err = s.sweepHeld(ctx, groups[:], now, limit, offer)
 	}
-	q := s.query(ctx, `SELECT id, lane, weight, not_before, done FROM `+at.table+` WHERE slice IN ? AND shard IN ? AND id >= ? PER PARTITION LIMIT ?`,
-		inSlices, inShards, from.Append(nil), limit)
-	var found []store.Pending
-	var p store.Pending
-	var id []byte
-	var lane int8
-	var done bool
-	err := rows(q, func() (err error) {
-		if wanted(done) {
-			p.ID, err = domain.DecodeRecordID(id)
-			p.Lane = domain.Lane(lane)
-			found = append(found, p)
+	for _, g := range groups {
+		total = total.Plus(g.backlog)
+	}
+	return total, err
+}
+
+func (s *Store) readGroups(ctx context.Context) (groups [maxGroups]sweptGroup, err error) {
+	var number int
+	var g sweptGroup
+	var backlog []byte
+	err = rows(s.query(ctx, `SELECT number, holder, renewed, mark, backlog FROM sweeps WHERE shard = 0`), func() error {
+		if groups[number] = g; len(backlog) == 0 {
+			return nil
 		}
-		return err
-	}, &id, &lane, &p.Size, (*int64)(&p.NotBefore), &done)
-	slices.SortFunc(found, func(a, b store.Pending) int { return a.ID.Compare(b.ID) })
-	return found, err
+		return cbor.Unmarshal(backlog, &groups[number].backlog)
+	}, &number, &g.holder, (*int64)(&g.renewed), (*int64)(&g.mark), &backlog)
+	return groups, err
 }
 
-func unfinished(done bool) bool { return !done }
-
-// sliceAfter returns the first id of the slice that lies n slices after from's.
-func sliceAfter(from domain.RecordID, n int) domain.RecordID {
-	return domain.RecordID{Time: (from.Time/sliceMicros + domain.Micros(n)) * sliceMicros}
-}
-
-// Pending implements store.Outbox.
-func (s *Store) Pending(ctx context.Context, section store.Section, limit int) ([]store.Pending, error) {
-	if section != store.Changes {
-		pending, err := s.index(ctx, section, domain.RecordID{}, 1, limit, unfinished)
-		return pending[:min(limit, len(pending))], err
+// claimable returns the groups that this process holds, and the lapsed one that has waited longest. Taking one at a time
+// leaves the rest to other processes.
+func (s *Store) claimable(groups []sweptGroup, now domain.Micros) (held []int) {
+	var lapsed []int
+	for i, g := range groups {
+		switch {
+		case now.Sub(g.renewed).Abs() > sweepLease:
+			lapsed = append(lapsed, i)
+		case g.holder == s.sweeper.name:
+			held = append(held, i)
+		}
 	}
-	mark, err := s.Watermark(ctx)
+	if len(lapsed) > 0 {
+		held = append(held, slices.MinFunc(lapsed, func(a, b int) int { return cmp.Compare(groups[a].backlog.AsOf, groups[b].backlog.AsOf) }))
+	}
+	return held
+}
+
+// sweepHeld sweeps this process's groups, and updates them in groups.
+func (s *Store) sweepHeld(ctx context.Context, groups []sweptGroup, now domain.Micros, limit int, offer func([]store.Pending) error) error {
+	// Read after the groups' marks, so a group that is not counted here has no change as old as any of those.
+	row, err := s.readShared(ctx)
+	if err != nil {
+		return err
+	}
+	var all []store.Pending
+	for _, number := range s.sweeper.held {
+		pending, err := s.sweepGroup(ctx, row, groups[:row.groups], number, now, limit)
+		if err != nil {
+			return err
+		}
+		all = append(all, pending...)
+	}
+	// A process that cannot reach the queue still reports, but lets its leases lapse in case another can.
+	failure := offer(all)
+	var rows partition
+	for _, number := range s.sweeper.held {
+		backlog, err := cbor.Marshal(groups[number].backlog)
+		if err != nil {
+			return err
+		}
+		rows.add(0, `UPDATE sweeps SET backlog = ? WHERE shard = 0 AND number = ?`, backlog, number)
+		if failure == nil {
+			rows.add(0, `UPDATE sweeps SET holder = ?, renewed = ? WHERE shard = 0 AND number = ?`, s.sweeper.name, int64(s.options.Clock.Now()), number)
+		}
+	}
+	return errors.Join(failure, s.write(ctx, rows))
+}
+
+func (s *Store) sweepGroup(ctx context.Context, row *shared, groups []sweptGroup, number int, now domain.Micros, limit int) ([]store.Pending, error) {
+	g := &groups[number]
+	pending, rate, err := s.scanChanges(ctx, shardsOf(number), max(g.mark, row.watermark), now, limit, func(reached domain.Micros) error {
+		g.mark = reached
+		least := slices.MinFunc(groups, func(a, b sweptGroup) int { return cmp.Compare(a.mark, b.mark) }).mark
+		writes := make([]partition, 2)
+		writes[0].add(0, `UPDATE sweeps USING TIMESTAMP 1 SET mark = ? WHERE shard = 0 AND number = ?`, int64(reached), number)
+		writes[1].add(0, `UPDATE meta USING TIMESTAMP 1 SET watermark = ? WHERE name = 'outbox'`, int64(least))
+		return s.write(ctx, writes...)
+	})
+	if err == nil && rate > s.options.GroupRate && row.groups < maxGroups && now.Add(-MaxSkew) > s.groupedFrom() {
+		err = s.setShared(ctx, "shard_groups", int64(row.groups+1))
+	}
 	if err != nil {
 		return nil, err
 	}
-	now := s.options.Clock.Now()
-	end := max(now, mark.Add(retireAfter)).Add(2 * MaxSkew)
-	var pending []store.Pending
-	for from := (domain.RecordID{Time: mark + 1}); from.Time <= end && len(pending) < limit; {
-		width := min(maxSlices, int(end/sliceMicros-from.Time/sliceMicros)+1)
-		found, err := s.index(ctx, section, from, width, math.MaxInt32, unfinished)
-		if err != nil {
+	backlog := store.Backlog{AsOf: now}.Count(store.Changes, pending)
+	if number == 0 {
+		if err := s.lookAtJobs(ctx, limit); err != nil {
 			return nil, err
 		}
-		pending, from = append(pending, found...), sliceAfter(from, width)
-		// The watermark is saved as the scan goes, so that one after a long stop need not finish to be of use.
-		reached := min(from.Time-1, now.Add(-retireAfter))
-		if len(pending) > 0 {
-			reached = min(reached, pending[0].ID.Time-1)
-		}
-		if reached > mark {
-			mark = reached
-			if err := s.query(ctx, `UPDATE meta USING TIMESTAMP 1 SET watermark = ? WHERE name = 'outbox'`, int64(mark)).Exec(); err != nil {
-				return nil, err
-			}
-		}
+		tasks := s.sweeper.found[store.Tasks]
+		pending, backlog = append(pending, tasks...), backlog.Count(store.Tasks, tasks).Count(store.Parked, s.sweeper.found[store.Parked])
 	}
-	return pending[:min(limit, len(pending))], nil
+	g.backlog = backlog
+	return pending, nil
 }
 
-// Quiet implements store.Outbox.
-func (s *Store) Quiet(ctx context.Context, watermark domain.Micros) (bool, error) {
-	width := int(s.options.Clock.Now().Add(MaxSkew)/sliceMicros-watermark/sliceMicros) + 1
-	if width < 1 || width > maxSlices {
-		return false, nil
-	}
-	all, err := s.index(ctx, store.Changes, domain.RecordID{Time: watermark + 1}, width, 1, func(bool) bool { return true })
-	return len(all) == 0, err
-}
-
-// Retained implements store.Outbox. The margin keeps a place from being honoured so close to the end of retention that
-// its records expire under the read.
-func (s *Store) Retained() domain.Micros {
-	return s.options.Clock.Now().Add(5*time.Minute - store.Retention)
-}
-
-// Finished implements store.Outbox.
-func (s *Store) Finished(ctx context.Context, from domain.RecordID, until domain.Micros, limit int) ([]*domain.Record, domain.RecordID, error) {
-	// A busy minute is read alone; a quiet stretch is crossed in wide steps, a bounded number in one call.
-	for step, width := 0, 1; step < 32 && from.Time <= until; step, width = step+1, maxSlices {
-		found, err := s.index(ctx, store.Changes, from, width, limit, func(done bool) bool { return done })
+func (s *Store) lookAtJobs(ctx context.Context, limit int) error {
+	for section := store.Tasks; section < store.Sections; section++ {
+		if time.Since(s.sweeper.looked[section]) < quietLook && (section == store.Parked || len(s.sweeper.found[section]) == 0) {
+			continue
+		}
+		found, err := s.Pending(ctx, section, limit)
 		if err != nil {
-			return nil, from, err
+			return err
 		}
-		var ids []domain.RecordID
-		for i, changes := 0, 0; i < len(found) && changes < limit && found[i].ID.Time <= until; i++ {
-			ids, changes = append(ids, found[i].ID), changes+found[i].Size
-		}
-		if len(ids) > 0 {
-			records := make([]*domain.Record, len(ids))
-			err := parallel.Each(ctx, readers, ids, func(ctx context.Context, i int, id domain.RecordID) (err error) {
-				records[i], err = s.Record(ctx, store.Changes, id)
-				return err
-			})
-			next := ids[len(ids)-1].Next()
-			return slices.DeleteFunc(records, func(r *domain.Record) bool { return r == nil }), next, err
-		}
-		from = domain.RecordID{Time: min(sliceAfter(from, width).Time, until+1)}
+		s.sweeper.found[section], s.sweeper.looked[section] = found, time.Now()
 	}
-	return nil, from, nil
+	return nil
+}
+
+// resign gives up this process's leases, so that others need not wait for them to lapse.
+func (s *Store) resign() {
+	s.sweeper.Lock()
+	defer s.sweeper.Unlock()
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	var rows partition
+	for _, number := range s.sweeper.held {
+		rows.add(0, `UPDATE sweeps SET renewed = 0 WHERE shard = 0 AND number = ?`, number)
+	}
+	_ = s.write(ctx, rows) // they lapse otherwise
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"sync"
 
 	"github.com/gocql/gocql"
 
@@ -42,7 +43,7 @@ func (s *Store) Append(ctx context.Context, batch store.Batch) error {
 	return nil
 }
 
-const headerColumns = `horizon, resets, stale, built, follows, sampling, odd_sampling, whole`
+const headerColumns = `horizon, resets, stale, built, follows, sampling, odd_sampling, whole, last_read, fed_from, rebuilt, edited`
 
 // headerRow is the static columns as they are scanned.
 type headerRow struct {
@@ -51,7 +52,10 @@ type headerRow struct {
 }
 
 func (h *headerRow) columns() []any {
-	return []any{(*int64)(&h.Horizon), &h.Resets, &h.Stale, &h.Built, &h.Follows, &h.epochs[0], &h.epochs[1], &h.Sampling.Whole}
+	return []any{
+		(*int64)(&h.Horizon), &h.Resets, &h.Stale, &h.Built, &h.Follows, &h.epochs[0], &h.epochs[1], &h.Sampling.Whole,
+		(*int64)(&h.LastRead), (*int64)(&h.FedFrom), (*int64)(&h.Rebuilt), (*int64)(&h.Edited),
+	}
 }
 
 func (h *headerRow) decode() domain.Header {
@@ -134,8 +138,19 @@ func (s *Store) Header(ctx context.Context, reader string) (domain.Header, error
 // MergeHeader implements store.Timelines.
 func (s *Store) MergeHeader(ctx context.Context, reader string, h domain.Header) error {
 	var p partition
-	p.add(0, `UPDATE timelines USING TIMESTAMP 1 SET built = ?, sampling = ?, odd_sampling = ?, whole = ? WHERE reader = ?`,
-		h.Built, encodeEpoch(h.Sampling.Epochs[0]), encodeEpoch(h.Sampling.Epochs[1]), h.Sampling.Whole, reader)
+	values := []any{gocql.UnsetValue, gocql.UnsetValue} // every row of a read repeats the cells that are set
+	for i, e := range h.Sampling.Epochs {
+		if e != (domain.Epoch{}) {
+			values[i] = encodeEpoch(e)
+		}
+	}
+	for _, n := range []int64{h.Sampling.Whole, h.Built, h.Follows, int64(h.LastRead), int64(h.FedFrom), int64(h.Rebuilt), int64(h.Edited)} {
+		if values = append(values, n); n == 0 {
+			values[len(values)-1] = gocql.UnsetValue
+		}
+	}
+	p.add(0, `UPDATE timelines USING TIMESTAMP 1 SET sampling = ?, odd_sampling = ?, whole = ?, built = ?, follows = ?,
+		last_read = ?, fed_from = ?, rebuilt = ?, edited = ? WHERE reader = ?`, append(values, reader)...)
 	if h.Horizon != 0 {
 		p.setHorizon(windowKey{"timelines", reader}, h.Horizon, h.Resets)
 	}
@@ -152,39 +167,36 @@ func (s *Store) expiry(reader string) (p partition) {
 	return p
 }
 
-// Raise implements store.Timelines. Two callers may both write n+1, but whoever reads n+1 does so after both began.
-func (s *Store) Raise(ctx context.Context, readers []string, counter store.Counter) error {
-	all, err := s.raises(ctx, readers, counter)
-	switch {
-	case err == nil:
-		return s.writeWindows(ctx, readers, all)
-	case len(readers) == 1 || ctx.Err() != nil:
-		return s.markDamaged(ctx, readers, err)
+// Outdate implements store.Timelines. Two callers may both write n+1, but whoever reads n+1 does so after both began.
+func (s *Store) Outdate(ctx context.Context, readers []string) error {
+	var mu sync.Mutex
+	var unread []string
+	var cause error
+	all, err := lookUp(ctx, readers, func(ctx context.Context, reader string) (partition, error) {
+		p, err := s.outdating(ctx, reader)
+		if err != nil {
+			mu.Lock()
+			defer mu.Unlock()
+			if unread, cause = append(unread, reader), err; len(unread) > maxDamaged {
+				return p, err
+			}
+		}
+		return p, nil
+	})
+	if err == nil && len(unread) > 0 {
+		err = s.markDamaged(ctx, unread, cause)
 	}
-	// One unreadable partition fails a whole query, so it is found by halves.
-	if err := s.Raise(ctx, readers[:len(readers)/2], counter); err != nil {
+	if err != nil {
 		return err
 	}
-	return s.Raise(ctx, readers[len(readers)/2:], counter)
+	return s.writeWindows(ctx, readers, all)
 }
 
-// raises returns the writes that raise a counter.
-func (s *Store) raises(ctx context.Context, readers []string, counter store.Counter) ([]partition, error) {
-	column := [...]string{store.StaleCounter: "stale", store.FollowsCounter: "follows"}[counter]
-	values, err := lookUp(ctx, readers, func(ctx context.Context, group []string, found map[string]int64) error {
-		var reader string
-		var n int64
-		return rows(s.query(ctx, `SELECT reader, `+column+` FROM timelines WHERE reader IN ? PER PARTITION LIMIT 1`, group), func() error {
-			found[reader] = n
-			return nil
-		}, &reader, &n)
-	})
-	if err != nil {
-		return nil, err
+// outdating returns the write that makes a window outdated.
+func (s *Store) outdating(ctx context.Context, reader string) (p partition, err error) {
+	var stale int64
+	if err = one(s.query(ctx, `SELECT stale FROM timelines WHERE reader = ? LIMIT 1`, reader), &stale); err == nil {
+		p.add(24, `UPDATE timelines USING TIMESTAMP 1 SET stale = ? WHERE reader = ?`, stale+1, reader)
 	}
-	all := make([]partition, len(readers))
-	for i, reader := range readers {
-		all[i].add(24, `UPDATE timelines USING TIMESTAMP 1 SET `+column+` = ? WHERE reader = ?`, values[i]+1, reader)
-	}
-	return all, nil
+	return p, err
 }

@@ -42,7 +42,7 @@ func (s *Store) trim(ctx context.Context, w windowKey) error {
 	dated, n := s.options.Clock.Now().Add(-MaxSkew), 0
 	var horizon domain.Micros
 	var resets int64
-	q := s.query(ctx, `SELECT sort_time, resets FROM `+w.table+` WHERE reader = ? LIMIT ?`, w.reader, s.options.TimelineLength+1)
+	q := s.query(ctx, `SELECT sort_time, resets FROM `+w.table+` WHERE reader = ? LIMIT ?`+s.server.bypassCache(), w.reader, s.options.TimelineLength+1)
 	if err := rows(q, func() error { n++; return nil }, (*int64)(&horizon), &resets); err != nil || n <= s.options.TimelineLength {
 		return err
 	}
@@ -65,7 +65,7 @@ func (s *Store) Reset(ctx context.Context, reader string) error {
 		return err
 	}
 	var p partition
-	// Stale leaps, so that it also passes what a concurrent Raise writes and a rebuild then reads.
+	// Stale leaps, so that it also passes what a concurrent Outdate writes and a rebuild then reads.
 	p.add(0, `UPDATE timelines USING TIMESTAMP 1 SET resets = ?, stale = ? WHERE reader = ?`, h.Resets+1, h.Stale+1<<20, reader)
 	p.setHorizon(windowKey{"timelines", reader}, 0, h.Resets+1)
 	p.deleteThrough(windowKey{"timelines", reader}, domain.Since(0).Before.Time, dated)

@@ -25,6 +25,9 @@ func addColumns(ctx context.Context, session *gocql.Session, keyspace string) er
 	for _, c := range [][3]string{
 		{"meta", "upgrading", "boolean"}, {"meta", "fence", "bigint"}, {"meta", "damage", "bigint"}, {"feeds", "answers", "text"},
 		{"timelines", "resets", "bigint static"}, {"timelines", "odd_sampling", "blob static"}, {"timelines", "whole", "bigint static"},
+		{"timelines", "last_read", "bigint static"}, {"timelines", "fed_from", "bigint static"}, {"timelines", "rebuilt", "bigint static"},
+		{"timelines", "edited", "bigint static"}, {"splits", "followers_layout", "tinyint"},
+		{"meta", "upgraded", "bigint"}, {"meta", "idle_before", "bigint"}, {"meta", "shard_groups", "bigint"},
 	} {
 		found, err := count(ctx, session, `SELECT count(*) FROM system_schema.columns WHERE keyspace_name = ? AND table_name = ? AND column_name = ?`, keyspace, c[0], c[1])
 		if err == nil && found == 0 {
@@ -51,13 +54,21 @@ func upgrade(ctx context.Context, c Connection, first *gocql.Session, found serv
 	defer session.Close()
 	s.session.Store(session)
 	stamp := func(upgrading bool) error {
-		_, err := s.posts().conditional(ctx, `UPDATE meta SET format = ?, upgrading = ? WHERE name = 'store' IF EXISTS`, store.Format, upgrading)
+		now, err := databaseTime(ctx, first)
+		if err == nil {
+			_, err = s.posts().conditional(ctx, `UPDATE meta SET format = ?, upgrading = ?, upgraded = ? WHERE name = 'store' IF EXISTS`,
+				store.Format, upgrading, int64(now))
+		}
 		return err
+	}
+	grace := fmt.Sprintf(`ALTER TABLE %q.outbox WITH gc_grace_seconds = %d`, c.Keyspace, int(unfinishedKept.Seconds()))
+	if err := first.Query(grace).WithContext(ctx).Exec(); err != nil {
+		return fmt.Errorf("keep the outbox's tombstones longer: %w", err)
 	}
 	if err := stamp(true); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context, []byte) ([]byte, error){s.upgradeAccounts, s.upgradePosts, s.upgradeWindows} {
+	for _, step := range []func(context.Context, []byte) ([]byte, error){s.upgradeAccounts, s.upgradePosts, s.upgradeWindows, s.upgradeSplits} {
 		for cursor, more := []byte(nil), true; more; more = len(cursor) > 0 {
 			if cursor, err = step(ctx, cursor); err != nil {
 				return fmt.Errorf("upgrade to format %d, which is safe to run again: %w", store.Format, err)
@@ -85,7 +96,7 @@ func (s *Store) upgradePosts(ctx context.Context, cursor []byte) ([]byte, error)
 	}
 	return next, parallel.Each(ctx, readers, posts, func(ctx context.Context, _ int, p *domain.Post) error {
 		if store.UpgradePost(p) != p {
-			if _, err := s.posts().update(ctx, postID(p.PostKey), store.UpgradePost); err != nil {
+			if _, err := s.posts().update(ctx, postID(p.PostKey), false, store.UpgradePost); err != nil {
 				return err
 			}
 		}
@@ -114,4 +125,16 @@ func (s *Store) upgradeWindows(ctx context.Context, cursor []byte) ([]byte, erro
 		return nil, err
 	}
 	return next, s.write(ctx, all...)
+}
+
+// upgradeSplits moves the marks of lists of followers, which had a partition of their own, beside those of follows.
+func (s *Store) upgradeSplits(ctx context.Context, cursor []byte) ([]byte, error) {
+	list := store.List{Kind: domain.Followers}
+	var layout int8
+	return page(s.query(ctx, `SELECT owner, layout FROM splits WHERE kind = ?`, int8(list.Kind)), cursor, 1000, func() error {
+		if err := s.copyLayout(ctx, list, layout); err != nil {
+			return err
+		}
+		return s.query(ctx, `DELETE FROM splits WHERE kind = ? AND owner = ?`, int8(list.Kind), list.User).Exec()
+	}, &list.User, &layout)
 }

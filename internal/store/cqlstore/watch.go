@@ -25,23 +25,27 @@ type connection struct {
 	router *router
 }
 
-// router puts nodes that have stopped answering last in line. A node that is cut off, unlike one that was killed,
+// router keeps queries in one data centre, since LOCAL_QUORUM elsewhere is another quorum. The driver's HostFilter would
+// too, but can panic when the keyspace is not in every data centre.
+//
+// It also puts nodes that have stopped answering last in line. A node that is cut off, unlike one that was killed,
 // leaves its connections open, and gocql goes on sending it queries for about a minute.
 type router struct {
 	gocql.HostSelectionPolicy
-	silent atomic.Pointer[map[string]bool] // by host id; nil when all answer
+	datacenter string
+	silent     atomic.Pointer[map[string]bool] // by host id; nil when all answer
 }
 
 // onlyHost is the key of a context value that names the one node which a query may go to.
 type onlyHost struct{}
 
 func newRouter(datacenter string) *router {
-	return &router{HostSelectionPolicy: gocql.TokenAwareHostPolicy(gocql.DCAwareRoundRobinPolicy(datacenter), gocql.ShuffleReplicas())}
+	return &router{datacenter: datacenter, HostSelectionPolicy: gocql.TokenAwareHostPolicy(gocql.DCAwareRoundRobinPolicy(datacenter), gocql.ShuffleReplicas())}
 }
 
 // Pick implements gocql.HostSelectionPolicy.
 func (r *router) Pick(q gocql.ExecutableQuery) gocql.NextHost {
-	next, silent, only := r.HostSelectionPolicy.Pick(q), r.silent.Load(), ""
+	next, silent, only := r.local(q), r.silent.Load(), ""
 	if q != nil {
 		only, _ = q.Context().Value(onlyHost{}).(string)
 	}
@@ -66,16 +70,27 @@ func (r *router) Pick(q gocql.ExecutableQuery) gocql.NextHost {
 	}
 }
 
-// probe asks every node of a data centre for the time. It reports whether the session has a connection to any, how
+func (r *router) local(q gocql.ExecutableQuery) gocql.NextHost {
+	next := r.HostSelectionPolicy.Pick(q)
+	return func() gocql.SelectedHost {
+		for {
+			if host := next(); host == nil || host.Info().DataCenter() == r.datacenter {
+				return host
+			}
+		}
+	}
+}
+
+// probe asks every node of the data centre for the time. It reports whether the session has a connection to any, how
 // many were silent, and how far wall is from each that answered.
-func (l *connection) probe(ctx context.Context, datacenter string, wall func() domain.Micros) (connected bool, quiet int, corrections []time.Duration) {
+func (l *connection) probe(ctx context.Context, wall func() domain.Micros) (connected bool, quiet int, corrections []time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	var mu sync.Mutex
 	var probes sync.WaitGroup
 	var silent *map[string]bool
-	next := l.router.HostSelectionPolicy.Pick(nil)
-	for host := next(); host != nil && host.Info().DataCenter() == datacenter; host = next() {
+	next := l.router.local(nil)
+	for host := next(); host != nil; host = next() {
 		id := host.Info().HostID()
 		probes.Go(func() {
 			correction, err := askTime(l.Query(selectTime).WithContext(context.WithValue(ctx, onlyHost{}, id)), wall)
@@ -110,7 +125,7 @@ func (s *Store) watch(ctx context.Context) {
 		case <-tick.C:
 		}
 		before := s.options.Clock.Wall().Sub(s.options.Clock.Now())
-		connected, silent, corrections := s.session.Load().probe(ctx, s.server.datacenter, s.options.Clock.Wall)
+		connected, silent, corrections := s.session.Load().probe(ctx, s.options.Clock.Wall)
 		// If the wall clock jumped meanwhile, the corrections are for the wrong one.
 		if jump := s.options.Clock.Wall().Sub(s.options.Clock.Now()) - before; len(corrections) > 0 && jump.Abs() < MaxSkew {
 			s.setClock(s.options.Clock.Now(), corrections)
@@ -137,6 +152,6 @@ func (s *Store) watch(ctx context.Context) {
 // dial opens a session on the store's keyspace, the only one in which the driver routes by token.
 func (s *Store) dial() (*connection, error) {
 	hosts := newRouter(s.server.datacenter)
-	session, err := s.options.connect(s.options.Keyspace, hosts, queryTimeout)
+	session, err := s.options.connect(s.options.Keyspace, hosts, s.server.shards, queryTimeout)
 	return &connection{session, hosts}, err
 }

@@ -84,7 +84,7 @@ func (s *Store) PurgeAccount(ctx context.Context, id string) error {
 		return err
 	}
 	return s.write(pebble.Sync, func(b *pebble.Batch) (err error) {
-		for _, space := range []byte{timelineSpace, lateTimelineSpace, countSpace} {
+		for _, space := range []byte{timelineSpace, lateTimelineSpace, countSpace, readSpace} {
 			err = errors.Join(err, b.Delete(idKey(nil, space, id), nil))
 		}
 		return err

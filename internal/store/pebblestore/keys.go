@@ -29,6 +29,7 @@ const (
 	timelineSpace     = 't' // reader → window; merged by union
 	pulledSpace       = 'u' // author
 	lateTimelineSpace = 'v' // reader → window of late posts, by arrival
+	readSpace         = 'w' // reader → when they last read
 )
 
 // idKey returns a key of ids joined by NUL. An empty last id makes it the prefix of all keys under the others.

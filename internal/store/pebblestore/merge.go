@@ -47,7 +47,7 @@ func (m *countMerger) Finish(bool) ([]byte, io.Closer, error) { return m.sum.app
 
 // A stored window is a byte that says how many of the header's words follow, those words, and handles newest first.
 const (
-	headerWords = 9
+	headerWords = 13
 	windowRoom  = 1 + 8*headerWords
 )
 
@@ -56,6 +56,7 @@ func appendHeader(dst []byte, h domain.Header) []byte {
 	all := [headerWords]uint64{
 		uint64(h.Horizon), uint64(h.Follows), uint64(h.Stale), uint64(h.Built),
 		uint64(even.Number), math.Float64bits(even.Keep), uint64(odd.Number), math.Float64bits(odd.Keep), uint64(h.Sampling.Whole),
+		uint64(h.LastRead), uint64(h.Rebuilt), uint64(h.FedFrom), uint64(h.Edited),
 	}
 	words := all[:]
 	for len(words) > 0 && words[len(words)-1] == 0 {
@@ -69,15 +70,13 @@ func appendHeader(dst []byte, h domain.Header) []byte {
 }
 
 func splitWindow(value []byte) (domain.Header, handles) {
-	if value[0] == 0 { // a delivery
-		return domain.Header{}, value[1:]
-	}
 	var w [headerWords]uint64
 	for i := range int(value[0]) {
 		w[i] = binary.BigEndian.Uint64(value[1+8*i:])
 	}
 	return domain.Header{
 		Horizon: domain.Micros(w[0]), Follows: int64(w[1]), Stale: int64(w[2]), Built: int64(w[3]),
+		LastRead: domain.Micros(w[9]), Rebuilt: domain.Micros(w[10]), FedFrom: domain.Micros(w[11]), Edited: domain.Micros(w[12]),
 		Sampling: domain.Sampling{Whole: int64(w[8]), Epochs: [2]domain.Epoch{
 			{Number: int64(w[4]), Keep: math.Float64frombits(w[5])}, {Number: int64(w[6]), Keep: math.Float64frombits(w[7])},
 		}},
@@ -107,12 +106,12 @@ func (m *windowMerger) MergeNewer(value []byte) error { return m.MergeOlder(valu
 
 // MergeOlder is quickest when value's handles are all older than those merged so far, as they nearly always are.
 func (m *windowMerger) MergeOlder(value []byte) error {
-	h, more := splitWindow(value)
-	m.header.Horizon = max(m.header.Horizon, h.Horizon)
-	m.header.Follows += h.Follows // the counters are merged as increments
-	m.header.Stale += h.Stale
-	m.header.Built = max(m.header.Built, h.Built)
-	m.header.Sampling = m.header.Sampling.Merge(h.Sampling)
+	more := handles(value[1:])
+	if value[0] != 0 { // not a delivery
+		var h domain.Header
+		h, more = splitWindow(value)
+		m.mergeHeader(h)
+	}
 	if more = more.above(m.header.Horizon); len(more) > 0 {
 		m.unite(more)
 	}
@@ -121,6 +120,16 @@ func (m *windowMerger) MergeOlder(value []byte) error {
 		m.rows = m.rows[:windowRoom+len(have.above(m.header.Horizon))]
 	}
 	return nil
+}
+
+func (m *windowMerger) mergeHeader(h domain.Header) {
+	have := m.header
+	m.header = domain.Header{
+		Stale:   have.Stale + h.Stale, // an operand holds an increment
+		Horizon: max(have.Horizon, h.Horizon), Built: max(have.Built, h.Built), Follows: max(have.Follows, h.Follows),
+		LastRead: max(have.LastRead, h.LastRead), FedFrom: max(have.FedFrom, h.FedFrom), Rebuilt: max(have.Rebuilt, h.Rebuilt),
+		Edited: max(have.Edited, h.Edited), Sampling: have.Sampling.Merge(h.Sampling),
+	}
 }
 
 func (m *windowMerger) unite(more handles) {

@@ -22,7 +22,9 @@ type meta struct {
 	// Pruned is the time below which the change feed has been dropped.
 	Pruned domain.Micros `cbor:"5,keyasint,omitempty"`
 	// Upgrading says that the store is not yet wholly in its format.
-	Upgrading bool `cbor:"6,keyasint,omitempty"`
+	Upgrading  bool          `cbor:"6,keyasint,omitempty"`
+	Upgraded   domain.Micros `cbor:"7,keyasint,omitempty"` // when it was brought to its format
+	IdleBefore domain.Micros `cbor:"8,keyasint,omitempty"` // see store.Activity
 }
 
 func (s *Store) loadMeta() error {
@@ -56,6 +58,7 @@ func (s *Store) changeMeta(change func(*meta)) error {
 	}
 	s.reserved.Store(int64(s.meta.Reserved))
 	s.pruned.Store(int64(s.meta.Pruned))
+	s.idleBefore.Store(int64(s.meta.IdleBefore))
 	return nil
 }
 

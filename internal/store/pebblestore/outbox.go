@@ -102,6 +102,16 @@ func (s *Store) Pending(_ context.Context, on store.Section, limit int) ([]store
 	return pending, nil
 }
 
+// Sweep implements store.Outbox. The one process sweeps all of it.
+func (s *Store) Sweep(ctx context.Context, limit int, offer func([]store.Pending) error) (store.Backlog, error) {
+	began := s.clock.Now()
+	pending, backlog, err := store.Unfinished(ctx, s, limit)
+	if backlog.AsOf = began; err != nil {
+		return store.Backlog{}, err
+	}
+	return backlog, offer(pending)
+}
+
 // Watermark implements store.Outbox. It is exact, because ids are handed out under the same lock.
 func (s *Store) Watermark(context.Context) (domain.Micros, error) {
 	s.sectionsMu.Lock()

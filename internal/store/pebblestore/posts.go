@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"maps"
+	"math"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/fxamacker/cbor/v2"
@@ -45,6 +45,11 @@ func (s *Store) UpdatePost(_ context.Context, key domain.PostKey, update func(*d
 	})
 }
 
+// CreatePost implements store.Posts.
+func (s *Store) CreatePost(ctx context.Context, key domain.PostKey, update func(*domain.Post) *domain.Post) error {
+	return s.UpdatePost(ctx, key, update)
+}
+
 // enter adds an entry to a feed, and names the handle by which windows will hold it.
 func enter(b *pebble.Batch, space byte, e domain.FeedEntry) error {
 	return errors.Join(b.Set(feedKey(space, e.Author, e.Time, e.ID), []byte(e.Answers), nil), b.Set(handleOf(e.Entry).key(), postKey(e.PostKey)[1:], nil))
@@ -78,7 +83,6 @@ func (s *Store) Feeds(ctx context.Context, authors []string, span domain.Span, l
 
 // HasPosts implements store.Posts.
 func (s *Store) HasPosts(context.Context) (found bool, err error) {
-	found = len(*s.pulled.Load()) > 0
 	err = s.walk([]byte{feedSpace}, []byte{feedSpace + 1}, func(_, _ []byte) (bool, error) {
 		found = true
 		return false, nil
@@ -114,29 +118,13 @@ func (s *Store) purge(space byte, entries []domain.Entry) error {
 	return err
 }
 
-// MarkPulled implements store.Posts. The numbers only tell this process's caches to reload, so they are not stored.
+// MarkPulled implements store.Posts. The write is durable with the end of the job that made it.
 func (s *Store) MarkPulled(_ context.Context, author string) error {
-	s.pulledMu.Lock()
-	defer s.pulledMu.Unlock()
-	next := maps.Clone(*s.pulled.Load())
-	if next[author] == 0 {
-		if err := s.db.Set(idKey(nil, pulledSpace, author), nil, pebble.Sync); err != nil {
-			return err
-		}
-	}
-	next[author]++
-	s.pulled.Store(&next)
-	return nil
+	return s.write(pebble.NoSync, func(b *pebble.Batch) error { return b.Set(idKey(nil, pulledSpace, author), nil, nil) })
 }
 
 // Pulled implements store.Posts.
-func (s *Store) Pulled(context.Context) (map[string]int64, error) { return *s.pulled.Load(), nil }
-
-func (s *Store) loadPulled() error {
-	pulled := map[string]int64{}
-	s.pulled.Store(&pulled)
-	return s.walk([]byte{pulledSpace}, []byte{pulledSpace + 1}, func(key, _ []byte) (bool, error) {
-		pulled[string(key[1:])] = 1
-		return true, nil
-	})
+func (s *Store) Pulled(context.Context) ([]string, error) {
+	authors, _, err := scan(s, pulledSpace, nil, math.MaxInt, func(key, _ []byte) (string, bool, error) { return string(key[1:]), true, nil })
+	return authors, err
 }

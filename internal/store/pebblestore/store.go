@@ -47,12 +47,9 @@ type Store struct {
 	// writing is held for reading by every write, and for writing to replace a key that others merge into.
 	writing sync.RWMutex
 
-	metaMu           sync.Mutex
-	meta             meta
-	reserved, pruned atomic.Int64 // as in meta, once that is synced
-
-	pulledMu sync.Mutex
-	pulled   atomic.Pointer[map[string]int64]
+	metaMu                       sync.Mutex
+	meta                         meta
+	reserved, pruned, idleBefore atomic.Int64 // as in meta, once that is synced
 
 	sectionsMu sync.Mutex
 	sections   [store.Sections]section
@@ -87,7 +84,7 @@ func Open(dir string, o Options) (*Store, error) {
 	}
 	s := &Store{db: db, clock: o.Clock}
 	s.relationCache.init()
-	for _, load := range []func() error{s.loadMeta, s.loadFlagged, s.loadPulled, s.loadSections, s.prune} {
+	for _, load := range []func() error{s.loadMeta, s.loadFlagged, s.loadSections, s.prune} {
 		if err := load(); err != nil {
 			return nil, errors.Join(fmt.Errorf("open the store in %s: %w", dir, err), db.Close())
 		}
@@ -102,7 +99,7 @@ func Open(dir string, o Options) (*Store, error) {
 // Info implements store.Store.
 func (s *Store) Info() store.Info {
 	return store.Info{
-		Name: "pebble", Secret: s.meta.Secret, Created: s.meta.Created,
+		Name: "pebble", Secret: s.meta.Secret, Created: s.meta.Created, ReadsFrom: max(s.meta.Upgraded, s.meta.Created),
 		Ranges:  1,
 		Queries: func() int64 { return 0 }, Refused: func(error) bool { return false },
 	}

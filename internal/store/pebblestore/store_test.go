@@ -87,7 +87,7 @@ func TestAKeyThatIsMergedIntoAgainAndAgainStaysQuickToRead(t *testing.T) {
 	for n := range int64(changes) {
 		state := domain.NewRelationState(domain.Follows, domain.Stamp{Version: n}, n%2 == 1, false, false)
 		_, err := s.PutRelations(t.Context(), []domain.Relation{{RelationKey: domain.RelationKey{Kind: domain.Follows, User: "r", Target: "a"}, RelationState: state}})
-		if err = errors.Join(err, s.Raise(t.Context(), []string{"r"}, store.FollowsCounter)); err != nil {
+		if err = errors.Join(err, s.MergeHeader(t.Context(), "r", domain.Header{Follows: n + 1})); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -134,8 +134,8 @@ func (s *Store) Header(ctx context.Context, reader string) (domain.Header, error
 
 // MergeHeader implements store.Timelines.
 func (s *Store) MergeHeader(_ context.Context, reader string, h domain.Header) error {
-	h.Stale, h.Follows = 0, 0
-	return s.mergeHeader(timelineSpace, reader, h)
+	h.Stale = 0
+	return errors.Join(s.mergeHeader(timelineSpace, reader, h), s.fold(idKey(nil, timelineSpace, reader)))
 }
 
 func (s *Store) mergeHeader(space byte, reader string, h domain.Header) error {
@@ -168,9 +168,9 @@ func (s *Store) RaiseFence(context.Context) error {
 	return nil
 }
 
-// Raise implements store.Timelines.
-func (s *Store) Raise(_ context.Context, readers []string, counter store.Counter) error {
-	step := appendHeader(nil, [...]domain.Header{store.StaleCounter: {Stale: 1}, store.FollowsCounter: {Follows: 1}}[counter])
+// Outdate implements store.Timelines.
+func (s *Store) Outdate(_ context.Context, readers []string) error {
+	step := appendHeader(nil, domain.Header{Stale: 1})
 	err := s.write(pebble.NoSync, func(b *pebble.Batch) (err error) {
 		for _, reader := range readers {
 			err = errors.Join(err, b.Merge(idKey(nil, timelineSpace, reader), step, nil))

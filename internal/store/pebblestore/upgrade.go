@@ -44,7 +44,7 @@ func (s *Store) upgrade() error {
 		}
 		failpoint.Pass(failpoint.Upgrading)
 	}
-	return s.changeMeta(func(m *meta) { m.Reserved, m.Upgrading = newest, false })
+	return s.changeMeta(func(m *meta) { m.Reserved, m.Upgrading, m.Upgraded = newest, false, s.clock.After(newest) })
 }
 
 func upgradeAccount(b *pebble.Batch, key, value []byte) error {

@@ -83,3 +83,16 @@ func otherSectionsAreSeparate(f fixture) {
 		equal(f, "the record afterwards", must(f.s.Record(f.Context(), section, r.ID))(f), nil)
 	}
 }
+
+func sweepOffersTheUnfinished(f fixture) {
+	record := &domain.Record{Changes: []domain.Change{{Account: &domain.Account{ID: "a"}}, {Account: &domain.Account{ID: "b"}}}}
+	f.ok(f.s.Begin(f.Context(), store.Changes, []*domain.Record{record}))
+	var offered []store.Pending
+	backlog := must(f.s.Sweep(f.Context(), 10, func(pending []store.Pending) error {
+		offered = pending
+		return nil
+	}))(f)
+	equal(f, "the offer", offered, []store.Pending{store.PendingOf(record)})
+	equal(f, "the backlog", backlog, store.Backlog{AsOf: max(backlog.AsOf, 1), Pending: 1, Size: 2, Oldest: record.ID.Time, OldestChange: record.ID.Time})
+	f.ok(f.s.Finish(f.Context(), store.Changes, record))
+}

@@ -1,6 +1,7 @@
 package storetest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -78,13 +79,20 @@ func purgedPostsLeaveNoTrace(f fixture) {
 	equal(f, "the scan", scanned, []domain.Entry{kept})
 }
 
-func pulledOnlyRises(f fixture) {
-	var last int64
+func pulledListsAnAuthorOnce(f fixture) {
 	for range 3 {
 		f.ok(f.s.MarkPulled(f.Context(), f.id("star")))
-		n := must(f.s.Pulled(f.Context()))(f)[f.id("star")]
-		equal(f, "has risen", n > last, true)
-		last = n
+		equal(f, "the pulled authors", must(f.s.Pulled(f.Context()))(f), []string{f.id("star")})
+	}
+}
+
+func createFindsAStoredPost(f fixture) {
+	key := domain.PostKey{Author: f.id("a"), ID: "p"}
+	for _, text := range []string{"first", "second"} {
+		f.ok(f.s.CreatePost(f.Context(), key, func(stored *domain.Post) *domain.Post {
+			return cmp.Or(stored, &domain.Post{PostKey: key, SortTime: 5, Text: text})
+		}))
+		equal(f, "the text", must(f.s.Posts(f.Context(), []domain.PostKey{key}))(f)[0].Text, "first")
 	}
 }
 

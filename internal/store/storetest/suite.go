@@ -23,11 +23,13 @@ func Run(t *testing.T, s store.Store) {
 		{"racing updates of a post lose nothing", racingUpdatesLoseNothing},
 		{"feeds are read in order from any position", feedsPageInOrder},
 		{"purged posts leave no trace", purgedPostsLeaveNoTrace},
-		{"the pulled set only rises", pulledOnlyRises},
+		{"the pulled set lists an author once", pulledListsAnAuthorOnce},
+		{"a create finds a stored post", createFindsAStoredPost},
+		{"last reads and the cutoff only rise", lastReadsOnlyRise},
 		{"accounts need no creating", accountsNeedNoCreating},
 		{"relations merge in any order", relationsMergeInAnyOrder},
 		{"a block is known to both sides", blockIsKnownToBothSides},
-		{"repeated look-ups of ties see every change", repeatedLookUpsSeeChanges},
+		{"repeated look-ups of relationships see every change", repeatedLookUpsSeeChanges},
 		{"favorites are listed in id order", favoritesAreInIDOrder},
 		{"a growing list keeps every member and an exact count", growingListStaysWhole},
 		{"a bulk write reports what was stored", bulkWriteReportsStored},
@@ -39,6 +41,7 @@ func Run(t *testing.T, s store.Store) {
 		{"the fence only rises", fenceOnlyRises},
 		{"late posts are listed by arrival", latePostsAreListedByArrival},
 		{"a record holds the watermark until it is finished", recordHoldsWatermark},
+		{"a sweep offers and counts what is unfinished", sweepOffersTheUnfinished},
 		{"tasks and parked jobs stay out of the change feed", otherSectionsAreSeparate},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(fixture{t, s, rand.Text()[:6]}) })

@@ -1,6 +1,7 @@
 package storetest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -80,10 +81,12 @@ func headersMerge(f fixture) {
 	} {
 		f.ok(f.s.MergeHeader(f.Context(), reader, h))
 	}
-	for _, counter := range []store.Counter{store.StaleCounter, store.FollowsCounter, store.StaleCounter} {
-		f.ok(f.s.Raise(f.Context(), []string{reader, f.id("other")}, counter))
+	for _, h := range []domain.Header{{Follows: 1, LastRead: 9, FedFrom: 4}, {LastRead: 8, FedFrom: 5, Rebuilt: 4, Edited: 3}} {
+		f.ok(f.s.MergeHeader(f.Context(), reader, h))
+		f.ok(f.s.Outdate(f.Context(), []string{reader, f.id("other")}))
 	}
 	want := domain.Header{Horizon: 200, Built: 1, Stale: 2, Follows: 1, Sampling: domain.Sampling{Epochs: [2]domain.Epoch{{Number: 2, Keep: 0.25}, {Number: 1, Keep: 0.2}}, Whole: 1}}
+	want.LastRead, want.FedFrom, want.Rebuilt, want.Edited = 9, 5, 4, 3
 	equal(f, "the header", must(f.s.Header(f.Context(), reader))(f), want)
 	for _, span := range []domain.Span{domain.Since(0), domain.Since(0).Through(500)} {
 		equal(f, "an empty window's header", must(f.s.Window(f.Context(), reader, span, 5))(f).Header, want)
@@ -107,4 +110,17 @@ func fenceOnlyRises(f fixture) {
 	before := must(f.s.Fence(f.Context()))(f)
 	f.ok(f.s.RaiseFence(f.Context()))
 	equal(f, "the fence rose", must(f.s.Fence(f.Context()))(f) > before, true)
+}
+
+func lastReadsOnlyRise(f fixture) {
+	for _, at := range []domain.Micros{5, 900, 7} {
+		f.ok(f.s.MarkRead(f.Context(), domain.LastRead{Reader: f.id("r"), At: at}))
+		f.ok(f.s.RaiseIdleBefore(f.Context(), at))
+	}
+	equal(f, "the cutoff", f.s.IdleBefore(), 900)
+	for _, want := range [][]domain.LastRead{{{Reader: f.id("r"), At: 900}}, nil} {
+		reads, _, err := f.s.ScanReads(f.Context(), nil)
+		f.ok(cmp.Or(err, f.s.PurgeAccount(f.Context(), f.id("r"))))
+		equal(f, "the last reads", reads, want)
+	}
 }

@@ -16,7 +16,7 @@ type Histogram struct{ Micros, Counts []int64 }
 type Report struct {
 	Node, Role                            string
 	At                                    domain.Micros
-	RowsWritten, RowsDropped              int64
+	RowsWritten, RowsDropped, RowsSkipped int64
 	PostsPushed, PostsPulled              int64
 	Gathers, StoreQueries                 int64
 	CPUSeconds                            float64
@@ -42,7 +42,7 @@ func (r Reporter) own() Report {
 	s := r.Stats
 	return Report{
 		Node: s.node, Role: s.role, At: domain.MicrosOf(time.Now()),
-		RowsWritten: s.RowsWritten.Load(), RowsDropped: s.RowsDropped.Load(),
+		RowsWritten: s.RowsWritten.Load(), RowsDropped: s.RowsDropped.Load(), RowsSkipped: s.RowsSkipped.Load(),
 		PostsPushed: s.PostsPushed.Load(), PostsPulled: s.PostsPulled.Load(),
 		Gathers: s.Gathers.Load(), StoreQueries: r.StoreQueries(),
 		CPUSeconds: time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds(),

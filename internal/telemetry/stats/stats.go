@@ -19,6 +19,7 @@ type Stats struct {
 	Registry *prometheus.Registry
 
 	RowsWritten, RowsDropped              atomic.Int64
+	RowsSkipped, ReadersReturned          atomic.Int64
 	PostsPushed, PostsPulled              atomic.Int64
 	Gathers, GathersRefused, Rebuilds     atomic.Int64
 	DegradedReads, WritesRefused          atomic.Int64
@@ -40,6 +41,8 @@ func New(role string) *Stats {
 	}
 	counter("timeline_rows_written_total", "Timeline rows that fan-out wrote.", &s.RowsWritten)
 	counter("timeline_rows_dropped_total", "Timeline rows that fan-out left out by sampling.", &s.RowsDropped)
+	counter("timeline_rows_skipped_total", "Timeline rows that fan-out left out because their readers were idle.", &s.RowsSkipped)
+	counter("readers_returned_total", "Idle readers who read again.", &s.ReadersReturned)
 	counter("posts_pushed_total", "Posts written into their followers' timelines.", &s.PostsPushed)
 	counter("posts_pulled_total", "Posts left to be merged in at read time.", &s.PostsPulled)
 	counter("gathers_total", "Reads that went to the followed authors' own feeds.", &s.Gathers)
