@@ -1,7 +1,11 @@
-.PHONY: bench faults mutants build dist lint-deploy test lint generate check-generated
+.PHONY: bench faults mutants build dist lint-deploy test lint generate check-generated build-scylla test-scylla scylla-mod check-scylla-mod
 
 build:
 	go build -buildvcs=true -o bin/fanline ./cmd/fanline
+
+# The same with ScyllaDB's fork of gocql, which routes by shard and by tablet.
+build-scylla:
+	go build -modfile=go.scylla.mod -buildvcs=true -o bin/fanline ./cmd/fanline
 
 # One platform only: make dist PLATFORMS=linux/amd64
 dist:
@@ -10,6 +14,10 @@ dist:
 # Narrow a run with, for example: make test ARGS='-run Import ./internal/...'
 test:
 	@scripts/test $(ARGS)
+
+# The CQL conformance suite, with the fork.
+test-scylla:
+	@scripts/test -modfile=go.scylla.mod $(ARGS) ./internal/store/cqlstore
 
 # Plants each bug of services/server/mutants_test.go and expects its race's test to fail. ARGS names some; the default
 # is all. One needs FANLINE_TEST_SCYLLA and FANLINE_TEST_REDIS.
@@ -24,7 +32,7 @@ faults:
 bench:
 	go run ./loadtest/bench $(ARGS)
 
-lint:
+lint: check-scylla-mod
 	golangci-lint run
 	go build ./...
 	cd proto && buf lint
@@ -36,6 +44,13 @@ lint-deploy:
 
 generate:
 	cd proto && buf generate && jq -f openapi.jq fanline.swagger.json >swagger.new && mv swagger.new fanline.swagger.json
+
+# Run it after any change to go.mod.
+scylla-mod:
+	@scripts/scylla-mod
+
+check-scylla-mod:
+	@scripts/scylla-mod --check
 
 check-generated:
 	@scripts/check-generated
