@@ -43,7 +43,7 @@ func (t *trial) run(ctx context.Context) (result.Run, error) {
 	if err != nil {
 		return result.Run{}, err
 	}
-	run, err := t.drive(ctx, server.Endpoint)
+	run, err := t.drive(ctx, server)
 	t.progress("cleaning up", "")
 	remains, stopErr := server.Stop()
 	if run.Disk = remains.Disk; run.Disk != nil {
@@ -84,7 +84,8 @@ func (t *trial) dialLoad(e target.Endpoint) (c *client.Client, closeIt func(), e
 	return client.Wrap(conn, o), conn.Close, nil
 }
 
-func (t *trial) drive(ctx context.Context, e target.Endpoint) (run result.Run, err error) {
+func (t *trial) drive(ctx context.Context, server *target.Server) (run result.Run, err error) {
+	e := server.Endpoint
 	control, err := e.DialControl()
 	if err != nil {
 		return run, err
@@ -102,6 +103,7 @@ func (t *trial) drive(ctx context.Context, e target.Endpoint) (run result.Run, e
 	r, err := runner.New(ctx, runner.Config{
 		Load: load, Control: control, Graph: t.graph, Population: t.population, Limits: s.Limits,
 		Seed: s.Seed, Shards: s.Shards, HeavyAbove: t.result.HeavyAbove, Progress: t.progress,
+		Partitions: server.Partitions,
 	})
 	if err != nil {
 		return run, err

@@ -101,6 +101,18 @@ func caveats(r *result.Result, arms []arm) []string {
 	note("Derived rows are over 3% from the server's count, so do not rely on the derived figures", func(_ arm, run result.Run) bool {
 		return run.Derived.Deviation > maxDeviation
 	})
+	if r.Target.Kind == "existing" && r.Target.Store != "pebble" {
+		notes = append(notes, "Partitions are not counted: the generator knows the database only of a cluster that it starts.")
+	}
+	for _, a := range arms {
+		for _, run := range a.Runs {
+			if d := run.Database; d != nil && d.Unavailable != "" {
+				if text := "Partitions are not counted: " + d.Unavailable + "."; !slices.Contains(notes, text) {
+					notes = append(notes, text)
+				}
+			}
+		}
+	}
 	return notes
 }
 

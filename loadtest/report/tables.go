@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -99,6 +100,13 @@ func workSection(arms []arm) page.Section {
 	if anyRun(func(r result.Run) bool { return r.Server.StoreQueries > 0 }) {
 		t.typical("CQL queries", number, func(r result.Run) float64 { return float64(r.Server.StoreQueries) })
 	}
+	for _, kind := range partitionKinds {
+		if anyRun(func(r result.Run) bool { return kind.of(r) != nil }) {
+			t.row("partitions "+kind.verb, func(a arm) string {
+				return kind.typical(a, func(p *result.Partitions) int64 { return p.Total })
+			})
+		}
+	}
 	t.typical("items a page", number, func(r result.Run) float64 { return r.ItemsPerPage })
 	t.typical("extra reads by probes", number, func(r result.Run) float64 { return float64(r.Probes.Reads) })
 	t.typical("drain after the load", millis, func(r result.Run) float64 { return 1000 * r.DrainSeconds })
@@ -122,10 +130,68 @@ func workSection(arms []arm) page.Section {
 	if len(arms[0].Runs) > 1 {
 		s.Note = "Percentiles merge all runs. Other figures are the median run's."
 	}
+	for _, kind := range partitionKinds {
+		if tables := kind.byTable(arms); len(tables.Rows) > 0 {
+			s.Tables = append(s.Tables, tables)
+		}
+	}
 	if errors := errorTable(arms); len(errors.Rows) > 0 {
 		s.Tables = append(s.Tables, errors)
 	}
 	return s
+}
+
+// partitionKind is the database's reads or its writes.
+type partitionKind struct {
+	verb string
+	pick func(*result.Database) *result.Partitions
+}
+
+var partitionKinds = []partitionKind{
+	{"read", func(d *result.Database) *result.Partitions { return d.Reads }},
+	{"written", func(d *result.Database) *result.Partitions { return d.Writes }},
+}
+
+func (k partitionKind) of(r result.Run) *result.Partitions {
+	if r.Database == nil {
+		return nil
+	}
+	return k.pick(r.Database)
+}
+
+// typical returns the median over the runs that have counts.
+func (k partitionKind) typical(a arm, figure func(*result.Partitions) int64) string {
+	var values []float64
+	for _, run := range a.Runs {
+		if p := k.of(run); p != nil {
+			values = append(values, float64(figure(p)))
+		}
+	}
+	if len(values) == 0 {
+		return "-"
+	}
+	slices.Sort(values)
+	return page.Count(median(values))
+}
+
+// byTable has the busiest table first.
+func (k partitionKind) byTable(arms []arm) page.Table {
+	sums := map[string]int64{}
+	for _, a := range arms {
+		for _, run := range a.Runs {
+			if p := k.of(run); p != nil {
+				for table, n := range p.ByTable {
+					sums[table] += n
+				}
+			}
+		}
+	}
+	t := newByArm("", arms)
+	t.Title = "Partitions " + k.verb + ", by table"
+	for _, table := range slices.SortedFunc(maps.Keys(sums), func(a, b string) int { return cmp.Or(cmp.Compare(sums[b], sums[a]), cmp.Compare(a, b)) }) {
+		t.row(table, func(a arm) string { return k.typical(a, func(p *result.Partitions) int64 { return p.ByTable[table] }) })
+	}
+	return t.Table
 }
 
 func verified(a arm) string {

@@ -31,6 +31,8 @@ type Measurement struct {
 	Server       Server    `json:"server"`
 	Generator    Generator `json:"generator"`
 	Derived      Derived   `json:"derived"`
+	// Database is set for a throwaway cluster.
+	Database *Database `json:"database,omitempty"`
 	// HeavyReaders are the readers who follow the most, with what reading their timelines found.
 	HeavyReaders []HeavyReader `json:"heavyReaders,omitempty"`
 	// Latency is by the time at which requests were due.
@@ -116,6 +118,20 @@ type Server struct {
 	// CPUSeconds is Fanline's own, without a CQL server's or Redis's.
 	CPUSeconds float64 `json:"cpuSeconds"`
 	Nodes      []Node  `json:"nodes"`
+}
+
+// Database is the CQL servers' work over the same time as Server, by their own counters. Each replica counts.
+type Database struct {
+	// Unavailable says why there are no counts, if so.
+	Unavailable string      `json:"unavailable,omitempty"`
+	Reads       *Partitions `json:"partitionsRead,omitempty"`
+	Writes      *Partitions `json:"partitionsWritten,omitempty"`
+}
+
+// Partitions counts partitions in all, and for each table that had any.
+type Partitions struct {
+	Total   int64            `json:"total"`
+	ByTable map[string]int64 `json:"byTable"`
 }
 
 // Node is one process's part of Server.

@@ -28,6 +28,7 @@ func (r *Runner) Measure(ctx context.Context, stage string, phase workload.Phase
 	if err != nil {
 		return m, err
 	}
+	databaseWork := r.countPartitions(ctx)
 	runtime.GC() // of what seeding left, so that it does not delay the first requests
 	cpuBefore := readCPU(ctx)
 
@@ -50,6 +51,7 @@ func (r *Runner) Measure(ctx context.Context, stage string, phase workload.Phase
 	if err != nil {
 		return m, err
 	}
+	m.Database = databaseWork()
 	after, err := r.freshStats(ctx)
 	if err != nil {
 		return m, err

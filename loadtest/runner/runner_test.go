@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"math"
 	"strings"
 	"sync"
@@ -183,5 +184,23 @@ func TestTotalsAreSubtractedNodeByNode(t *testing.T) {
 	)
 	if got.RowsWritten != 13 || got.page.Count() != 13 || got.lost != 1 {
 		t.Errorf("%+v", got)
+	}
+}
+
+func TestPartitionsAreCountedOrExplained(t *testing.T) {
+	count := func(err error, posts ...int64) *result.Database {
+		r := &Runner{Config: Config{Partitions: func(context.Context) (reads, writes map[string]int64, _ error) {
+			reads, posts = map[string]int64{"posts": posts[0], "quiet": 9}, posts[1:]
+			return reads, nil, err
+		}}}
+		return r.countPartitions(t.Context())()
+	}
+	if d := count(nil, 10, 25); d.Reads.Total != 15 || len(d.Reads.ByTable) != 1 || d.Unavailable != "" {
+		t.Errorf("%+v", d.Reads)
+	}
+	for want, d := range map[string]*result.Database{"system_views": count(errors.ErrUnsupported, 0), "went down": count(nil, 25, 10)} {
+		if d.Reads != nil || !strings.Contains(d.Unavailable, want) {
+			t.Errorf("%+v, want %q", d, want)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -82,6 +83,44 @@ func between(before, after *fanlinev1.Stats) interval {
 	}
 	sum.lost = len(earlier)
 	return sum
+}
+
+// countPartitions starts counting the database's work, and returns what ends that. A run stands without these counts.
+func (r *Runner) countPartitions(ctx context.Context) func() *result.Database {
+	if r.Partitions == nil {
+		return func() *result.Database { return nil }
+	}
+	readsBefore, writesBefore, err := r.Partitions(ctx)
+	return func() *result.Database {
+		var reads, writes map[string]int64
+		if err == nil {
+			reads, writes, err = r.Partitions(ctx)
+		}
+		switch {
+		case errors.Is(err, errors.ErrUnsupported):
+			return &result.Database{Unavailable: "the database lacks the counters in Apache Cassandra's system_views"}
+		case err != nil:
+			return &result.Database{Unavailable: err.Error()}
+		}
+		d := &result.Database{Reads: growth(readsBefore, reads), Writes: growth(writesBefore, writes)}
+		if d.Reads == nil || d.Writes == nil {
+			return &result.Database{Unavailable: "the database's counters went down, as when a node restarts"}
+		}
+		return d
+	}
+}
+
+// growth returns nil if a count has fallen.
+func growth(before, after map[string]int64) *result.Partitions {
+	p := &result.Partitions{ByTable: map[string]int64{}}
+	for table, n := range after {
+		if n -= before[table]; n < 0 {
+			return nil
+		} else if n > 0 {
+			p.ByTable[table], p.Total = n, p.Total+n
+		}
+	}
+	return p
 }
 
 // cpuClock is processor time so far, in seconds. What the platform does not report stays 0.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/fanline/fanline/loadtest/dbstats"
 	"github.com/fanline/fanline/loadtest/result"
 	"github.com/fanline/fanline/loadtest/scenario"
 )
@@ -75,7 +76,17 @@ func (c *Cluster) Start(ctx context.Context, settings scenario.Server, seed Seed
 	if err := seed(ctx, processes[0].Endpoint); err != nil {
 		return nil, abandon(err)
 	}
-	return &Server{Endpoint: processes[0].Endpoint, Stop: stop}, nil
+	return &Server{Endpoint: processes[0].Endpoint, Partitions: c.partitions(keyspace), Stop: stop}, nil
+}
+
+func (c *Cluster) partitions(keyspace string) func(context.Context) (reads, writes map[string]int64, err error) {
+	hosts := strings.Fields(strings.ReplaceAll(c.o.Scylla, ",", " "))
+	return func(ctx context.Context) (reads, writes map[string]int64, err error) {
+		if reads, err = dbstats.PartitionReads(ctx, hosts, keyspace); err == nil {
+			writes, err = dbstats.PartitionWrites(ctx, hosts, keyspace)
+		}
+		return reads, writes, err
+	}
 }
 
 // drop runs even after an interrupt. It tries again, since a database that has just been under load may time out.

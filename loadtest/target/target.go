@@ -44,6 +44,8 @@ type Target interface {
 // Server is a started target.
 type Server struct {
 	Endpoint
+	// Partitions, set for a throwaway cluster, returns the partitions read and written so far, by table.
+	Partitions func(context.Context) (reads, writes map[string]int64, err error)
 	// Stop ends a throwaway server and removes its data. It fails if the server did not last until then.
 	Stop func() (Remains, error)
 }
