@@ -107,6 +107,10 @@ func (l *experiment) prepare(ctx context.Context) (err error) {
 		if len(s.Arms) > 1 || s.Arms[0].Server != (scenario.Server{}) {
 			r.Notes = append(r.Notes, "An existing server keeps its own settings, so the load ran against those in place of the scenario's arms.")
 		}
+		if s.ActiveShare() < 1 {
+			r.Notes = append(r.Notes, "Only the active readers read, but the generator cannot make the others idle in an existing server. "+
+				"Its own --idle-after decides who gets rows, and the derived figures assume that everyone does.")
+		}
 		last := s.Arms[len(s.Arms)-1]
 		s.Arms = []scenario.Arm{{Name: "as deployed", NoCelebrityPosts: last.NoCelebrityPosts, Thresholds: last.Thresholds}}
 	}
@@ -118,8 +122,8 @@ func (l *experiment) prepare(ctx context.Context) (err error) {
 	}
 	r.HeavyAbove = cmp.Or(r.HeavyAbove, defaultHeavyAbove)
 	r.Scenario, r.Graph = *s, l.graph.Stats()
-	l.population = workload.NewPopulation(l.graph, s.Load.AuthorBias, s.Seed)
-	return nil
+	l.population, err = workload.NewPopulation(l.graph, s.Load.AuthorBias, s.Seed).WithActive(s.ActiveShare())
+	return err
 }
 
 func (l *experiment) existing() bool { return l.result.Target.Kind == "existing" }

@@ -39,6 +39,7 @@ func (t *trial) progress(stage, detail string) {
 
 func (t *trial) run(ctx context.Context) (result.Run, error) {
 	t.progress("starting", "")
+	t.arm.Server.IdleReaders = t.Scenario.ActiveShare() < 1 && !t.existing()
 	server, err := t.Target.Start(ctx, t.arm.Server, t.seed)
 	if err != nil {
 		return result.Run{}, err
@@ -103,7 +104,7 @@ func (t *trial) drive(ctx context.Context, server *target.Server) (run result.Ru
 	r, err := runner.New(ctx, runner.Config{
 		Load: load, Control: control, Graph: t.graph, Population: t.population, Limits: s.Limits,
 		Seed: s.Seed, Shards: s.Shards, HeavyAbove: t.result.HeavyAbove, Progress: t.progress,
-		Partitions: server.Partitions,
+		Partitions: server.Partitions, SkipsIdle: t.arm.Server.IdleReaders && t.arm.Server.Fanout != "classic",
 	})
 	if err != nil {
 		return run, err
@@ -136,6 +137,11 @@ func (t *trial) warmUp(ctx context.Context, r *runner.Runner) error {
 	if !t.existing() || t.repeat == 0 {
 		if err := r.AwaitCounts(ctx); err != nil {
 			return err
+		}
+		if t.arm.Server.IdleReaders {
+			if err := r.Wake(ctx); err != nil {
+				return err
+			}
 		}
 		if err := r.History(ctx, s.Load, s.History); err != nil {
 			return err

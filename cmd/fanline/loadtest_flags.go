@@ -24,6 +24,7 @@ type loadtestScenarioFlags struct {
 	Warmup        *time.Duration `group:"Scenario" placeholder:"3s" help:"How long to send load before measuring."`
 	Scale         *float64       `group:"Scenario" placeholder:"X" help:"The graph's size, as a multiple of the scenario's full size."`
 	Rate          float64        `group:"Scenario" default:"1" placeholder:"X" help:"Multiply the rates of posts, celebrities' too, reads and follows."`
+	Active        *float64       `group:"Scenario" placeholder:"SHARE" help:"The share of readers who read, such as 0.33. The others are idle."`
 	History       *int           `group:"Scenario" placeholder:"N" help:"Make this many posts before the warm-up."`
 	Seed          *uint64        `group:"Scenario" placeholder:"N" help:"The seed of the graph and the load."`
 	Arm           []string       `group:"Scenario" sep:"none" placeholder:"NAME" help:"Run only this arm. May be repeated."`
@@ -45,6 +46,7 @@ func (f loadtestScenarioFlags) scenario() (scenario.Scenario, error) {
 	s.Duration = *cmp.Or((*workload.Duration)(f.Duration), &s.Duration)
 	s.Warmup = *cmp.Or((*workload.Duration)(f.Warmup), &s.Warmup)
 	s.Scale, s.History, s.Seed = *cmp.Or(f.Scale, &s.Scale), *cmp.Or(f.History, &s.History), *cmp.Or(f.Seed, &s.Seed)
+	s.Active = cmp.Or(f.Active, s.Active)
 	s.Server.FollowLimit = cmp.Or(f.FollowLimit, s.Server.FollowLimit)
 	for _, text := range f.Threshold {
 		threshold, err := scenario.ParseThreshold(text)

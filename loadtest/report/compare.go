@@ -114,6 +114,7 @@ func compareArms(a, b arm, tally *tally) page.Table {
 	add("Fanline's CPU seconds", number, lowerIsBetter, func(r result.Run) float64 { return r.Server.CPUSeconds })
 	add("rows written", number, neither, rowsWritten)
 	add("rows dropped", number, neither, rowsDropped)
+	add("rows skipped", number, neither, rowsSkipped)
 	return t
 }
 

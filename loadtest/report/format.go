@@ -124,3 +124,5 @@ func heavyLoss(r result.Run) float64 {
 
 func rowsWritten(r result.Run) float64 { return float64(r.Server.RowsWritten) }
 func rowsDropped(r result.Run) float64 { return float64(r.Server.RowsDropped) }
+
+func rowsSkipped(r result.Run) float64 { return float64(r.Server.RowsSkipped) }

@@ -83,6 +83,10 @@ func caveats(r *result.Result, arms []arm) []string {
 			notes = append(notes, text+" (in "+strings.Join(names, "; ")+").")
 		}
 	}
+	if share := r.Scenario.ActiveShare(); share < 1 {
+		notes = append(notes, "Only "+percent(share)+" of readers were active: the rest neither read nor were watched.")
+		note("Classic fan-out writes rows for idle readers too", func(a arm, _ result.Run) bool { return a.Settings.Fanout == "classic" })
+	}
 	note("The backlog kept growing, so fan-out times would be higher in a longer run", func(_ arm, run result.Run) bool {
 		return run.FellBehind()
 	})
@@ -145,8 +149,12 @@ func methodSection(r *result.Result) page.Section {
 }
 
 func loadOf(s scenario.Scenario) string {
-	return fmt.Sprintf("%s posts, %s reads and %s follows a second for %v, after %s posts of history and %v of warm-up",
+	text := fmt.Sprintf("%s posts, %s reads and %s follows a second for %v, after %s posts of history and %v of warm-up",
 		number(s.Load.Posts), number(s.Load.Reads), number(s.Load.Follows), s.Duration, page.Count(s.History), s.Warmup)
+	if s.ActiveShare() < 1 {
+		text += ", with " + percent(s.ActiveShare()) + " of readers active"
+	}
+	return text
 }
 
 func settingsOf(s result.Settings) string {

@@ -86,7 +86,11 @@ func workSection(arms []arm) page.Section {
 	}
 	t.typical("rows written", number, rowsWritten)
 	t.typical("rows dropped", number, rowsDropped)
+	t.typical("rows skipped", number, rowsSkipped)
 	t.typical("rows written (derived)", number, func(r result.Run) float64 { return float64(r.Derived.RowsWritten) })
+	if anyRun(func(r result.Run) bool { return r.Derived.RowsSkipped > 0 }) {
+		t.typical("rows skipped (derived)", number, func(r result.Run) float64 { return float64(r.Derived.RowsSkipped) })
+	}
 	t.typical("hottest partition, rows/s (derived)", number, hottest)
 	t.row("busiest and mean shard, rows/s (derived)", func(a arm) string {
 		return number(a.typical(busiestShard)) + " and " + number(a.typical(meanShard))

@@ -102,7 +102,7 @@ func (t Timings) Errors() (errors, total int64) {
 type Probes struct {
 	// Reads are timeline reads on top of the scheduled ones.
 	Reads int64 `json:"reads"`
-	// NoReader counts sampled posts with no follower who keeps them, which have no such time.
+	// NoReader counts sampled posts with no active follower who keeps them, which have no such time.
 	NoReader int64 `json:"noReader"`
 }
 
@@ -111,6 +111,7 @@ type Server struct {
 	Seconds      float64 `json:"seconds"`
 	RowsWritten  int64   `json:"rowsWritten"`
 	RowsDropped  int64   `json:"rowsDropped"`
+	RowsSkipped  int64   `json:"rowsSkipped"`
 	PostsPushed  int64   `json:"postsPushed"`
 	PostsPulled  int64   `json:"postsPulled"`
 	Gathers      int64   `json:"gathers"`
@@ -158,7 +159,9 @@ type Derived struct {
 	Deliveries  int64 `json:"deliveries"`
 	RowsWritten int64 `json:"rowsWritten"`
 	RowsDropped int64 `json:"rowsDropped"`
-	// Deviation is how far RowsWritten is from the servers' counters, as a share of the greater.
+	// RowsSkipped are those of idle readers, which are left out before sampling.
+	RowsSkipped int64 `json:"rowsSkipped"`
+	// Deviation is how far RowsWritten or RowsSkipped is from the servers' counters, as a share of the greater.
 	Deviation float64 `json:"deviation"`
 	// HeavyReaders is how many readers are heavy; of the HeavyOffered posts pushed their way, HeavyKept were kept.
 	HeavyReaders int   `json:"heavyReaders"`

@@ -17,8 +17,8 @@ import (
 const hottestPartitions = 10
 
 // derive replays the acknowledged posts through the production rules, because the server keeps no statistic for
-// each partition. Counted is the servers' own total of rows written, to check it against.
-func (r *Runner) derive(posts []ackedPost, seconds float64, counted int64) result.Derived {
+// each partition. Counted is the servers' own totals, to check it against.
+func (r *Runner) derive(posts []ackedPost, seconds float64, counted result.Server) result.Derived {
 	g := r.Graph
 	out := result.Derived{Posts: int64(len(posts))}
 	keep := make([]float64, g.Accounts())
@@ -36,7 +36,9 @@ func (r *Runner) derive(posts []ackedPost, seconds float64, counted int64) resul
 		key := domain.PostKey{Author: g.ID(post.author), ID: post.id}
 		for _, readers := range [][]graph.Account{seeded, added} {
 			for _, a := range readers {
-				if keep[a] == 1 || sampling.Keeps(g.ID(a), key, keep[a]) {
+				if r.SkipsIdle && r.Population.Idle(a) {
+					out.RowsSkipped++
+				} else if keep[a] == 1 || sampling.Keeps(g.ID(a), key, keep[a]) {
 					written[a]++
 				} else {
 					dropped[a]++
@@ -65,6 +67,8 @@ func (r *Runner) derive(posts []ackedPost, seconds float64, counted int64) resul
 	for _, a := range busy[:min(hottestPartitions, len(busy))] {
 		out.Hottest = append(out.Hottest, result.Partition{Reader: g.ID(a), Follows: len(g.Follows(a)), RowsPerSecond: float64(written[a]) / seconds})
 	}
-	out.Deviation = math.Abs(float64(out.RowsWritten-counted)) / float64(max(1, out.RowsWritten, counted))
+	out.Deviation = max(deviation(out.RowsWritten, counted.RowsWritten), deviation(out.RowsSkipped, counted.RowsSkipped))
 	return out
 }
+
+func deviation(a, b int64) float64 { return math.Abs(float64(a-b)) / float64(max(1, a, b)) }

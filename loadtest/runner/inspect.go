@@ -24,9 +24,12 @@ const (
 // which nothing but sampling can hide.
 func (r *Runner) readHeavyReaders(ctx context.Context, posts []ackedPost) ([]result.HeavyReader, error) {
 	var readers []result.HeavyReader
-	for _, a := range r.Graph.Heaviest(heavyReadersRead) {
+	for _, a := range r.Graph.Heaviest(min(20*heavyReadersRead, r.Graph.Accounts())) {
+		if r.Population.Idle(a) { // a read would wake them for the next phase
+			continue
+		}
 		reader := result.HeavyReader{Reader: r.Graph.ID(a), Follows: len(r.Graph.Follows(a))}
-		if int64(reader.Follows) <= r.HeavyAbove {
+		if int64(reader.Follows) <= r.HeavyAbove || len(readers) == heavyReadersRead {
 			break
 		}
 		window, err := r.readWindow(ctx, reader.Reader)

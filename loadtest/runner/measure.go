@@ -98,7 +98,7 @@ func (d *drive) summarise(m *result.Measurement, served interval) {
 	m.ItemsPerPage = float64(t.items.Load()) / max(1, succeeded(scenario.TimelineRead))
 	m.Probes = result.Probes{Reads: t.probeReads.Load(), NoReader: t.noReader.Load()}
 	m.Generator.SendLag = result.NewTiming(t.sendLag.Histogram())
-	m.Derived = d.derive(t.posts, m.Seconds, served.RowsWritten)
+	m.Derived = d.derive(t.posts, m.Seconds, served.Server)
 }
 
 // invalidReasons returns the reasons not to trust a measurement.
@@ -122,6 +122,9 @@ func (r *Runner) invalidReasons(m result.Measurement, lostNodes int, failedJobs 
 	}
 	if !m.Drained {
 		add("the backlog had not drained after %v, so the slowest fan-outs are not counted", r.Limits.Drain)
+	}
+	if want := m.Derived.RowsSkipped; m.Drained && want >= 100 && m.Server.RowsSkipped < want/2 {
+		add("the server skipped %d rows of the %d meant for idle readers, so they were not idle", m.Server.RowsSkipped, want)
 	}
 	if lostNodes > 0 {
 		add("%d server nodes stopped reporting, so their work is not counted", lostNodes)

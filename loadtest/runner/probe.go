@@ -62,8 +62,8 @@ func (d *drive) watch(ctx context.Context, op workload.Op, post *fanlinev1.Post,
 	})
 }
 
-// chooseProbes picks followers at random among those who keep the post. The order of delivery is unknown, and the
-// last of n random followers is on average n/(n+1) of the way through it, so a larger fan-out gets more.
+// chooseProbes picks followers at random among the active who keep the post. The order of delivery is unknown, and
+// the last of n random followers is on average n/(n+1) of the way through it, so a larger fan-out gets more.
 func (d *drive) chooseProbes(author graph.Account, id string) []string {
 	followers := d.Graph.Followers(author)
 	want := 2
@@ -74,6 +74,9 @@ func (d *drive) chooseProbes(author graph.Account, id string) []string {
 	random := rand.New(rand.NewPCG(d.Seed, xxhash.Sum64String(id)))
 	var readers []string
 	consider := func(a graph.Account) {
+		if d.Population.Idle(a) {
+			return
+		}
 		// The margin covers follows that the server has counted and this run has not yet heard back about.
 		const margin = 8
 		follows := int64(len(d.Graph.Follows(a))) + d.follows.peak(a)

@@ -34,6 +34,8 @@ type Config struct {
 	// HeavyAbove is the follow count past which a reader counts as heavy.
 	HeavyAbove int64
 	Progress   Progress
+	// SkipsIdle says that the server writes no rows for the population's idle readers.
+	SkipsIdle bool
 	// Partitions, if set, returns the partitions that the database has read and written so far, by table.
 	Partitions func(context.Context) (reads, writes map[string]int64, err error)
 }

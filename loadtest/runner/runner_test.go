@@ -204,3 +204,28 @@ func TestPartitionsAreCountedOrExplained(t *testing.T) {
 		}
 	}
 }
+
+func TestIdleReadersAreNeverReadAndMustBeSkipped(t *testing.T) {
+	t.Parallel()
+	server := &knownServer{}
+	r := server.runner(t, graph.Spec{Accounts: 160, HeavyFollowers: []graph.Planted{{Count: 5, Degree: 160}}})
+	r.Population, _ = r.Population.WithActive(0.3)
+	r.SkipsIdle = true
+	server.before = func(_ context.Context, request any) error {
+		if read, ok := request.(*fanlinev1.GetTimelineRequest); ok && r.Population.Idle(server.accounts[read.GetUser()]) {
+			t.Errorf("%s is idle, and was read", read.GetUser())
+		}
+		return nil
+	}
+	m := measure(t, r, phaseOf(time.Second))
+	// This server skips nobody.
+	if d := m.Derived; d.RowsSkipped < d.RowsWritten || d.RowsWritten+d.RowsSkipped != m.Server.RowsWritten {
+		t.Errorf("derived %+v, counted %+v", d, m.Server)
+	}
+	if !strings.Contains(strings.Join(m.Invalid, " "), "not idle") {
+		t.Errorf("invalid: %q", m.Invalid)
+	}
+	if _, err := r.Population.WithActive(1e-12); err == nil {
+		t.Error("a population with no reader was accepted")
+	}
+}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync/atomic"
@@ -20,6 +21,8 @@ const (
 	edgesPerCall    = 5000
 	importsInFlight = 4
 	historyInFlight = 32
+	wakesInFlight   = 16
+	wakeGap         = 3500 * time.Millisecond
 )
 
 // Seed imports the graph, and waits until the server has counted it.
@@ -64,6 +67,34 @@ func (r *Runner) AwaitCounts(ctx context.Context) error {
 	r.Progress("waiting for the cached counts", refresh.String())
 	parallel.Sleep(ctx, refresh+500*time.Millisecond)
 	return ctx.Err()
+}
+
+// Wake brings back the active readers of a server in which everyone is idle. A reader's first read has the workers feed
+// them again. Their second, once every worker must have heard of the first, rebuilds their window.
+func (r *Runner) Wake(ctx context.Context) error {
+	const stage = "waking the active readers"
+	var readers []graph.Account
+	for a := range graph.Account(r.Graph.Accounts()) {
+		if len(r.Graph.Follows(a)) > 0 && !r.Population.Idle(a) {
+			readers = append(readers, a)
+		}
+	}
+	for pass, wait := range []time.Duration{0, wakeGap} {
+		parallel.Sleep(ctx, wait)
+		group, groupCtx := errgroup.WithContext(ctx)
+		group.SetLimit(wakesInFlight)
+		for i := 0; i < len(readers) && groupCtx.Err() == nil; i++ {
+			r.Progress(stage, fmt.Sprintf("%s of %s reads", humanize.Comma(int64(pass*len(readers)+i)), humanize.Comma(int64(2*len(readers)))))
+			group.Go(func() error {
+				_, err := r.Control.GetTimeline(groupCtx, &fanlinev1.GetTimelineRequest{User: r.Graph.ID(readers[i]), PageSize: 1})
+				return err
+			})
+		}
+		if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
+			return fmt.Errorf("wake the active readers: %w", err)
+		}
+	}
+	return requireDrained(ctx, r.Control, r.Limits.Drain.Std(), stage, r.Progress)
 }
 
 // History makes n posts of the mix as fast as the server takes them, and waits for their fan-out.

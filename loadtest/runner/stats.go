@@ -75,6 +75,7 @@ func between(before, after *fanlinev1.Stats) interval {
 		sum.RowsWritten += node.RowsWritten
 		sum.StoreQueries += node.StoreQueries
 		sum.RowsDropped += now.GetRowsDropped() - was.GetRowsDropped()
+		sum.RowsSkipped += now.GetRowsSkipped() - was.GetRowsSkipped()
 		sum.PostsPushed += now.GetPostsPushed() - was.GetPostsPushed()
 		sum.PostsPulled += now.GetPostsPulled() - was.GetPostsPulled()
 		sum.Gathers += now.GetGathers() - was.GetGathers()

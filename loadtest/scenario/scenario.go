@@ -25,6 +25,8 @@ type Scenario struct {
 	Scale float64      `json:"scale" yaml:"scale"`
 	Graph graph.Spec   `json:"graph" yaml:"graph"`
 	Load  workload.Mix `json:"load" yaml:"load"`
+	// Active is the share of accounts that read; all if nil. The others are idle.
+	Active *float64 `json:"active,omitempty" yaml:"active"`
 	// History is the number of posts made before the warm-up, so that reads find something.
 	History  int               `json:"history" yaml:"history"`
 	Warmup   workload.Duration `json:"warmup" yaml:"warmup"`
@@ -56,6 +58,8 @@ type Server struct {
 	FollowLimit    *int64 `json:"followLimit,omitempty" yaml:"followLimit"`
 	PullThreshold  *int64 `json:"pullThreshold,omitempty" yaml:"pullThreshold"`
 	TimelineLength *int64 `json:"timelineLength,omitempty" yaml:"timelineLength"`
+	// IdleReaders starts the server with every reader idle. It follows from Scenario.Active.
+	IdleReaders bool `json:"-" yaml:"-"`
 }
 
 // Over returns s, with base's settings wherever s has none.
@@ -94,6 +98,9 @@ func Default() Scenario {
 		},
 	}
 }
+
+// ActiveShare returns the share of accounts that read.
+func (s Scenario) ActiveShare() float64 { return *cmp.Or(s.Active, new(1.0)) }
 
 // Resolved returns the scenario as it runs: at its scale, with at least one arm, and with the shared server
 // settings moved into every arm. Resolving it again changes nothing.
@@ -135,6 +142,8 @@ func (s Scenario) Validate() error {
 		return errors.New("name must be one line of 1 to 60 bytes")
 	case !within(s.Duration) || s.Warmup != 0 && !within(s.Warmup):
 		return errors.New("duration must be over 0, warmup 0 or more, and both at most 24h")
+	case !(s.ActiveShare() > 0 && s.ActiveShare() <= 1):
+		return fmt.Errorf("active must be over 0 and at most 1, not %g", s.ActiveShare())
 	case s.History < 0:
 		return errors.New("history cannot be negative")
 	case s.Shards < 1 || s.Shards > 10_000:

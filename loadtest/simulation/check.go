@@ -40,6 +40,8 @@ func CheckAgainst(ctx context.Context, r *result.Result) (*Check, error) {
 	switch {
 	case r.GraphFile != "" || r.Target.Kind == "existing" || s.Saturate != nil || len(s.Arms) != len(r.Arms):
 		return nil, errors.New("the check needs a finished run at one rate, on a synthetic graph and throwaway servers, such as `fanline loadtest long-tail`")
+	case s.ActiveShare() < 1:
+		return nil, errors.New("the check needs a run in which every reader is active")
 	case s.Load.Posts*s.Duration.Std().Seconds() > maxPosts:
 		return nil, fmt.Errorf("the check replays at most %d posts", maxPosts)
 	}

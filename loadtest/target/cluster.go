@@ -66,6 +66,11 @@ func (c *Cluster) Start(ctx context.Context, settings scenario.Server, seed Seed
 		_, _ = stop()
 		return nil, err
 	}
+	if settings.IdleReaders {
+		if err := c.idleEveryone(ctx, settings, "--keyspace="+keyspace, "--role=all"); err != nil {
+			return nil, abandon(err)
+		}
+	}
 	for _, role := range append([]string{"api"}, slices.Repeat([]string{"worker"}, c.o.Workers)...) {
 		p, err := c.serve(ctx, append(serveFlags(settings), "--keyspace="+keyspace, "--role="+role)...)
 		if err != nil {

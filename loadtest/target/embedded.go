@@ -43,6 +43,11 @@ func (e *Embedded) Start(ctx context.Context, settings scenario.Server, seed See
 	if err := os.CopyFS(data, os.DirFS(original)); err != nil {
 		return nil, fmt.Errorf("copy the seeded data: %w", err)
 	}
+	if settings.IdleReaders {
+		if err := e.idleEveryone(ctx, settings, "--data-dir="+data); err != nil {
+			return nil, err
+		}
+	}
 	p, err := e.serve(ctx, append(serveFlags(settings), "--data-dir="+data)...)
 	if err != nil {
 		return nil, err

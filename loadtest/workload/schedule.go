@@ -1,6 +1,8 @@
 package workload
 
 import (
+	"encoding/binary"
+	"fmt"
 	"iter"
 	"math"
 	"math/rand/v2"
@@ -49,6 +51,7 @@ type Population struct {
 	seed             uint64
 	authors, targets weighted
 	readers          []graph.Account
+	idleShare        float64
 }
 
 // NewPopulation weighs the active accounts of g. Every account that follows someone reads equally often, and new
@@ -64,6 +67,27 @@ func NewPopulation(g *graph.Graph, authorBias float64, seed uint64) *Population 
 	}
 	p.targets = newWeighted(popularity)
 	return p
+}
+
+// WithActive returns the population in which only about a share of accounts read and follow. Anyone may still post.
+func (p *Population) WithActive(share float64) (*Population, error) {
+	some := *p
+	some.idleShare = 1 - share
+	if some.readers = slices.DeleteFunc(slices.Clone(p.readers), some.Idle); len(some.readers) == 0 {
+		return nil, fmt.Errorf("with a share of %g active, none of the graph's %d readers is", share, len(p.readers))
+	}
+	return &some, nil
+}
+
+// Idle reports whether an account never reads. That depends on the seed, and not on its place in the graph.
+func (p *Population) Idle(a graph.Account) bool {
+	if p.idleShare == 0 {
+		return false
+	}
+	var key [16]byte
+	binary.LittleEndian.PutUint64(key[:], p.seed)
+	binary.LittleEndian.PutUint64(key[8:], uint64(a))
+	return float64(xxhash.Sum64(key[:])>>11)/(1<<53) < p.idleShare
 }
 
 // Phase is one stretch of load. Its name begins its posts' ids, and with the seed it determines every request.
