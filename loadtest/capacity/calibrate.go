@@ -116,7 +116,7 @@ func WorkOf(m result.Measurement) Work {
 	reads, probes := m.Achieved.Reads*m.Seconds, float64(m.Probes.Reads)
 	return Work{
 		Posts: m.Achieved.Posts*m.Seconds + float64(m.Timings[scenario.DeleteAck].Count),
-		Rows:  float64(m.Server.RowsWritten), Dropped: float64(m.Server.RowsDropped),
+		Rows:  float64(m.Server.RowsWritten), Dropped: float64(m.Server.RowsDropped + m.Server.RowsSkipped),
 		Pages: reads + probes, Items: reads*m.ItemsPerPage + probes*probePage, Follows: m.Achieved.Follows * m.Seconds,
 	}
 }
@@ -217,6 +217,10 @@ func (c *Costs) calibrateDatabase(all []observation, e Evidence) {
 	operations, source := edgeOf(all, func(o observation) float64 {
 		h := History{TimelineLength: int(max(1, o.settings.TimelineLength))}
 		q := queriesOf(WorkOf(o.Measurement), Traffic{ListPages: 1}, h, c)
+		if d := o.Database; d != nil && d.Reads != nil {
+			// A small test's caches are warmer than a plan assumes, so take the reads that were counted.
+			q.reads = float64(d.Reads.Total) / float64(max(1, o.of.Target.ReplicationFactor)/2+1)
+		}
 		return q.operations(cmp.Or(o.of.Target.ReplicationFactor, e.Replicas), h, c) / o.Seconds
 	})
 	if operations == 0 || e.DatabaseVCPUs == 0 {

@@ -64,12 +64,17 @@ func (c *Costs) Saturation(w Work, cores, others float64) Figure {
 
 func (p *Plan) size(s Settings, t Traffic) Candidate {
 	w, c, graph, h := p.Workload, p.costs, p.population.Basis, p.Workload.history()
+	t = t.withActive(c.Active.Value)
 	work := t.Work(w.peak(w.PostsPerDay), w.Reads, w.peak(w.FollowsPerDay))
 	q := queriesOf(work, t, h, c)
+	rowsBasis := graph
+	if c.Active.Value < 1 {
+		rowsBasis = c.Active.Basis
+	}
 	hottest := work.Posts * t.Hottest
 	out := Candidate{
-		Settings: s, TimelineWrites: derive(work.Rows, graph),
-		DatabaseWrites: derive(q.writes+q.conditional+q.trims, graph), DatabaseReads: derive(q.reads+q.trims, graph, c.CacheHits.Basis),
+		Settings: s, TimelineWrites: derive(work.Rows, rowsBasis),
+		DatabaseWrites: derive(q.writes+q.conditional+q.trims, rowsBasis), DatabaseReads: derive(q.reads+q.trims, graph, c.CacheHits.Basis),
 		Hottest:     derive(hottest, graph),
 		HottestLoad: derive(hottest*(1+trimsPerRow(h)*trimCost(h, c))/c.Operations.Value, graph, c.Operations.Basis),
 		Sampled:     Figure{t.Sampled, graph}, SampledShare: Figure{t.Sampled / t.Readers, graph},

@@ -34,6 +34,7 @@ type Costs struct {
 
 	Operations, Read, ScannedRow, Conditional, Trim      Cost
 	CacheHits, RepostShare, AuthorsPerPost, BackfillRows Cost
+	Active                                               Cost
 
 	Pebble, CQL                     Sizes
 	DiskFill, RedisMember, RedisJob Cost
@@ -69,7 +70,8 @@ func Assume(database string, p99 time.Duration) *Costs {
 		Read:       assumed(1, "the guide prices reads and writes alike"), ScannedRow: assumed(0.02, "a guess"),
 		Conditional: assumed(4, "the rounds of Paxos"),
 		Trim:        assumed(simulation.MeasuredTrimCost, "as measured on Apache Cassandra; not on ScyllaDB"),
-		CacheHits:   assumed(0.3, "only popular entries are read twice in 1.5 s"), RepostShare: assumed(0.33, "as on Bluesky"),
+		CacheHits:   assumed(0.9, "a guess, if --cache-mib holds the posts being read"), RepostShare: assumed(0.33, "as on Bluesky"),
+		Active:         assumed(1, "the worst case: nobody is idle"),
 		AuthorsPerPost: assumed(0.5, "a guess"), BackfillRows: assumed(20, "a guess"),
 
 		Pebble: sizes(80, 150, 16, 40), CQL: sizes(180, 250, 55, 130),
@@ -102,6 +104,7 @@ func (c *Costs) List() []NamedCost {
 		{"page.cacheHits", "share of a page's facts that are cached", &c.CacheHits, 0, 1},
 		{"page.repostShare", "share of items that are reposts", &c.RepostShare, 0, 1},
 		{"page.authorsPerPost", "distinct authors for each post of a page", &c.AuthorsPerPost, 0, 1},
+		{"readers.active", "share of followers who are not idle", &c.Active, 0.001, 1},
 		{"follow.backfillRows", "rows that a new follow copies", &c.BackfillRows, 0, 1e5},
 		{"cluster.holdsTo", "load up to which the P99 target holds", &c.ClusterHoldsTo, 0.01, 1},
 		{"embedded.holdsTo", "load up to which the P99 target holds", &c.EmbeddedHoldsTo, 0.01, 1},

@@ -28,6 +28,8 @@ type Traffic struct {
 	ListPages float64
 
 	PulledAuthors, LargeAuthors, LargestPushed float64
+	// Finding the pulled authors whom the mean reader follows takes PulledReads partitions, and PulledChecks rows.
+	PulledReads, PulledChecks float64
 	// Of the posts offered to the Sampled readers, they lose the share Lost. The heaviest loses MostLost.
 	Readers, Sampled, Lost, MostLost float64
 
@@ -35,13 +37,17 @@ type Traffic struct {
 	PageItems, RowsKept, FullRows float64
 }
 
-// These mirror package cqlstore.
+// These mirror packages cqlstore and timeline.
 const (
 	listPage    = 2500
 	listSplitAt = 5000
 	listBuckets = 256
 	listRanges  = 16
 	maxIn       = 100
+	groupRate   = 2000
+	groupShards = 8
+	fewAuthors  = 100
+	followsPage = 2000
 )
 
 // Traffic applies the production rules for sampling and strategy to every reader and author.
@@ -85,6 +91,12 @@ func (p *Population) traffic(all []readers, s Settings, h History) Traffic {
 			continue
 		}
 		t.Readers += r.count
+		checks, perRead := t.PulledAuthors, float64(maxIn)
+		if checks > max(fewAuthors, r.follows/4) {
+			checks, perRead = r.follows, followsPage
+		}
+		t.PulledChecks += r.count * checks
+		t.PulledReads += r.count * math.Ceil(checks/perRead)
 		t.PageItems += r.count * min(float64(h.PageSize), rows+h.Posts*r.pulled*keep)
 		if keep < 1 {
 			// Pulled posts are sampled too, as they are read.
@@ -94,8 +106,17 @@ func (p *Population) traffic(all []readers, s Settings, h History) Traffic {
 		}
 	}
 	t.PageItems /= t.Readers
+	t.PulledChecks /= t.Readers
+	t.PulledReads /= t.Readers
 	if offered > 0 {
 		t.Lost /= offered
 	}
+	return t
+}
+
+// withActive leaves out the rows of all but a share of readers. The idle keep the windows that they had, and the busiest
+// reader and the largest account's followers may all be active, so those figures stand.
+func (t Traffic) withActive(share float64) Traffic {
+	t.Rows, t.Dropped = t.Rows*share, t.Dropped+t.Rows*(1-share)
 	return t
 }

@@ -1,9 +1,8 @@
 package capacity
 
-import "math"
-
 // Work counts what Fanline does, in a second or in a run. Posts include reposts and deletes, and Follows unfollows.
 type Work struct {
+	// Dropped are the followers who are listed and get no row: by sampling, or because they are idle.
 	Posts, Rows, Dropped, Pages, Items, Follows float64
 	// Lookups are checks of whether a reader follows a pulled author.
 	Lookups float64
@@ -13,7 +12,7 @@ type Work struct {
 func (t Traffic) Work(posts, pages, follows float64) Work {
 	return Work{
 		Posts: posts, Rows: posts * t.Rows, Dropped: posts * t.Dropped,
-		Pages: pages, Items: pages * t.PageItems, Follows: follows, Lookups: pages * t.PulledAuthors,
+		Pages: pages, Items: pages * t.PageItems, Follows: follows, Lookups: pages * t.PulledChecks,
 	}
 }
 
@@ -48,7 +47,7 @@ func (c CPU) Seconds(w Work) Figure {
 
 // queries is what a cluster asks of its database, before replication.
 type queries struct {
-	// reads and writes are of one partition each: an IN over 60 posts is 60 reads. Scanned is the rows that reads cross.
+	// reads and writes are of one partition each: fetching 60 posts is 60 reads. Scanned is the rows that reads cross.
 	reads, scanned, writes float64
 	conditional, trims     float64
 }
@@ -56,27 +55,33 @@ type queries struct {
 // queriesOf follows the calls of packages changes, fanout and timeline into cqlstore.
 func queriesOf(w Work, t Traffic, h History, c *Costs) (q queries) {
 	// The API records a post, checks its author, reads it, creates it, and adds it to its feed and its author's timeline.
-	// A worker reads the record, the author and the post, lists the followers, and finishes the record.
-	q.reads = w.Posts * (2 + 3 + t.ListPages)
+	// The job carries what its worker needs, who lists the followers and finishes the record.
+	q.reads = w.Posts * (2 + t.ListPages)
 	q.writes, q.conditional = w.Posts*(3+1)+w.Rows, w.Posts
 	q.scanned = w.Rows + w.Dropped
 	// Each range of a shared post reads the record, the post and twice the checkpoints, and saves two. A pulled post
-	// reads and raises its author's mark.
+	// reads and raises its author's mark, and is announced.
 	q.reads += w.Posts * (t.Shared*listRanges*4 + t.Pulled)
-	q.writes += w.Posts * (t.Shared*(1+listRanges*2) + t.Pulled)
+	q.writes += w.Posts * (t.Shared*(1+listRanges*2) + 2*t.Pulled)
 
 	// A page reads a window a quarter longer than itself, and the reader's relations with its authors. Posts, reposted
-	// originals and accounts come from a cache that lasts 1.5 s, as does which pulled authors the reader follows.
+	// originals and accounts are cached until they change or are evicted, as is which pulled authors the reader follows.
 	candidates, miss := 1.25*w.Items, 1-c.CacheHits.Value
 	posts := candidates * (1 + c.RepostShare.Value)
-	q.reads += w.Pages*(2+miss*math.Ceil(t.PulledAuthors/maxIn)) + miss*(posts*(1+c.AuthorsPerPost.Value)+w.Pages)
+	q.reads += w.Pages*(2+miss*t.PulledReads) + miss*(posts*(1+c.AuthorsPerPost.Value)+w.Pages)
 	q.scanned += candidates + posts*c.AuthorsPerPost.Value + miss*w.Lookups
 
-	// A follow has a record, a relation and two list rows, checks both accounts twice, backfills, and recounts two lists.
+	// A follow has a record, a relation and two list rows, checks both accounts, backfills, and recounts two lists.
 	backfill := w.Follows * c.BackfillRows.Value
-	q.reads += w.Follows * 15
+	q.reads += w.Follows * 9
 	q.writes += w.Follows*8 + backfill
 	q.scanned += backfill
+
+	// Each second, one process sweeps each group of the outbox's shards, and the groups grow with the changes.
+	changes := w.Posts + w.Follows
+	q.reads += changes / groupRate * (groupShards + 2)
+	q.writes += changes / groupRate * 3
+	q.scanned += changes
 
 	q.trims = (w.Rows + w.Posts + backfill) * trimsPerRow(h)
 	return q
