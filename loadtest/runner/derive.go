@@ -36,11 +36,12 @@ func (r *Runner) derive(posts []ackedPost, seconds float64, counted result.Serve
 		key := domain.PostKey{Author: g.ID(post.author), ID: post.id}
 		for _, readers := range [][]graph.Account{seeded, added} {
 			for _, a := range readers {
-				if r.SkipsIdle && r.Population.Idle(a) {
+				switch {
+				case r.SkipsIdle && r.Population.Idle(a):
 					out.RowsSkipped++
-				} else if keep[a] == 1 || sampling.Keeps(g.ID(a), key, keep[a]) {
+				case keep[a] == 1 || sampling.Keeps(g.ID(a), key, keep[a]):
 					written[a]++
-				} else {
+				default:
 					dropped[a]++
 				}
 			}
