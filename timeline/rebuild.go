@@ -49,16 +49,20 @@ func (s *Service) rebuild(ctx context.Context, reader string, maxFollows int) er
 	if s.config.Activity.Idle(header) {
 		return s.putOff(ctx, reader)
 	}
-	next := domain.Header{Built: header.Stale}
-	if s.config.Activity.CanFill(header) {
-		next.Rebuilt = header.FedFrom
-	}
+	fills := s.config.Activity.CanFill(header)
 	refill, err := s.config.Sampling.Rebuild(ctx, reader, header)
 	if err != nil {
 		return err
 	}
-	g := s.windowGatherer(reader, header, refill.Keep)
-	if err := g.add(ctx, []store.Member{exempt(reader)}); err != nil {
+	g, late := s.windowGatherer(reader, header, refill.Keep), s.windowGatherer(reader, header, refill.Keep)
+	late.span = domain.ArrivedSince(0)
+	add := func(authors []store.Member) error {
+		if err := g.add(ctx, authors); err != nil || !fills {
+			return err
+		}
+		return late.add(ctx, authors)
+	}
+	if err := add([]store.Member{exempt(reader)}); err != nil {
 		return err
 	}
 	for page, err := range s.follows(ctx, reader) {
@@ -68,18 +72,33 @@ func (s *Service) rebuild(ctx context.Context, reader string, maxFollows int) er
 		if maxFollows -= len(page); maxFollows < 0 {
 			return errTooManyFollows
 		}
-		if err := g.add(ctx, page); err != nil {
+		if err := add(page); err != nil {
 			return err
 		}
 	}
 	s.config.Stats.Rebuilds.Add(1)
-	next.Sampling = refill.End(g.dropped)
+	next := domain.Header{Built: header.Stale, Sampling: refill.End(g.dropped || late.dropped)}
+	if fills {
+		if err := s.storeLate(ctx, late); err != nil {
+			return fmt.Errorf("write gathered rows by arrival: %w", err)
+		}
+		next.Rebuilt = header.FedFrom
+	}
 	return s.storeGathered(ctx, g, next, header.Resets)
 }
 
-// putOff has an idle reader's window rebuilt after their return, in place of writing rows now.
-func (s *Service) putOff(ctx context.Context, reader string) error {
-	return domain.Wrap("mark a timeline outdated", s.store.Outdate(ctx, []string{reader}))
+// storeLate puts back the late posts that a reader missed while idle. If they are more than a window holds, a refresh
+// from before now finds them in the feeds.
+func (s *Service) storeLate(ctx context.Context, late *gatherer) error {
+	switch len(late.top) {
+	case 0:
+		return nil
+	case late.want:
+		return s.store.ExpireLate(ctx, late.reader)
+	}
+	batch := store.BatchFor(late.reader, late.top...)
+	batch.ByArrival = true
+	return s.store.Append(ctx, batch)
 }
 
 // roomyHeader reads a header, after resetting a window that is depleted, since a rebuild cannot fill in below a horizon.
@@ -154,6 +173,9 @@ func (s *Service) storeGathered(ctx context.Context, g *gatherer, next domain.He
 		if err := s.store.Append(ctx, store.BatchFor(g.reader, rows...)); err != nil {
 			return fmt.Errorf("write gathered rows: %w", err)
 		}
+	}
+	if next == (domain.Header{}) {
+		return nil
 	}
 	if err := s.store.MergeHeader(ctx, g.reader, next); err != nil {
 		return fmt.Errorf("write a timeline's header: %w", err)

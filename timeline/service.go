@@ -42,6 +42,8 @@ type Store interface {
 	Header(ctx context.Context, reader string) (domain.Header, error)
 	MergeHeader(ctx context.Context, reader string, h domain.Header) error
 	Outdate(ctx context.Context, readers []string) error
+	ExpireLate(ctx context.Context, reader string) error
+	PurgeAccount(ctx context.Context, id string) error
 	Reset(ctx context.Context, reader string) error
 	Watermark(ctx context.Context) (domain.Micros, error)
 	Info() store.Info

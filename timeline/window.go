@@ -65,29 +65,13 @@ func (w *window) open(ctx context.Context, span domain.Span, want int) (store.Wi
 		return w.trust(rows), nil
 	}
 	if rows.Outdated() || w.config.Activity.CanFill(rows.Header) || w.config.Sampling.DueToRise(ctx, w.reader, rows.Header) {
-		if err := w.renew(ctx, rows.Header); err != nil && rows.Outdated() { // sparse rows can wait, and a gap is gathered
+		if err := w.renew(ctx, rows.Header); err != nil && rows.Outdated() && !activity.HasGap(rows.Header) {
+			// Sparse rows can wait, and a reader who has returned is served by a gather.
 			return rows, err
 		}
 		return w.read(ctx, span, want)
 	}
 	return w.trust(rows), nil
-}
-
-// recordRead reports whether the reader was idle. If the read cannot be recorded they stay so, and the next tries again.
-func (w *window) recordRead(ctx context.Context, rows *store.Window) (wasIdle bool) {
-	if w.idle = w.config.Activity.Idle(rows.Header); w.query.Inspect || rows.Degraded || w.view.stale {
-		return w.idle
-	}
-	header, err := w.config.Activity.Read(ctx, w.reader, rows.Header)
-	if err != nil {
-		w.config.Log.DebugContext(ctx, "a read was not recorded", "error", err)
-		return w.idle
-	}
-	if wasIdle = header.FedFrom > rows.FedFrom; wasIdle {
-		w.config.Stats.ReadersReturned.Add(1)
-	}
-	rows.Header, w.idle, w.fedFrom = header, false, header.FedFrom
-	return wasIdle
 }
 
 func (w *window) read(ctx context.Context, span domain.Span, want int) (store.Window, error) {
@@ -96,7 +80,9 @@ func (w *window) read(ctx context.Context, span domain.Span, want int) (store.Wi
 		return rows, fmt.Errorf("read a timeline: %w", err)
 	}
 	if span.ByArrival && !rows.Damaged {
-		rows = above(rows, w.fedFrom) // a rebuild does not put back the late posts that an idle reader missed
+		if activity.HasGap(w.header) {
+			rows = above(rows, w.fedFrom)
+		}
 		w.lateHorizon, w.degraded = rows.Horizon, w.degraded || rows.Degraded
 		return rows, nil
 	}
@@ -131,12 +117,6 @@ func (w *window) trust(rows store.Window) store.Window {
 		w.gatherAll = true
 	}
 	return rows
-}
-
-// returning reports whether the read must make up for posts that its reader missed while idle. Then it gathers from all
-// their follows, however many, and waits its turn rather than be refused.
-func (w *window) returning() bool {
-	return w.idle || activity.HasGap(w.header) || w.at.Since != nil && w.at.Since.Watermark < w.fedFrom
 }
 
 // renew rebuilds the window now, or asks the workers to if the reader follows too many accounts for that.

@@ -73,15 +73,17 @@ func (t *Tracker) Idle(header domain.Header) bool {
 	return max(header.LastRead, t.readsFrom) < t.store.IdleBefore()
 }
 
+// Due reports whether a read by the reader with this header must be recorded.
+func (t *Tracker) Due(header domain.Header) bool {
+	return t.Clock.Now().Sub(max(header.LastRead, t.readsFrom)) >= t.precision() || t.Idle(header)
+}
+
 // recordTimeout keeps a database that takes no writes from holding up reads.
 const recordTimeout = time.Second
 
-// Read records that a reader is reading, if that is due, and returns their header as it is afterwards.
+// Read records that a reader is reading, and returns their header as it is afterwards.
 func (t *Tracker) Read(ctx context.Context, reader string, header domain.Header) (domain.Header, error) {
 	read := domain.LastRead{Reader: reader, At: t.Clock.Now()}
-	if read.At.Sub(max(header.LastRead, t.readsFrom)) < t.precision() && !t.Idle(header) {
-		return header, nil
-	}
 	ctx, cancel := context.WithTimeout(ctx, recordTimeout)
 	defer cancel()
 	if err := t.announce(ctx, read); err != nil {

@@ -136,7 +136,10 @@ func play(t *testing.T, seed uint64, bug string) (skipped, fed, lost int) {
 					w.mu.Unlock()
 					_, _ = api.Watermark(ctx)
 					header, _ := s.Header(ctx, "r")
-					header, err := reader.Read(ctx, "r", header)
+					var err error
+					if reader.Due(header) {
+						header, err = reader.Read(ctx, "r", header)
+					}
 					w.mu.Lock()
 					if err == nil && header.FedFrom < owed {
 						lost++

@@ -45,10 +45,14 @@ func (s *Service) RunErasure(ctx context.Context, job *outbox.Job) error {
 		if err := s.store.PurgeAccount(ctx, id); err != nil {
 			return fmt.Errorf("purge an account: %w", err)
 		}
-		return domain.Wrap("mark an account erased", s.store.UpdateAccount(ctx, id, func(account domain.Account) domain.Account {
+		err := s.store.UpdateAccount(ctx, id, func(account domain.Account) domain.Account {
 			account.State = domain.Erased
 			return account
-		}))
+		})
+		if err = cmp.Or(err, s.changed(ctx, domain.Notice{Accounts: []string{id}})); err != nil {
+			return fmt.Errorf("mark an account erased: %w", err)
+		}
+		return domain.Wrap("purge an account", s.store.PurgeAccount(ctx, id)) // of a read that was being recorded meanwhile
 	})
 }
 

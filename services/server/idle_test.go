@@ -10,7 +10,7 @@ import (
 )
 
 func idleStories() []story {
-	return []story{anIdleReaderGetsNoRowsAndMissesNothing, aPostThatSkipsAReaderAsTheyReturnIsFound}
+	return []story{anIdleReaderGetsNoRowsAndMissesNothing, aPostThatSkipsAReaderAsTheyReturnIsFound, anErasedReadersReadIsNotRecorded}
 }
 
 const storyIdleAfter = time.Second
@@ -58,6 +58,7 @@ func anIdleReaderGetsNoRowsAndMissesNothing(s *scene) {
 
 	// From here on nobody falls idle, but the cutoff stands.
 	s.start(func(c *server.Config) { c.TimelineLength, c.PullThreshold, c.FollowLimit = 800, 0, 0 })
+	old := *p
 	p.gets(50, "p5 p4 p3 p2 late")
 	page := s.page("u1", 50, "")
 	wantEqual(s, "the first page", fmt.Sprint(shownIn(page), page.GetBuilding(), page.GetTruncated()), fmt.Sprint("p5 p4 p3 p2 p1 late", false, false))
@@ -67,6 +68,9 @@ func anIdleReaderGetsNoRowsAndMissesNothing(s *scene) {
 		s.sees("u1", "p5 p4 p3 p2 p1 late")
 		return s.metric("gathers") == gathers
 	})
+	gathers := s.metric("gathers")
+	old.gets(50, "p5 p4 p3 p2 late")
+	wantEqual(s, "gathers for the old token", s.metric("gathers"), gathers)
 	s.post("a", "p6")
 	s.drain()
 	wantEqual(s, "rows written after the return", s.metric("timeline_rows_written"), 1)
@@ -90,4 +94,15 @@ func aPostThatSkipsAReaderAsTheyReturnIsFound(s *scene) {
 		return header.FedFrom != 0 && header.Rebuilt == header.FedFrom
 	})
 	s.sees("u1", countdown(6, 1))
+}
+
+func anErasedReadersReadIsNotRecorded(s *scene) {
+	s.startWithIdling()
+	s.follow("gone", "a")
+	s.ok("DELETE /v1/users/~gone", "")
+	s.fallIdle()
+	s.rebuild("gone")
+	s.sees("gone", "")
+	wantEqual(s, "the header", tried(s.raw().Header(s.Context(), s.id("gone"))).in(s), domain.Header{})
+	wantEqual(s, "readers who returned", s.metric("readers_returned"), 0)
 }

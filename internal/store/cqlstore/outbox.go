@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
@@ -23,8 +24,8 @@ const (
 	groupShards = 8
 	maxGroups   = 16
 
-	// unfinishedKept is how long an unfinished change is kept. Its tombstones are kept as long, so a replica that missed
-	// the overwrite cannot bring a post's text back.
+	// unfinishedKept is how long an unfinished record of posts is kept. Tombstones are kept as long, so a replica that
+	// missed the overwrite cannot bring a post's text back. Other records hold no text, and wait for good.
 	unfinishedKept = 30 * 24 * time.Hour
 
 	// beginTimeout is how long after its id was taken a record may land and still be acknowledged.
@@ -66,7 +67,7 @@ func (s *Store) putRecords(ctx context.Context, section store.Section, records .
 		step, ttl := min(r.Failures, finishedAt-1), time.Duration(0)
 		if r.Done {
 			step, ttl = finishedAt, store.Retention
-		} else if section == store.Changes {
+		} else if section == store.Changes && !slices.ContainsFunc(r.Changes, func(c domain.Change) bool { return c.Post == nil }) {
 			ttl = unfinishedKept
 		}
 		at := s.placeOf(section, r.ID)

@@ -93,12 +93,8 @@ func (s *Store) Pending(ctx context.Context, section store.Section, limit int) (
 // them. It calls advance each time it finds that all up to a later time are finished, so that a scan after a long stop
 // need not end to be of use. now must have been taken before the number of groups was read.
 func (s *Store) scanChanges(ctx context.Context, shards shardRange, mark, now domain.Micros, limit int, advance func(domain.Micros) error) (pending []store.Pending, rate int, err error) {
-	if kept := now.Add(time.Hour - unfinishedKept); mark < kept {
-		// Changes that were never finished may have expired. Their facts are stored, so a rebuild makes up for them.
-		if err := s.Begin(ctx, store.Tasks, []*domain.Record{{Task: &domain.Task{RebuildAll: true}}}); err != nil {
-			return nil, 0, err
-		}
-		mark = kept
+	if err := s.makeUpForExpired(ctx, mark, now); err != nil {
+		return nil, 0, err
 	}
 	end := max(now, mark.Add(retireAfter)).Add(2 * MaxSkew)
 	for from := (domain.RecordID{Time: mark + 1}); from.Time <= end && len(pending) < limit; {
@@ -124,6 +120,19 @@ func (s *Store) scanChanges(ctx context.Context, shards shardRange, mark, now do
 		}
 	}
 	return pending, rate, nil
+}
+
+// makeUpForExpired asks for a rebuild of every window when the watermark is so old that posts may have expired before
+// their fan-out. The posts themselves are stored, so the rebuild delivers them. One request a day covers them all.
+func (s *Store) makeUpForExpired(ctx context.Context, mark, now domain.Micros) error {
+	if now.Sub(mark) < unfinishedKept || now.Sub(domain.Micros(s.madeUp.Load())) < 24*time.Hour {
+		return nil
+	}
+	err := s.Begin(ctx, store.Tasks, []*domain.Record{{Task: &domain.Task{RebuildAll: true}}})
+	if err == nil {
+		s.madeUp.Store(int64(now))
+	}
+	return err
 }
 
 // Quiet implements store.Outbox.

@@ -61,6 +61,7 @@ type Store struct {
 	split    sync.Map                             // of store.List: those known to be in buckets, which is for good
 	trims    chan windowKey
 	sweeper  sweeper
+	madeUp   atomic.Int64 // when makeUpForExpired last asked
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup
