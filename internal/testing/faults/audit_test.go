@@ -51,6 +51,9 @@ func (r *run) audit(ctx context.Context) error {
 	sleep(ctx, r.bound)
 	want, facts := r.ledger.outcome()
 	users := slices.Clone(r.readers)
+	for n := range sleepers {
+		users = append(users, sleeperName(n))
+	}
 	for n := 0; n < fanout.SharedFrom; n += fanout.SharedFrom / r.plan.fans {
 		users = append(users, fan(n))
 	}

@@ -8,24 +8,27 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/gocql/gocql"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/fanline/fanline/internal/testing/testenv"
 )
 
-// cluster is three Cassandra nodes and a Redis that no other test uses.
+// cluster is one or three Cassandra nodes and a Redis that no other test uses.
 type cluster struct {
 	dir                       string
 	hosts, redisURL, keyspace string
+	session                   *gocql.Session // the suite's own
 }
 
-func startCluster(t *testing.T, required bool) *cluster {
+func startCluster(t *testing.T, nodes int, required bool) *cluster {
 	c := &cluster{dir: os.Getenv("FANLINE_TEST_FAULTS_CLUSTER")}
 	if c.dir == "" {
 		c.dir = filepath.Join(t.TempDir(), "cluster")
@@ -35,11 +38,11 @@ func startCluster(t *testing.T, required bool) *cluster {
 			}
 		})
 	}
-	if err := c.local("start", "--nodes", "3"); err != nil && required {
+	if err := c.local("start", "--nodes", strconv.Itoa(nodes)); err != nil && required {
 		t.Fatal(err)
 	} else if err != nil {
 		t.Log(err)
-		testenv.Skip(t, "needs three Cassandra nodes and Redis, which deploy/local could not start")
+		testenv.Skip(t, "needs Cassandra and Redis, which deploy/local could not start")
 	}
 	exports, err := c.output("env")
 	if err != nil {
@@ -48,7 +51,32 @@ func startCluster(t *testing.T, required bool) *cluster {
 	if _, err := fmt.Sscanf(exports, "export FANLINE_TEST_SCYLLA=%s\nexport FANLINE_TEST_REDIS=%s", &c.hosts, &c.redisURL); err != nil {
 		t.Fatalf("read %q: %v", exports, err)
 	}
+	database := gocql.NewCluster(strings.Split(c.hosts, ",")...)
+	database.Timeout, database.ConnectTimeout, database.ReconnectInterval, database.ProtoVersion = patience, time.Minute, time.Second, 4
+	if c.session, err = database.CreateSession(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(c.session.Close)
 	return c
+}
+
+// scan reads one value. The statement has a verb for the keyspace.
+func (c *cluster) scan(ctx context.Context, stmt string, into any) error {
+	return c.session.Query(fmt.Sprintf(stmt, c.keyspace)).WithContext(ctx).Scan(into)
+}
+
+// connect gives a process links of its own to the database and to Redis.
+func (c *cluster) connect(t *testing.T, p *process) {
+	database, err := newLink(t.Context(), true, strings.Split(c.hosts, ",")...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	queue, err := newLink(t.Context(), false, strings.TrimPrefix(c.redisURL, "redis://"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.links = map[service]*link{databaseService: database, redisService: queue}
+	p.args = slices.Concat(p.args, []string{"--scylla=" + strings.Join(database.addrs, ","), "--redis=redis://" + queue.addrs[0]})
 }
 
 func (c *cluster) output(args ...string) (string, error) {

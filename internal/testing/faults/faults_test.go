@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,23 +32,76 @@ const (
 
 // plan sizes one deployment's run.
 type plan struct {
-	rounds         int   // each injects every kind of fault once
-	writesPerFault int64 // acknowledged after each fault before the next
-	accounts, fans int   // that write and read; of the large accounts' followers, those that are audited
-	batch          int   // events in a call
+	name           string
+	nodes          int            // of the database; none when embedded
+	nodesOnly      bool           // it leaves to another run the faults that one node is enough for
+	rounds         int            // each injects every kind of fault once
+	count          int            // of faults, in place of rounds
+	only           *regexp.Regexp // the kinds to inject
+	writesPerFault int64          // acknowledged after each fault before the next
+	accounts, fans int            // that write and read; of the large accounts' followers, those that are audited
+	batch          int            // events in a call
 	pause          time.Duration
 	redisDown      time.Duration
 	pulled         bool // an account is large enough to be pulled, which doubles the import
 }
 
-func plans(full bool) (embedded, cluster plan) {
-	embedded = plan{rounds: 1, writesPerFault: 100, accounts: 120, fans: 50, batch: 30, pause: 40 * time.Millisecond, pulled: true}
-	cluster = plan{rounds: 1, writesPerFault: 20, accounts: 24, fans: 50, batch: 6, pause: 200 * time.Millisecond, redisDown: 3 * time.Second}
-	if full {
-		embedded.rounds, embedded.writesPerFault, embedded.fans, embedded.batch = 12, 600, 200, 100
-		cluster.rounds, cluster.writesPerFault, cluster.fans, cluster.redisDown, cluster.pulled = 2, 50, 200, time.Minute, true
+func planFor(deployment string, full bool) (p plan, known bool) {
+	if deployment == "embedded" {
+		p = plan{name: deployment, rounds: 1, writesPerFault: 100, accounts: 120, fans: 50, batch: 30, pause: 40 * time.Millisecond, pulled: true}
+		if full {
+			p.rounds, p.writesPerFault, p.fans, p.batch = 12, 600, 200, 100
+		}
+		return p, true
 	}
-	return embedded, cluster
+	p = plan{name: deployment, rounds: 1, writesPerFault: 20, accounts: 24, fans: 50, batch: 6, pause: 200 * time.Millisecond, redisDown: 3 * time.Second}
+	if full {
+		p.rounds, p.writesPerFault, p.fans, p.redisDown, p.pulled = 2, 50, 200, time.Minute, true
+	}
+	p.nodes, known = map[string]int{"cluster": 1, "replicated": 3}[deployment]
+	return p, known
+}
+
+func setting(name, otherwise string) string {
+	return cmp.Or(os.Getenv("FANLINE_TEST_FAULTS_"+name), otherwise)
+}
+
+// plans returns the runs that the environment asks for.
+func plans(t *testing.T, full bool) (all []plan) {
+	count, err := strconv.Atoi(setting("COUNT", "0"))
+	if err != nil || count < 0 {
+		t.Fatal("FANLINE_TEST_FAULTS_COUNT must be a number of faults")
+	}
+	only, err := regexp.Compile(setting("ONLY", ""))
+	if err != nil {
+		t.Fatal("FANLINE_TEST_FAULTS_ONLY:", err)
+	}
+	usual := "cluster,replicated,embedded"
+	if full {
+		usual = "replicated,embedded"
+	}
+	names := strings.Split(setting("DEPLOYMENTS", usual), ",")
+	for _, name := range names {
+		p, known := planFor(name, full)
+		if !known {
+			t.Fatalf("FANLINE_TEST_FAULTS_DEPLOYMENTS takes embedded, cluster and replicated, not %q", name)
+		}
+		p.count, p.only, p.nodesOnly = count, only, p.nodes == 3 && slices.Contains(names, "cluster")
+		p.pulled = !p.nodesOnly && (p.pulled || count > 0)
+		all = append(all, p)
+	}
+	if len(names) > 1 && slices.Contains(names, "cluster") && slices.Contains(names, "replicated") && setting("CLUSTER", "") != "" {
+		t.Fatal("FANLINE_TEST_FAULTS_CLUSTER is one cluster: set FANLINE_TEST_FAULTS_DEPLOYMENTS to cluster or to replicated")
+	}
+	return all
+}
+
+// summary is the last line of the output.
+var summary string
+
+func TestMain(m *testing.M) {
+	m.Run()
+	fmt.Print(summary)
 }
 
 func TestFaultsLoseNothingAcknowledged(t *testing.T) {
@@ -55,40 +109,61 @@ func TestFaultsLoseNothingAcknowledged(t *testing.T) {
 	if size == "" {
 		testenv.Skip(t, "starts and kills servers: set FANLINE_TEST_FAULTS to short or full")
 	}
-	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("FANLINE_TEST_FAULTS_SEED"), "1"), 10, 64)
+	seed, err := strconv.ParseUint(setting("SEED", "1"), 10, 64)
 	if err != nil || size != "short" && size != "full" {
 		t.Fatal("FANLINE_TEST_FAULTS must be short or full, and FANLINE_TEST_FAULTS_SEED a number")
 	}
-	binary, full := faultyBinary(t), size == "full"
-	embeddedPlan, clusterPlan := plans(full)
-	embedded, clustered := newRun(embeddedPlan, seed, binary), newRun(clusterPlan, seed, binary)
-	t.Cleanup(func() { // runs when both deployments are done
-		faults, writes := report(t, seed, embedded, clustered)
-		if full && embedded.t != nil && clustered.t != nil && (faults < 200 || writes < 100_000) {
-			t.Error("a full run needs 200 faults and 100,000 acknowledged writes")
-		}
-	})
-	t.Run("embedded", func(t *testing.T) {
-		t.Parallel()
-		embedded.t, embedded.dir = t, t.TempDir()
-		embedded.apis = embedded.processes("server", 1, "--data-dir="+filepath.Join(embedded.dir, "data"))
-		embedded.workers = embedded.apis
-		embedded.test(embedded.apis)
-	})
-	t.Run("cluster", func(t *testing.T) {
-		t.Parallel()
-		r := clustered
-		r.t, r.dir, r.bound, r.cluster = t, t.TempDir(), clusterBound, startCluster(t, full || os.Getenv("CI") == "true")
-		r.cluster.keyspace = fmt.Sprint("faults_", time.Now().Unix())
-		database := []string{"--scylla=" + r.cluster.hosts, "--keyspace=" + r.cluster.keyspace}
-		if _, err := execute(environment(), binary, append([]string{"migrate", "--replication-factor=3"}, database...)...); err != nil {
-			t.Fatal(err)
-		}
-		node := slices.Concat(database, []string{"--redis=" + r.cluster.redisURL, "--lease=" + lease.String()})
-		r.apis = r.processes("api", 2, slices.Concat(node, []string{"--role=api"})...)
-		r.workers = r.processes("worker", 2, slices.Concat(node, []string{"--role=worker"})...)
-		r.test(slices.Concat(r.apis, r.workers))
-	})
+	full := size == "full"
+	planned, binary := plans(t, full), faultyBinary(t)
+	var runs []*run
+	for _, p := range planned {
+		runs = append(runs, newRun(p, seed, binary))
+	}
+	// The runs mostly wait, so all go at once, whatever -parallel says.
+	var group sync.WaitGroup
+	for _, r := range runs {
+		group.Go(func() { t.Run(r.plan.name, func(t *testing.T) { r.deploy(t, full || os.Getenv("CI") == "true") }) })
+	}
+	group.Wait()
+	faults, writes := report(t, seed, runs)
+	whole := setting("COUNT", "")+setting("ONLY", "")+setting("DEPLOYMENTS", "") == "" && !slices.ContainsFunc(runs, func(r *run) bool { return r.t == nil })
+	if full && whole && (faults < 200 || writes < 100_000) {
+		t.Error("a full run needs 200 faults and 100,000 acknowledged writes")
+	}
+}
+
+func (r *run) deploy(t *testing.T, required bool) {
+	r.t, r.dir = t, t.TempDir()
+	if r.plan.nodes == 0 {
+		r.apis = r.processes("server", 1, "--data-dir="+filepath.Join(r.dir, "data"))
+		r.workers = r.apis
+		r.test(r.apis)
+		return
+	}
+	r.bound, r.cluster = clusterBound, startCluster(t, r.plan.nodes, required)
+	r.cluster.keyspace = fmt.Sprint("faults_", time.Now().Unix())
+	keyspace := "--keyspace=" + r.cluster.keyspace
+	if _, err := execute(environment(), r.binary, "migrate", fmt.Sprint("--replication-factor=", r.plan.nodes), "--scylla="+r.cluster.hosts, keyspace); err != nil {
+		t.Fatal(err)
+	}
+	r.apis = r.processes("api", 2, keyspace, "--lease="+lease.String(), "--role=api")
+	r.workers = r.processes("worker", 2, keyspace, "--lease="+lease.String(), "--role=worker")
+	all := slices.Concat(r.apis, r.workers)
+	for _, p := range all {
+		r.cluster.connect(t, p)
+	}
+	r.test(all)
+}
+
+// schedule returns the faults to inject: rounds of every kind, each in an order of its own.
+func (r *run) schedule() (all []fault) {
+	kinds := slices.DeleteFunc(r.faults(), func(f fault) bool { return !r.plan.only.MatchString(f.name) })
+	count := cmp.Or(r.plan.count, r.plan.rounds*len(kinds))
+	for len(kinds) > 0 && len(all) < count {
+		r.own.random.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
+		all = append(all, kinds[:min(len(kinds), count-len(all))]...)
+	}
+	return all
 }
 
 // faultyBinary returns a fanline that is built with the tag faults.
@@ -117,7 +192,7 @@ func newRun(p plan, seed uint64, binary string) *run {
 
 func (r *run) processes(role string, count int, args ...string) (all []*process) {
 	args = append(args, fmt.Sprint("--follow-limit=", followLimit), fmt.Sprint("--pull-threshold=", pullThreshold),
-		fmt.Sprint("--timeline-length=", timelineLength), "--cache-refresh="+cacheRefresh.String())
+		fmt.Sprint("--timeline-length=", timelineLength), "--cache-refresh="+cacheRefresh.String(), "--idle-after="+idleAfter.String())
 	for n := range count {
 		all = append(all, &process{name: fmt.Sprint(role, n+1), binary: r.binary, args: args, dir: r.dir, points: filepath.Join(r.dir, role+"-points")})
 	}
@@ -162,24 +237,26 @@ func (r *run) endure(ctx context.Context, fail context.CancelCauseFunc, processe
 
 	stop := r.startLoad(ctx, fail)
 	defer stop()
-	for range r.plan.rounds {
-		faults := r.faults()
-		r.own.random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
-		for _, f := range faults {
-			note(f.name)
-			err := f.inject(ctx)
-			if err == nil {
-				err = r.progress(ctx, r.plan.writesPerFault)
-			}
-			if at := slices.IndexFunc(processes, (*process).dead); at >= 0 {
-				err = errors.Join(err, fmt.Errorf("%s has ended: %v", processes[at].name, processes[at].cmd.ProcessState))
-			}
-			if err != nil {
-				fail(err)
-				return fmt.Errorf("at the fault %q: %w", f.name, context.Cause(ctx))
-			}
-			r.injected[f.name]++
+	first := time.Now()
+	for _, f := range r.schedule() {
+		note(f.name)
+		err := f.inject(ctx)
+		if err == nil {
+			err = r.progress(ctx, r.plan.writesPerFault)
 		}
+		if at := slices.IndexFunc(processes, (*process).dead); at >= 0 {
+			err = errors.Join(err, fmt.Errorf("%s has ended: %v", processes[at].name, processes[at].cmd.ProcessState))
+		}
+		if err != nil {
+			fail(err)
+			return fmt.Errorf("at the fault %q: %w", f.name, context.Cause(ctx))
+		}
+		r.injected[f.name]++
+		r.injecting = time.Since(first)
+	}
+	if err := r.sawIdling(ctx, processes); err != nil {
+		fail(err)
+		return context.Cause(ctx)
 	}
 	stop()
 	note("drain and audit")
@@ -189,15 +266,31 @@ func (r *run) endure(ctx context.Context, fail context.CancelCauseFunc, processe
 }
 
 // report prints the totals by deployment and kind, and returns the grand totals.
-func report(t *testing.T, seed uint64, embedded, cluster *run) (faults, writes int64) {
+func report(t *testing.T, seed uint64, runs []*run) (faults, writes int64) {
 	var out strings.Builder
-	row := func(name string, of func(*run) int64) int64 {
-		fmt.Fprintf(&out, "%-40s %9d %9d %9d\n", name, of(embedded), of(cluster), of(embedded)+of(cluster))
-		return of(embedded) + of(cluster)
+	row := func(name string, of func(*run) int64) (total int64) {
+		fmt.Fprintf(&out, "%-40s", name)
+		for _, r := range runs {
+			fmt.Fprintf(&out, " %10d", of(r))
+			total += of(r)
+		}
+		fmt.Fprintf(&out, " %10d\n", total)
+		return total
 	}
-	fmt.Fprintf(&out, "seed %d\n%-40s %9s %9s %9s\n", seed, "", "embedded", "cluster", "total")
-	kinds := maps.Clone(embedded.injected)
-	maps.Copy(kinds, cluster.injected)
+	fmt.Fprintf(&out, "seed %d\n%-40s", seed, "")
+	kinds := map[string]int{}
+	var clustered, violations int
+	for _, r := range runs {
+		fmt.Fprintf(&out, " %10s", r.plan.name)
+		maps.Copy(kinds, r.injected)
+		for _, n := range r.injected {
+			clustered += n * min(r.plan.nodes, 1)
+		}
+		if r.t != nil && r.t.Failed() { // a run stops at its first
+			violations++
+		}
+	}
+	fmt.Fprintf(&out, " %10s\n", "total")
 	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
 		row(kind, func(r *run) int64 { return int64(r.injected[kind]) })
 	}
@@ -213,6 +306,9 @@ func report(t *testing.T, seed uint64, embedded, cluster *run) (faults, writes i
 	row("pages checked under load", func(r *run) int64 { return r.pages.Load() })
 	row("of those, degraded", func(r *run) int64 { return r.degraded.Load() })
 	row("attempts answered with 503", func(r *run) int64 { return r.balancer.refused.Load() })
+	row("refreshes after an absence", func(r *run) int64 { return r.refreshes.Load() })
+	row("seconds of faults", func(r *run) int64 { return int64(r.injecting.Seconds()) })
 	t.Log(out.String())
+	summary += fmt.Sprintf("seed=%d faults=%d on_cluster=%d writes=%d violations=%d\n", seed, faults, clustered, writes, violations)
 	return faults, writes
 }

@@ -14,7 +14,9 @@ import (
 	"time"
 
 	"github.com/fanline/fanline/client"
+	"github.com/fanline/fanline/fanout"
 	"github.com/fanline/fanline/internal/failpoint"
+	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/internal/store/cqlstore"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
@@ -26,6 +28,10 @@ type fault struct {
 }
 
 func (r *run) faults() []fault {
+	ofNodes := []fault{{"database node cut off", r.cutOffNode}, {"two database nodes down", r.stopNodes}}
+	if r.plan.nodesOnly {
+		return ofNodes
+	}
 	all := []fault{{"lost replies", r.loseReplies}}
 	at := func(processes []*process, points ...failpoint.Point) {
 		for _, point := range points {
@@ -37,14 +43,24 @@ func (r *run) faults() []fault {
 	if r.cluster == nil {
 		return append(all, fault{"kill -9 at random", r.killAny(r.apis)}, fault{"disk refuses writes", r.fillDisk}, fault{"clock stepped back", r.stepClockBack})
 	}
+	if r.plan.nodes == 3 {
+		all = append(all, ofNodes...)
+	}
+	for _, from := range []service{redisService, databaseService} {
+		cut := func(who string, inject func(context.Context, service) error) fault {
+			return fault{who + " cut from " + string(from), func(ctx context.Context) error { return inject(ctx, from) }}
+		}
+		all = append(all, cut("writer", r.cutWriter), cut("reader", r.cutReader), cut("worker", r.cutWorker))
+	}
 	return append(all,
+		fault{"lease holder killed", r.loseHolder(r.whileDead)}, fault{"lease holder paused", r.loseHolder(r.whilePaused)},
+		fault{"lease holder cut from Redis", r.loseHolder(r.whileWithoutRedis)},
 		fault{"kill -9 of an API process at random", r.killAny(r.apis)}, fault{"kill -9 of a worker at random", r.killAny(r.workers)},
 		fault{"worker paused past its lease", r.pauseWorker}, fault{"clocks skewed", r.skewClocks},
 		fault{"clock jumps", r.jumpClock}, fault{"partition unwritable", r.denyPartition},
 		fault{"Redis emptied", r.emptyRedis}, fault{"Redis restarted", r.restartRedis},
 		fault{"Redis restored from an older dump", r.restoreRedis}, fault{"Redis down", r.stopRedis},
-		fault{"Redis cut off", r.cutOffRedis}, fault{"database node cut off", r.cutOffNode},
-		fault{"two database nodes down", r.stopNodes},
+		fault{"Redis cut off", r.cutOffRedis},
 	)
 }
 
@@ -61,6 +77,12 @@ func (r *run) catchUp(ctx context.Context) error {
 		from := r.caughtUpFrom.Load()
 		return from != nil && from.After(now)
 	})
+}
+
+// settle waits until pages owe all that was acknowledged by now.
+func (r *run) settle(ctx context.Context) error {
+	now := time.Now()
+	return await(ctx, "every process to hear of the deliveries", func() bool { return r.ledger.beginReading("", 0).delivered.After(now) })
 }
 
 // unnoticed runs harm, and fails if a call begun meanwhile fails after a default client's retries.
@@ -121,6 +143,12 @@ func (r *run) provoke(ctx context.Context, point failpoint.Point) error {
 	w := r.own
 	switch point {
 	case failpoint.Split, failpoint.PageWritten:
+		// Some of the audited followers wake up, so that there are rows to write.
+		if err := parallel.Each(ctx, 4, make([]struct{}, 16), func(ctx context.Context, n int, _ struct{}) error {
+			return r.read(ctx, fan(n*fanout.SharedFrom/r.plan.fans))
+		}); err != nil {
+			return err
+		}
 		return w.sendDirect(ctx, w.newPost(star))
 	case failpoint.Erasing:
 		leaver, friend := fmt.Sprint("leaver", w.version), r.readers[w.random.IntN(len(r.readers))]

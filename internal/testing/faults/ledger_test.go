@@ -62,7 +62,9 @@ func (l *ledger) ack(w *write, at time.Time, sortTime domain.Micros) {
 func (l *ledger) deliver(upTo time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.delivered = upTo
+	if upTo.After(l.delivered) {
+		l.delivered = upTo
+	}
 }
 
 // recentPost returns the last state of the post that lies back places from an author's newest, if it is acknowledged.

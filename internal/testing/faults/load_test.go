@@ -52,9 +52,11 @@ type run struct {
 	feedMu       sync.Mutex
 	feed         client.Replica
 	caughtUpFrom atomic.Pointer[time.Time]
+	injecting    time.Duration // from the first fault to the end of the last
 
 	direct, byEvent atomic.Int64 // acknowledged writes
 	pages, degraded atomic.Int64
+	refreshes       atomic.Int64 // by readers who had been away
 	// gaveUp is the last call that failed after all of a default client's retries.
 	gaveUp atomic.Pointer[failedCall]
 }
@@ -66,13 +68,17 @@ type failedCall struct {
 
 func (r *run) writes() int64 { return r.direct.Load() + r.byEvent.Load() }
 
+// passing reports whether a call failed in a way that is safe to retry.
+func passing(err error) bool {
+	return slices.Contains([]codes.Code{codes.Unavailable, codes.DeadlineExceeded, codes.ResourceExhausted}, status.Code(err))
+}
+
 // insist repeats a call for as long as it fails in a way that is safe to retry.
 func (r *run) insist(ctx context.Context, call func() error) error {
 	for first := time.Now(); ; {
 		began := time.Now()
 		err := call()
-		passing := slices.Contains([]codes.Code{codes.Unavailable, codes.DeadlineExceeded, codes.ResourceExhausted}, status.Code(err))
-		if !passing || time.Since(first) > 2*patience || ctx.Err() != nil {
+		if !passing(err) || time.Since(first) > 2*patience || ctx.Err() != nil {
 			return err
 		}
 		r.gaveUp.Store(&failedCall{began, err})
@@ -82,7 +88,7 @@ func (r *run) insist(ctx context.Context, call func() error) error {
 func (r *run) importGraph(ctx context.Context) error {
 	var edges []*fanlinev1.Edge
 	for n := range pullThreshold {
-		if n < fanout.SharedFrom {
+		if n < fanout.SharedFrom && !r.plan.nodesOnly {
 			edges = append(edges, &fanlinev1.Edge{Follower: fan(n), Followee: star})
 		}
 		if slices.Contains(r.large, idol) {
@@ -95,6 +101,11 @@ func (r *run) importGraph(ctx context.Context) error {
 	for i, reader := range r.readers {
 		for step := 1; step <= neighbours; step += 2 {
 			edges = append(edges, &fanlinev1.Edge{Follower: reader, Followee: r.readers[(i+step)%len(r.readers)]})
+		}
+	}
+	for n := range sleepers {
+		for _, followee := range slices.Concat(r.readers[4*n:4*n+6], r.large) {
+			edges = append(edges, &fanlinev1.Edge{Follower: sleeperName(n), Followee: followee})
 		}
 	}
 	bulk := client.Wrap(r.balancer, client.Options{APIKey: apiKey, Timeout: time.Minute})
@@ -145,12 +156,22 @@ func (r *run) startLoad(ctx context.Context, fail context.CancelCauseFunc) (stop
 		turn++
 		return r.read(ctx, r.readers[turn%len(r.readers)])
 	})
+	hot := 0
+	repeat(max(r.plan.pause, 100*time.Millisecond), func() error {
+		hot++
+		return r.read(ctx, r.readers[hot%hotReaders])
+	})
+	for n := range sleepers {
+		s := &sleeper{run: r, name: sleeperName(n)}
+		// The first returns about as they fall idle, and the others well after.
+		repeat(idleAfter+time.Duration(n)*idleAfter/2, func() error { return s.visit(ctx) })
+	}
 	repeat(r.plan.pause, func() error {
 		began := time.Now()
-		// Other processes may take the bound to hear of a pulled post.
-		if now, err := r.api.WaitCaughtUp(running); err == nil && now.GetFailedJobs() == 0 && sleep(running, r.bound) {
-			r.ledger.deliver(began)
+		if now, err := r.api.WaitCaughtUp(running); err == nil && now.GetFailedJobs() == 0 {
 			r.caughtUpFrom.Store(&began)
+			// Other processes may take the bound to hear of a pulled post.
+			time.AfterFunc(r.bound, func() { r.ledger.deliver(began) })
 		}
 		return nil
 	})
@@ -170,11 +191,16 @@ func (r *run) read(ctx context.Context, reader string) error {
 	}); err != nil {
 		return fmt.Errorf("read the timeline of %s: %w", reader, err)
 	}
+	return r.judge(seen)
+}
+
+// judge checks a page that has just been served.
+func (r *run) judge(seen reading) error {
 	seen.ended = time.Now()
 	if r.pages.Add(1); seen.page.GetDegraded() {
 		r.degraded.Add(1)
 	}
-	return problems("the timeline of "+reader, r.ledger.check(seen))
+	return problems("the timeline of "+seen.reader, r.ledger.check(seen))
 }
 
 // followFeed reads the change feed from its start, through every fault, until ctx ends.

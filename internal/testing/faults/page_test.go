@@ -23,7 +23,9 @@ type reading struct {
 	bound time.Duration
 	// delivered is the ledger's, from before the read.
 	delivered time.Time
-	page      *fanlinev1.Page
+	// since, for a refresh, is when its token had been served. It owes the posts that were sent later.
+	since time.Time
+	page  *fanlinev1.Page
 }
 
 func (l *ledger) beginReading(reader string, bound time.Duration) reading {
@@ -159,7 +161,7 @@ func (l *ledger) owed(r reading) (entries []domain.Entry) {
 		for _, key := range keys[max(0, len(keys)-recent):] {
 			first := l.history[key][0]
 			d := first.event.GetData()
-			if first.ackedBefore(before) && d.GetReplyTo() == nil && d.GetRepostOf() == nil && !slices.ContainsFunc(l.states(r, key), func(e *fanlinev1.Event) bool {
+			if first.ackedBefore(before) && first.sent.After(r.since) && d.GetReplyTo() == nil && d.GetRepostOf() == nil && !slices.ContainsFunc(l.states(r, key), func(e *fanlinev1.Event) bool {
 				return e.GetEventType() == client.PostDeleted || e.GetData().GetHidden()
 			}) {
 				entries = append(entries, domain.Entry{PostKey: domain.PostKey{Author: author, ID: key.ID}, Time: first.sortTime})

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/gocql/gocql"
 
@@ -24,24 +23,18 @@ denylist_consistency_level: ONE`
 // denyPartition has the database refuse every write to one reader's timeline. Their pages must stay right, during that
 // and afterwards, and neither the other followers nor the change feed may wait.
 func (r *run) denyPartition(ctx context.Context) error {
-	database := gocql.NewCluster(strings.Split(r.cluster.hosts, ",")...)
-	database.Timeout, database.ProtoVersion = patience, 4
-	session, err := database.CreateSession()
-	if err != nil {
-		return err
-	}
-	defer session.Close()
+	session := r.cluster.session
 	w, reader := r.own, r.readers[r.own.random.IntN(len(r.readers))]
 	author, keyspace := fmt.Sprint("neighbour", w.version), r.cluster.keyspace
 	// change runs a statement on the denylist, and waits until the reader is among the damaged or no longer is.
 	change := func(stmt string, damaged bool) error {
-		if err := session.Query(stmt, keyspace, []byte(reader)).WithContext(ctx).Exec(); err != nil {
+		if err := session.Query(stmt, keyspace, []byte(reader)).Consistency(gocql.One).WithContext(ctx).Exec(); err != nil {
 			return err
 		}
 		var failure error
 		return errors.Join(await(ctx, fmt.Sprintf("%s to be damaged: %t", reader, damaged), func() bool {
 			var listed int
-			failure = errors.Join(w.sendDirect(ctx, w.newPost(author)), r.catchUp(ctx), r.read(ctx, reader),
+			failure = errors.Join(r.read(ctx, reader), w.sendDirect(ctx, w.newPost(author)), r.settle(ctx), r.read(ctx, reader),
 				session.Query(`SELECT count(*) FROM `+keyspace+`.damaged WHERE shard = 0 AND reader = ?`, reader).WithContext(ctx).Scan(&listed))
 			return failure != nil || (listed > 0) == damaged
 		}), failure)

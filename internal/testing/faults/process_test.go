@@ -22,6 +22,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
+
+	"github.com/fanline/fanline/client"
 )
 
 const apiKey = "fault-suite-key-0123456789"
@@ -33,6 +35,9 @@ type process struct {
 	dir          string // for its log and ready file
 	points       string // where a file named after a hand-off kills it
 	clock        time.Duration
+	links        map[service]*link // in a cluster
+	withdrawn    atomic.Bool       // the balancer sends it nothing
+	writing      atomic.Int64      // the balancer's writes that it has yet to answer
 
 	cmd            *exec.Cmd
 	exited         chan struct{}
@@ -53,8 +58,15 @@ func (p *process) stepClock(by time.Duration) error {
 }
 
 // readiness returns the answer of /readyz.
-func (p *process) readiness() string {
-	reply, err := http.Get("http://" + p.httpAddr + "/readyz")
+func (p *process) readiness() string { return p.get("/readyz") }
+
+// once returns a client of this process alone, which does not retry.
+func (p *process) once(timeout time.Duration) *client.Client {
+	return client.Wrap(p.conn.Load(), client.Options{APIKey: apiKey, Timeout: timeout, MaxAttempts: 1})
+}
+
+func (p *process) get(path string) string {
+	reply, err := http.Get("http://" + p.httpAddr + path)
 	if err != nil {
 		return err.Error()
 	}
@@ -145,13 +157,21 @@ type balancer struct {
 
 func (b *balancer) Invoke(ctx context.Context, method string, request, reply any, opts ...grpc.CallOption) error {
 	first := rand.IntN(len(b.nodes))
+	reads := strings.Contains(method, "/Get") || strings.Contains(method, "/List")
+	var writes int64
+	if !reads {
+		writes = 1
+	}
 	for i := range b.nodes {
-		conn := b.nodes[(first+i)%len(b.nodes)].conn.Load()
-		if conn == nil {
+		p := b.nodes[(first+i)%len(b.nodes)]
+		p.writing.Add(writes)
+		conn := p.conn.Load()
+		if conn == nil || p.withdrawn.Load() {
+			p.writing.Add(-writes)
 			continue
 		}
 		err := conn.Invoke(ctx, method, request, reply, opts...)
-		reads := strings.Contains(method, "/Get") || strings.Contains(method, "/List")
+		p.writing.Add(-writes)
 		switch {
 		case status.Code(err) == codes.Canceled && ctx.Err() == nil:
 			return status.Error(codes.Unavailable, "the connection was closed")

@@ -23,6 +23,13 @@ import (
 // format1Commit is the release that wrote format 1.
 const format1Commit = "76d9a4b"
 
+const (
+	// crowd is more followers than format 1 keeps in one partition.
+	crowd = 5100
+	// upgradedIdleAfter is shorter than the time from the last read to the upgrade.
+	upgradedIdleAfter = 15 * time.Second
+)
+
 // format1Binary builds that release from the repository's history.
 func format1Binary(t *testing.T) string {
 	if _, err := execute(nil, "git", "cat-file", "-e", format1Commit+"^{commit}"); err != nil {
@@ -107,7 +114,12 @@ func (u *upgrade) fill() {
 	for n := range 39 {
 		edges = append(edges, &pb.Edge{Follower: "heavy", Followee: fan(n)}, &pb.Edge{Follower: fan(n), Followee: "star"})
 	}
-	got(u.api.Admin.ImportFollows(ctx, &pb.ImportFollowsRequest{Edges: edges}))(u)
+	for n := range crowd {
+		edges = append(edges, &pb.Edge{Follower: fmt.Sprint("member", n), Followee: "crowded"})
+	}
+	for batch := range slices.Chunk(edges, 1000) {
+		got(u.api.Admin.ImportFollows(ctx, &pb.ImportFollowsRequest{Edges: batch}))(u)
+	}
 	u.ok(await(ctx, "the heavy reader to be sampled", func() bool {
 		return got(u.api.GetUser(ctx, &pb.GetUserRequest{User: "heavy"}))(u).GetKeepProbability() == 0.1
 	}))
@@ -137,6 +149,7 @@ func (u *upgrade) run(old, current string, withoutWorkers, migrate func()) {
 	first := got(u.api.GetTimeline(ctx, &pb.GetTimelineRequest{User: "r", PageSize: 2}))(u)
 	place := got(u.api.ListEvents(ctx, &pb.ListEventsRequest{FromNow: true}))(u).GetNextPageToken()
 	follows := got(u.api.ListFollows(ctx, &pb.ListRelationsRequest{User: "heavy", PageSize: 30}))(u).GetNextPageToken()
+	filled := time.Now()
 	want := u.export()
 	if replies := u.timeline("heavy", ""); strings.Count(replies, "reply") == 8 {
 		u.Fatalf("the old release dropped no reply: %s", replies)
@@ -152,9 +165,17 @@ func (u *upgrade) run(old, current string, withoutWorkers, migrate func()) {
 	}
 	u.server.kill()
 
+	sleep(ctx, time.Until(filled.Add(upgradedIdleAfter)))
+	upgraded := time.Now()
 	migrate()
-	u.start(current)
+	u.start(current, "--idle-after="+upgradedIdleAfter.String())
 	got(u.api.WaitDrained(ctx))(u)
+	// The unfinished post has gone to readers of whom no read is recorded.
+	if metrics := u.server.get("/metrics"); time.Since(upgraded) >= upgradedIdleAfter {
+		u.Log("the upgrade took so long that readers may rightly be idle")
+	} else if !strings.Contains(metrics, "\nfanline_timeline_rows_skipped_total 0\n") || strings.Contains(metrics, "\nfanline_timeline_rows_written_total 0\n") {
+		u.Error("readers were idle right after the upgrade")
+	}
 	u.want("the facts", strings.Join(differences(want, u.export()), "; "), "")
 	u.want("a timeline", u.timeline("r", ""), "pulled p2 p1 restored unfinished")
 	u.want("from an old nextPageToken", u.timeline("r", first.GetNextPageToken()), "p1 restored unfinished")
@@ -176,7 +197,23 @@ func (u *upgrade) run(old, current string, withoutWorkers, migrate func()) {
 	u.want("after an edit of the post that is down", u.timeline("r", ""), "pulled p2 p1 restored unfinished")
 	_, err := execute(environment("FANLINE_API_KEY="+apiKey), current, "verify", "--server="+u.server.addr, "--all")
 	u.ok(err)
+	u.joinCrowd()
 	u.refuses(old, "upgrade fanline")
+}
+
+// joinCrowd adds to a list of followers that format 1 had split, from a process that has not yet read the list.
+func (u *upgrade) joinCrowd() {
+	ctx := u.Context()
+	u.start(u.server.binary)
+	got(u.api.Follow(ctx, &pb.FollowRequest{User: "newcomer", Target: "crowded"}))(u)
+	got(u.api.WaitDrained(ctx))(u)
+	var listed int
+	var found bool
+	for token, more := "", true; more; more = token != "" {
+		page := got(u.api.ListFollowers(ctx, &pb.ListRelationsRequest{User: "crowded", PageSize: 1000, PageToken: token}))(u)
+		listed, found, token = listed+len(page.GetUsers()), found || strings.Contains(page.String(), "newcomer"), page.GetNextPageToken()
+	}
+	u.want("the followers of a split list, and the new one", fmt.Sprint(listed, found), fmt.Sprint(crowd+1, true))
 }
 
 func (u *upgrade) refuses(binary, why string) {
