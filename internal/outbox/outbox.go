@@ -64,6 +64,7 @@ type Outbox struct {
 	imports  parallel.Slots
 	outlasts *parallel.Batcher[struct{}]
 	swept    atomic.Pointer[Status]
+	leftJob  atomic.Bool // see reachesStore
 	// The backlog is begun, the size of all that this process has begun, plus an adjustment from the last sweep.
 	begun, adjustment atomic.Int64
 }

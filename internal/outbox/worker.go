@@ -43,6 +43,10 @@ func (o *Outbox) runLane(ctx context.Context, lane domain.Lane, slots int) {
 	for ctx.Err() == nil {
 		busy <- struct{}{} // waits for a free slot; running jobs end with ctx
 		<-busy
+		if !o.reachesStore(ctx) {
+			parallel.Sleep(ctx, 250*time.Millisecond)
+			continue
+		}
 		received, err := o.queue.Receive(ctx, lane, min(slots-len(busy), 256))
 		if trouble.note(ctx, err); err != nil {
 			parallel.Sleep(ctx, 250*time.Millisecond)
@@ -58,9 +62,21 @@ func (o *Outbox) runLane(ctx context.Context, lane domain.Lane, slots int) {
 	}
 }
 
+// reachesStore looks at the store if a job has just been left. A worker that has the queue but not the store would
+// otherwise take its share of all jobs, and of every later offer of them, and drop them.
+func (o *Outbox) reachesStore(ctx context.Context) bool {
+	if !o.leftJob.Load() {
+		return true
+	}
+	_, err := o.store.Watermark(ctx)
+	o.leftJob.Store(err != nil)
+	return err == nil
+}
+
 func (o *Outbox) handle(ctx context.Context, job queue.Job) {
 	failpoint.Pass(failpoint.Received)
 	if err := o.work(ctx, job); err != nil && ctx.Err() == nil {
+		o.leftJob.Store(true)
 		o.Log.Warn("a job was left for the sweeper", "job", job.Record.String(), "error", err)
 	}
 	// Even when stopping: the sweeper can then offer the record at once, without waiting for a lease to lapse.
