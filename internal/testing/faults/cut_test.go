@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,7 +25,8 @@ const (
 // without runs during while p is cut from a service, once the cut is seen to bite. Like a load balancer, the clients leave
 // a process for as long as it is not ready.
 func (r *run) without(ctx context.Context, p *process, from service, during func() error) error {
-	silent := r.own.random.IntN(2) == 0
+	// A worker keeps its jobs until a silent database times out, which takes too long for the short run.
+	silent := r.own.random.IntN(2) == 0 && (r.plan.patient || from == redisService || slices.Contains(r.apis, p))
 	r.t.Logf("%s is cut from %s, silently: %t", p.name, from, silent)
 	mend := p.links[from].cut(silent)
 	defer mend()

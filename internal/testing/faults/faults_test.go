@@ -43,6 +43,7 @@ type plan struct {
 	batch          int            // events in a call
 	pause          time.Duration
 	redisDown      time.Duration
+	patient        bool // it has time for faults that last as long as the driver's timeouts
 	pulled         bool // an account is large enough to be pulled, which doubles the import
 }
 
@@ -56,7 +57,7 @@ func planFor(deployment string, full bool) (p plan, known bool) {
 	}
 	p = plan{name: deployment, rounds: 1, writesPerFault: 20, accounts: 24, fans: 50, batch: 6, pause: 200 * time.Millisecond, redisDown: 3 * time.Second}
 	if full {
-		p.rounds, p.writesPerFault, p.fans, p.redisDown, p.pulled = 2, 50, 200, time.Minute, true
+		p.rounds, p.writesPerFault, p.fans, p.redisDown, p.pulled, p.patient = 2, 50, 200, time.Minute, true, true
 	}
 	p.nodes, known = map[string]int{"cluster": 1, "replicated": 3}[deployment]
 	return p, known
