@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gocql/gocql"
+
 	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/testing/testenv"
 )
@@ -31,9 +33,12 @@ func BenchmarkTrim(b *testing.B) {
 	}
 	must(Migrate(ctx, c, 1))
 	b.Cleanup(func() { must(Drop(context.WithoutCancel(ctx), c)) })
-	s, err := Open(ctx, Options{Connection: c, TimelineLength: length, Clock: new(domain.Clock)})
+	s, err := Open(ctx, Options{Connection: c, TimelineLength: length, Clock: domain.NewClock(time.Now)})
 	must(err)
 	b.Cleanup(func() { must(s.Close()) })
+
+	// Files that hold the header's cells, whose timestamp is 1, keep every tombstone that they overlap. Make many.
+	must(s.query(ctx, `ALTER TABLE timelines WITH memtable_flush_period_in_ms = 500 AND gc_grace_seconds = 0`).Exec())
 
 	// Append would start trims of its own.
 	var newest int64
@@ -41,8 +46,9 @@ func BenchmarkTrim(b *testing.B) {
 		var p partition
 		for range rows {
 			newest++
-			p.add(45, `INSERT INTO timelines (reader, sort_time, author, id) VALUES (?, ?, ?, ?)`,
-				reader, newest, fmt.Sprintf("did:plc:%024d", newest%1000), fmt.Sprintf("%013d", newest))
+			p.add(45, `INSERT INTO timelines (reader, sort_time, author, id) VALUES (?, ?, ?, ?) USING TIMESTAMP ?`,
+				reader, newest, fmt.Sprintf("did:plc:%024d", newest%1000), fmt.Sprintf("%013d", newest),
+				int64(s.options.Clock.Now().Add(-2*MaxSkew))) // a trim spares rows that have just been written
 		}
 		return s.write(ctx, p)
 	}
@@ -73,6 +79,12 @@ func BenchmarkTrim(b *testing.B) {
 	quick := func(all []time.Duration) float64 {
 		slices.Sort(all)
 		return float64(all[len(all)/20].Microseconds())
+	}
+	if !s.server.scylla {
+		var most float64
+		q := s.query(ctx, `SELECT max FROM system_views.tombstones_per_read WHERE keyspace_name = ? AND table_name = 'timelines'`, c.Keyspace)
+		must(one(q.Consistency(gocql.One), &most))
+		b.ReportMetric(most, "tombstones/read")
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(quick(writes), "µs/write")
