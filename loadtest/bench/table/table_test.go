@@ -44,6 +44,12 @@ func TestSavedRowsAreMergedAndPublishedInPlace(t *testing.T) {
 		t.Fatal(err)
 	}
 	text, _ := os.ReadFile(page)
+	if err := Publish(rows[:1], page); err != nil {
+		t.Fatal(err)
+	}
+	if again, _ := os.ReadFile(page); string(again) != string(text) {
+		t.Errorf("publishing one row again changed the page:\n%s", again)
+	}
 	for _, want := range []string{
 		"above\n", "\nbelow\n", "(speed.svg)", "scale 0.5",
 		"| `first` | Rate | 2,000 /s | Other: 1,000 /s | 2× | ≥ 2.5× | NO |\n| `second` | Rate | 3,000 /s | Other: 1,000 /s | 3× | ≥ 2.5× | yes |\n\n",

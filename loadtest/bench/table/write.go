@@ -79,22 +79,58 @@ func machines(rows []Row) []string {
 	return slices.Compact(all)
 }
 
-func markdown(rows []Row, picture string) string {
+// published is the tables that a page already has.
+type published struct {
+	names    []string
+	lines    [2]map[string]string // of the figures and of the descriptions, by row
+	machines []string
+	picture  bool
+}
+
+func readPublished(block string) published {
+	p, part := published{lines: [2]map[string]string{{}, {}}}, 0
+	for line := range strings.Lines(block) {
+		if rest, ok := strings.CutPrefix(line, "| `"); ok {
+			name, _, _ := strings.Cut(rest, "`")
+			if p.lines[part][name] += line; !slices.Contains(p.names, name) {
+				p.names = append(p.names, name)
+			}
+		} else if rest, ok := strings.CutPrefix(line, "Measured on "); ok {
+			p.machines = strings.Split(strings.TrimSuffix(rest, ".\n"), "; and on ")
+		} else if strings.HasPrefix(line, "| Row | Work |") {
+			part = 1
+		}
+		p.picture = p.picture || strings.HasPrefix(line, "![")
+	}
+	return p
+}
+
+// keepsAny reports whether the page has a row that is not among these.
+func (p published) keepsAny(rows []Row) bool {
+	return slices.ContainsFunc(p.names, func(name string) bool {
+		return !slices.ContainsFunc(rows, func(r Row) bool { return r.Name == name })
+	})
+}
+
+// markdown writes the rows in place of the page's rows of the same names, or after them.
+func markdown(rows []Row, picture string, p published) string {
 	var b strings.Builder
-	line := func(cells ...string) { fmt.Fprintf(&b, "| %s |\n", strings.Join(cells, " | ")) }
+	line := func(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
 	if picture != "" {
 		fmt.Fprintf(&b, "![Fanline beside its baselines](%s)\n\n", picture)
 	}
-	fmt.Fprintf(&b, "Measured on %s.\n\n", strings.Join(machines(rows), "; and on "))
-	line(append([]string{"Row"}, headings()...)...)
-	b.WriteString("|---|---|---|---|---|---|---|\n")
-	for _, r := range rows {
-		for _, f := range r.Figures {
-			line(append([]string{"`" + r.Name + "`"}, f.cells()...)...)
-		}
+	on := machines(rows)
+	if p.keepsAny(rows) {
+		on = slices.Compact(slices.Sorted(slices.Values(append(on, p.machines...))))
 	}
-	b.WriteString("\n| Row | Work | Data | Measured |\n|---|---|---|---|\n")
+	fmt.Fprintf(&b, "Measured on %s.\n\n", strings.Join(on, "; and on "))
 	for _, r := range rows {
+		if p.lines[0][r.Name] = ""; !slices.Contains(p.names, r.Name) {
+			p.names = append(p.names, r.Name)
+		}
+		for _, f := range r.Figures {
+			p.lines[0][r.Name] += line(append([]string{"`" + r.Name + "`"}, f.cells()...)...)
+		}
 		measured := fmt.Sprintf("%s at %.7s", r.Date, r.Build.Commit)
 		if r.Build.Modified {
 			measured += " with changes"
@@ -105,7 +141,16 @@ func markdown(rows []Row, picture string) string {
 		if r.Scale != 1 {
 			measured += fmt.Sprintf("; **scale %g**", r.Scale)
 		}
-		line("`"+r.Name+"`", r.Work, r.Data, measured)
+		p.lines[1][r.Name] = line("`"+r.Name+"`", r.Work, r.Data, measured)
+	}
+	for part, heading := range []string{
+		line(append([]string{"Row"}, headings()...)...) + "|---|---|---|---|---|---|---|\n",
+		"\n| Row | Work | Data | Measured |\n|---|---|---|---|\n",
+	} {
+		b.WriteString(heading)
+		for _, name := range p.names {
+			b.WriteString(p.lines[part][name])
+		}
 	}
 	return b.String()
 }
@@ -130,29 +175,33 @@ const (
 )
 
 // Publish writes the rows between the markers of a Markdown page, and their chart beside it under the same name.
+// The page keeps its other rows, and in that case its chart, which only all rows together can redraw.
 func Publish(rows []Row, path string) error {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
 	before, rest, opened := strings.Cut(string(text), opening)
-	_, after, closed := strings.Cut(rest, closing)
+	block, after, closed := strings.Cut(rest, closing)
 	if !opened || !closed {
 		return fmt.Errorf("%s needs the lines %q and %q", path, strings.TrimSpace(opening), closing)
 	}
 	if len(rows) == 0 {
 		return errors.New("there are no results to publish")
 	}
-	var picture string
-	if all := charts(rows); len(all) > 0 {
+	p, picture := readPublished(block), strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))+".svg"
+	switch all := charts(rows); {
+	case p.picture && p.keepsAny(rows):
+	case len(all) == 0:
+		picture = ""
+	default:
 		svg, err := chart.SVG(2, all, machines(rows)...)
 		if err != nil {
 			return err
 		}
-		picture = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) + ".svg"
 		if err := os.WriteFile(filepath.Join(filepath.Dir(path), picture), svg, 0o644); err != nil {
 			return err
 		}
 	}
-	return os.WriteFile(path, []byte(before+opening+markdown(rows, picture)+closing+after), 0o644)
+	return os.WriteFile(path, []byte(before+opening+markdown(rows, picture, p)+closing+after), 0o644)
 }
