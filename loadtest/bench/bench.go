@@ -25,6 +25,7 @@ type bench struct {
 
 	followerSet *followerSet
 	pageData    *pageData
+	crowd       *crowd
 	cqlHosts    []string
 }
 

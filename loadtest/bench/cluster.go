@@ -18,7 +18,6 @@ import (
 	"github.com/fanline/fanline/loadtest/bench/table"
 	"github.com/fanline/fanline/loadtest/page"
 	"github.com/fanline/fanline/services/server"
-	"github.com/fanline/fanline/timeline"
 )
 
 // cassandra returns the CQL servers that the environment names, or else starts one that lasts for the invocation.
@@ -61,6 +60,15 @@ func (b *bench) cassandra(ctx context.Context) ([]string, error) {
 
 // cluster returns the settings of a push-only node on a keyspace and a Redis that last for the row.
 func (b *bench) cluster(ctx context.Context) (server.Config, error) {
+	c, err := b.emptyCluster(ctx)
+	if err != nil {
+		return c, err
+	}
+	return c, server.Migrate(ctx, *c.Cluster, min(len(b.cqlHosts), 3))
+}
+
+// emptyCluster is cluster before its keyspace is made.
+func (b *bench) emptyCluster(ctx context.Context) (server.Config, error) {
 	c := pushOnly("")
 	hosts, err := b.cassandra(ctx)
 	if err != nil {
@@ -76,7 +84,7 @@ func (b *bench) cluster(ctx context.Context) (server.Config, error) {
 	}
 	b.rowCleanup.add(func() error { return server.Drop(context.WithoutCancel(ctx), cluster) })
 	c.Cluster = &cluster
-	return c, server.Migrate(ctx, cluster, min(len(hosts), 3))
+	return c, nil
 }
 
 func (b *bench) onCluster(n *node) string {
@@ -179,29 +187,29 @@ func (b *bench) clusterPages(ctx context.Context) (string, []table.Figure, error
 	if err := l.seed(ctx, n.remote); err != nil {
 		return "", nil, err
 	}
-	read, queries, s := a.overGRPC(ctx, n.remote), n.store.Info().Queries, series{}
+	read, s := a.overGRPC(ctx, n.remote), series{}
 	for range b.Runs {
 		if err := each(ctx, pageCallers, len(a.readers), read); err != nil {
 			return "", nil, err
 		}
 		var pages atomic.Int64
-		before := queries()
-		// The phase outlasts the cache's entries, so that their reloading is counted.
-		_, err := b.timeFanline("read", func() error {
-			rate, err := throughput(ctx, pageCallers, b.span(2*timeline.SharedLifetime), func(i int) error {
-				pages.Add(1)
-				return read(i)
+		reads, err := partitions(ctx, config, 0, func() error {
+			return profiled(b.nextProfile("read"), func() error {
+				rate, err := throughput(ctx, pageCallers, b.span(3*time.Second), func(i int) error {
+					pages.Add(1)
+					return read(i)
+				})
+				s.add("rate", rate)
+				return err
 			})
-			s.add("rate", rate)
-			return err
 		})
 		if err != nil {
 			return "", nil, err
 		}
-		s.add("queries", float64(queries()-before)/float64(pages.Load()))
+		s.add("partitions", reads/float64(pages.Load()))
 	}
 	return fmt.Sprintf("%v; %s", l, b.onCluster(n)), []table.Figure{
-		{Label: "CQL queries for a page", Fanline: s["queries"], AtMost: new(4.0)},
+		{Label: "Partitions read for a page", Fanline: s["partitions"], AtMost: new(4.0)},
 		{Label: "Pages", Unit: "/s", Fanline: s["rate"]},
 	}, nil
 }

@@ -26,6 +26,7 @@ type options struct {
 	Scale      float64  `default:"1" help:"Multiplies the sizes and durations, for a quick look."`
 	Results    string   `default:"loadtest-out/bench.json" help:"The results file. A row that is run replaces its earlier result there."`
 	CPUProfile string   `name:"cpuprofile" placeholder:"DIR" help:"Write a CPU profile of each of Fanline's timed phases here."`
+	Previous   string   `placeholder:"FILE" type:"existingfile" help:"An earlier release's fanline program, for cluster-cpu and cluster-saturate to compare with."`
 	Publish    string   `placeholder:"PAGE" help:"Run nothing: write the results file's table into this Markdown page, and its chart beside it."`
 }
 
@@ -50,6 +51,14 @@ func benchmarks() []benchmark {
 		{"cluster-sustained", "Cluster: sustained deliveries into full timelines", (*bench).clusterSustained},
 		{"cluster-pages", "Cluster: pages of 50 with a warm post cache", (*bench).clusterPages},
 		{"cluster-pull", "Cluster: a pulled post", (*bench).clusterPull},
+		{"cluster-reads", "Cluster: partitions read, by the database's counters", (*bench).clusterReads},
+		{"cluster-pulled", "Cluster: a page among many pulled authors", (*bench).clusterPulled},
+		{"cluster-return", "Cluster: a returning reader's first page", (*bench).clusterReturn},
+		{"cluster-calls", "Cluster: other calls at ten times the size", (*bench).clusterCalls},
+		{"cluster-cpu", "Cluster: the database's CPU under a steady load", (*bench).clusterCPU},
+		{"cluster-saturate", "Cluster: the highest rate that holds", (*bench).clusterSaturate},
+		{"cluster-sustained-idle", "Cluster: sustained deliveries among many accounts, most of them idle", (*bench).clusterSustainedIdle},
+		{"cluster-memory", "Cluster: an API process reading ten times what its cache holds", (*bench).clusterMemory},
 	}
 }
 
@@ -108,7 +117,7 @@ func (o options) run(ctx context.Context, out io.Writer) (err error) {
 	defer func() { err = errors.Join(err, b.close()) }()
 	hardware, build := result.ThisMachine(ctx), result.ThisBuild(ctx)
 	for _, m := range benchmarks() {
-		if len(o.Only) > 0 && !slices.Contains(o.Only, m.name) || ctx.Err() != nil {
+		if !b.wants(m.name) || ctx.Err() != nil {
 			continue
 		}
 		began := time.Now()

@@ -21,13 +21,17 @@ func newNetwork(accounts int) (network, error) {
 	if err != nil {
 		return network{}, err
 	}
+	return networkOf(g), nil
+}
+
+func networkOf(g *graph.Graph) network {
 	n := network{g, make([]string, g.Accounts()), make([]int, g.Accounts())}
 	total := 0
 	for a := range n.ids {
 		total += len(g.Followers(graph.Account(a)))
 		n.ids[a], n.followersUpTo[a] = g.ID(graph.Account(a)), total
 	}
-	return n, nil
+	return n
 }
 
 func (n network) edges(yield func(string, string) bool) {

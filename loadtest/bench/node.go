@@ -44,11 +44,11 @@ type node struct {
 	close  func() error
 }
 
-// pushOnly returns the default settings, but with sampling and pull off.
+// pushOnly returns the default settings, but with sampling, pull and the skipping of idle readers off.
 func pushOnly(dir string) server.Config {
 	c := server.Defaults()
 	c.HTTPAddr, c.GRPCAddr, c.AdminKeys, c.DataDir = "127.0.0.1:0", "127.0.0.1:0", []string{rand.Text()}, dir
-	c.FollowLimit, c.PullThreshold = 0, 0
+	c.FollowLimit, c.PullThreshold, c.IdleAfter = 0, 0, 0
 	c.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	return c
 }

@@ -51,17 +51,8 @@ func (b *bench) importAndPush(ctx context.Context, phase string, followers int) 
 	if err != nil {
 		return nil, err
 	}
-	var unread error
-	resident := func() uint64 {
-		memory, err := running.MemoryInfoWithContext(ctx)
-		if err != nil {
-			unread = err
-			return 0
-		}
-		return memory.RSS
-	}
 	s := series{}
-	peak, err := peakDuring(20*time.Millisecond, resident, func() error {
+	peak, err := peakResident(ctx, running, func() error {
 		seconds, err := timed(func() error { return errors.Join(loadWith(ctx, n.importList), n.quiesce()) })
 		if s.add("import", seconds); err != nil {
 			return err
@@ -74,6 +65,21 @@ func (b *bench) importAndPush(ctx context.Context, phase string, followers int) 
 		s.add("push", seconds)
 		return errors.Join(err, checkFans(ctx, n.newest, followers, postID))
 	})
-	s.add("memory", float64(peak)/(1<<20))
-	return s, errors.Join(err, unread, n.close(), os.RemoveAll(dir))
+	s.add("memory", peak)
+	return s, errors.Join(err, n.close(), os.RemoveAll(dir))
+}
+
+// peakResident returns the most MiB that a process has resident during work.
+func peakResident(ctx context.Context, running *process.Process, work func() error) (float64, error) {
+	var unread error
+	resident := func() uint64 {
+		memory, err := running.MemoryInfoWithContext(ctx)
+		if err != nil {
+			unread = err
+			return 0
+		}
+		return memory.RSS
+	}
+	peak, err := peakDuring(20*time.Millisecond, resident, work)
+	return float64(peak) / (1 << 20), errors.Join(err, unread)
 }
