@@ -9,7 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
+
+	"google.golang.org/grpc"
 
 	"github.com/fanline/fanline/client"
 	"github.com/fanline/fanline/internal/domain"
@@ -22,6 +26,7 @@ import (
 	"github.com/fanline/fanline/loadtest/runner"
 	"github.com/fanline/fanline/loadtest/scenario"
 	"github.com/fanline/fanline/loadtest/workload"
+	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/server"
 )
 
@@ -179,10 +184,12 @@ func (b *bench) loadCrowd(ctx context.Context, c *crowd, d deployment, g network
 		return err
 	}
 	s.Saturate = &scenario.Search{Steps: 6, Precision: 0.2}
+	began := time.Now()
 	p, err := b.serve(ctx, d)
 	if err != nil {
 		return err
 	}
+	p.Admin = nodesSince{p.Admin, began}
 	load, err := client.New(p.addr, client.Options{APIKey: d.AdminKeys[0], Timeout: s.Limits.Request.Std(), MaxAttempts: 1})
 	if err != nil {
 		return err
@@ -228,34 +235,73 @@ func (b *bench) loadCrowd(ctx context.Context, c *crowd, d deployment, g network
 	return errors.Join(p.drain(ctx), p.close())
 }
 
+// nodesSince leaves out the reports of processes that ended before a time. The generator would wait for them to report
+// again, and reject the step in which they expire.
+type nodesSince struct {
+	fanlinev1.AdminServiceClient
+	began time.Time
+}
+
+func (n nodesSince) GetStats(ctx context.Context, r *fanlinev1.GetStatsRequest, options ...grpc.CallOption) (*fanlinev1.Stats, error) {
+	stats, err := n.AdminServiceClient.GetStats(ctx, r, options...)
+	if err == nil {
+		stats.Nodes = slices.DeleteFunc(stats.Nodes, func(node *fanlinev1.NodeStats) bool { return node.GetReportedAt().AsTime().Before(n.began) })
+	}
+	return stats, err
+}
+
+// onRead calls a function before each read of a timeline.
+type onRead struct {
+	fanlinev1.FanlineServiceClient
+	call func()
+}
+
+func (o onRead) GetTimeline(ctx context.Context, r *fanlinev1.GetTimelineRequest, options ...grpc.CallOption) (*fanlinev1.Page, error) {
+	o.call()
+	return o.FanlineServiceClient.GetTimeline(ctx, r, options...)
+}
+
 func (b *bench) measureCPU(ctx context.Context, c *crowd, r *runner.Runner, side string, phase workload.Phase) error {
 	clock, err := b.databaseCPU(ctx)
 	if err != nil {
 		return err
 	}
-	during := func(work func() error) (float64, error) {
-		before, err := clock()
-		err = errors.Join(err, work())
-		after, afterErr := clock()
-		return after - before, errors.Join(err, afterErr)
+	var unread atomic.Pointer[error]
+	now := func() float64 {
+		seconds, err := clock()
+		if err != nil {
+			unread.Store(&err)
+		}
+		return seconds
 	}
 	for range b.size(20, 1) { // the compaction of earlier writes must not be counted
-		if busy, err := during(func() error { return pause(ctx, time.Second) }); err != nil || busy < 0.2 {
+		if before := now(); pause(ctx, time.Second) != nil || now()-before < 0.2 {
 			break
 		}
 	}
-	var m result.Measurement
-	seconds, err := during(func() (err error) {
-		m, err = r.Measure(ctx, "", phase)
+	// Measure waits for the nodes' reports before and after the load, which must not be counted either.
+	const tail = time.Second
+	var before float64
+	after, plain := make(chan float64, 1), r.Load.FanlineServiceClient
+	r.Load.FanlineServiceClient = onRead{plain, sync.OnceFunc(func() {
+		before = now()
+		time.AfterFunc(phase.Length+tail, func() { after <- now() })
+	})}
+	m, err := r.Measure(ctx, "", phase)
+	if r.Load.FanlineServiceClient = plain; err != nil {
 		return err
-	})
-	if err != nil {
-		return err
+	}
+	if m.Achieved.Reads == 0 {
+		return fmt.Errorf("no read succeeded: %v", m.Errors)
+	}
+	seconds := <-after - before
+	if m.DrainSeconds > tail.Seconds() {
+		seconds = now() - before
+	}
+	if err := unread.Load(); err != nil {
+		return *err
 	}
 	rate := m.Achieved.Posts + m.Achieved.Reads
-	if rate == 0 {
-		return fmt.Errorf("no request succeeded: %v", m.Errors)
-	}
 	c.values.add("cpu"+side, 1000*seconds/(rate*m.Seconds))
 	c.values.add("rate"+side, rate)
 	c.values.add("items"+side, m.ItemsPerPage)

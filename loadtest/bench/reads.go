@@ -256,7 +256,7 @@ func (b *bench) clusterReturn(ctx context.Context) (string, []table.Figure, erro
 
 // clusterMemory runs once. At full scale the posts would overrun the target if the cache kept them all.
 func (b *bench) clusterMemory(ctx context.Context) (string, []table.Figure, error) {
-	const postBytes, perPage = 60_000, 20
+	const postBytes, perPage = 60_000, 16 // a page ends early at about a megabyte
 	cacheMiB := b.size(48, 8)
 	authors, text := ids("author", 10*cacheMiB<<20/postBytes/perPage+1), strings.Repeat(postText, postBytes)[:postBytes]
 	d, err := b.deploy(ctx, current, "")
