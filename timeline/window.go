@@ -20,12 +20,13 @@ type window struct {
 	opened      bool // the header has been read, and rules.keep set from it
 	header      domain.Header
 	lateHorizon domain.Micros
-	fedFrom     domain.Micros  // the latest that the read has seen or written
-	gatherAll   bool           // the rows are too sparse for an unsampled view, unsound, or an idle reader's
-	unsound     bool           // they are damaged or outdated
-	gathered    bool           // the last entries came from the authors' feeds
-	authors     []store.Member // those that a gather covers, once listed
-	partial     bool           // they are only the reader and their favorites
+	fedFrom     domain.Micros        // the latest that the read has seen or written
+	gatherAll   bool                 // the rows are too sparse for an unsampled view, unsound, or an idle reader's
+	unsound     bool                 // they are damaged or outdated
+	gathered    bool                 // the last entries came from the authors' feeds
+	authors     []store.Member       // those that a gather covers, once listed
+	fetched     map[feedName]fetched // from their feeds so far
+	partial     bool                 // they are only the reader and their favorites
 }
 
 func (w *window) next(ctx context.Context, span domain.Span, want int) ([]domain.Entry, domain.Span, error) {
@@ -158,7 +159,7 @@ func (w *window) gather(ctx context.Context, span domain.Span, want int) ([]doma
 		w.building = w.building || w.partial && (w.unsound || refilling)
 	}
 	w.authors = slices.DeleteFunc(w.authors, func(m store.Member) bool { return w.excludes(m.ID) })
-	g := gatherer{posts: w.store, reader: w.reader, keep: w.rules.keep, span: span, want: want}
+	g := gatherer{posts: w.store, reader: w.reader, keep: w.rules.keep, span: span, want: want, earlier: w.fetched}
 	if err := g.add(ctx, w.authors); err != nil {
 		return nil, span, err
 	}
@@ -192,6 +193,6 @@ func (w *window) listAuthors(ctx context.Context) error {
 			authors = append(authors, exempt(id))
 		}
 	}
-	w.authors = authors
+	w.authors, w.fetched = authors, make(map[feedName]fetched, len(authors))
 	return nil
 }

@@ -39,6 +39,11 @@ func (n *Nodes) Post(ctx context.Context, report stats.Report) error {
 	return err
 }
 
+// Withdraw implements stats.Board.
+func (n *Nodes) Withdraw(ctx context.Context, node string) error {
+	return n.client.HDel(ctx, n.key, node).Err()
+}
+
 // Reports implements stats.Board.
 func (n *Nodes) Reports(ctx context.Context) ([]stats.Report, error) {
 	all, err := n.client.HGetAll(ctx, n.key).Result()
@@ -50,7 +55,7 @@ func (n *Nodes) Reports(ctx context.Context) ([]stats.Report, error) {
 		var report stats.Report
 		if cbor.Unmarshal([]byte(body), &report) == nil && time.Since(report.At.Time()) < forgetAfter {
 			reports = append(reports, report)
-		} else if err := n.client.HDel(ctx, n.key, node).Err(); err != nil {
+		} else if err := n.Withdraw(ctx, node); err != nil {
 			return nil, fmt.Errorf("forget a node in Redis: %w", err)
 		}
 	}

@@ -27,6 +27,7 @@ type Report struct {
 type Board interface {
 	Post(ctx context.Context, report Report) error
 	Reports(ctx context.Context) ([]Report, error)
+	Withdraw(ctx context.Context, node string) error
 }
 
 // Reporter tells the totals of every node.
@@ -59,12 +60,15 @@ func (r Reporter) Reports(ctx context.Context) (reports []Report, err error) {
 	return append([]Report{r.own()}, reports...), err
 }
 
-// Run posts this process's report every second until ctx ends.
+// Run posts this process's report every second until ctx ends, and then withdraws it.
 func (r Reporter) Run(ctx context.Context) {
 	for r.Board != nil {
 		_ = r.Board.Post(ctx, r.own()) // the next one replaces it, and the queue logs when Redis is down
 		select {
 		case <-ctx.Done():
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+			_ = r.Board.Withdraw(ctx, r.Stats.node) // otherwise it is forgotten in a minute
+			cancel()
 			return
 		case <-time.After(time.Second):
 		}
