@@ -45,13 +45,16 @@ func (p *pager) fill(ctx context.Context, size int) ([]Item, error) {
 	want := size + size/4 + 2
 	bytes := 0
 	full := func() bool { return len(items) == size || p.maxBytes > 0 && bytes >= p.maxBytes }
-	for scanned := 0; !full() && !p.rest.Empty() && scanned < scanBudget && p.facts.failure == nil; want = min(3*want, scanBudget/2) {
+	for scanned := 0; !full() && !p.rest.Empty() && scanned < scanBudget && p.facts.failure == nil; {
 		entries, rest, err := p.source.next(ctx, p.rest, want)
 		if refusal, ok := errors.AsType[*domain.Error](err); ok && refusal.Kind == domain.Overloaded && len(items) > 0 {
 			break
 		}
 		if err != nil {
 			return nil, err
+		}
+		if len(entries) > 0 { // if these do not fill the page, many are being left out
+			want = min(3*want, scanBudget/2)
 		}
 		if scanned > 0 { // an author who is known to be left out costs no more of the budget
 			entries = slices.DeleteFunc(slices.Clone(entries), func(e domain.Entry) bool { return p.excludes(e.Author) })

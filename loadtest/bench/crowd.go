@@ -39,9 +39,8 @@ const (
 // crowd is the large data set that cluster-cpu, cluster-saturate and cluster-sustained-idle share. Readers who have
 // fallen idle cannot be made active again cheaply, so the first of those rows takes the first two's measurements.
 type crowd struct {
+	deployment
 	all, third network // third has only the follows of the active readers
-	sides      []deployment
-	posts      map[string]int // that the searches have added, by side
 	values     series
 	notes      map[string]string // by row
 	err        error
@@ -55,7 +54,7 @@ func (b *bench) wants(row string) bool { return len(b.Only) == 0 || slices.Conta
 
 func (b *bench) openCrowd(ctx context.Context) (*crowd, error) {
 	if b.crowd == nil {
-		b.crowd = &crowd{posts: map[string]int{}, values: series{}, notes: map[string]string{}}
+		b.crowd = &crowd{values: series{}, notes: map[string]string{}}
 		b.crowd.err = b.studyCrowd(ctx, b.crowd)
 	}
 	return b.crowd, b.crowd.err
@@ -101,41 +100,37 @@ func (b *bench) studyCrowd(ctx context.Context, c *crowd) error {
 	if c.third, err = b.crowdGraph(ctx, shape, 3); err != nil {
 		return err
 	}
-	programs := [][2]string{{current, ""}}
+	// The previous release goes first. Its keyspace is then upgraded, so Fanline has the same data and a little more.
 	loaded := b.wants("cluster-cpu") || b.wants("cluster-saturate")
+	name, program := current, ""
 	if b.Previous != "" && loaded {
-		programs = append(programs, [2]string{previous, b.Previous})
+		name, program = previous, b.Previous
 	}
-	for _, p := range programs {
-		d, err := b.deploy(ctx, p[0], p[1])
-		b.finalCleanup, b.rowCleanup = append(b.finalCleanup, b.rowCleanup...), nil
-		if err != nil {
-			return err
-		}
-		c.sides = append(c.sides, d)
-	}
-	if err := each(ctx, 1, len(c.sides), func(i int) error { return b.seedCrowd(ctx, c, c.sides[i]) }); err != nil {
+	c.deployment, err = b.deploy(ctx, name, program)
+	if b.finalCleanup, b.rowCleanup = append(b.finalCleanup, b.rowCleanup...), nil; err != nil {
 		return err
 	}
-	for _, activity := range []string{everyone, aThird} {
-		g := c.all
-		if activity == aThird {
-			g = c.third
-			if err := b.idleTwoThirds(ctx, c); err != nil {
-				return err
-			}
+	if err := b.seedCrowd(ctx, c, c.deployment); err != nil {
+		return err
+	}
+	load := func(g network, activity string) error {
+		if !loaded {
+			return nil
 		}
-		most := max(c.posts[current], c.posts[previous])
-		for _, d := range c.sides {
-			if !loaded {
-				break
-			}
-			if err := b.loadCrowd(ctx, c, d, g, activity, most-c.posts[d.name]); err != nil {
-				return fmt.Errorf("%s, %s: %w", d.name, activity, err)
-			}
+		return domain.Wrap(c.name+", "+activity, b.loadCrowd(ctx, c, c.deployment, g, activity))
+	}
+	if name == previous {
+		if err := errors.Join(load(c.all, everyone), load(c.third, aThird)); err != nil {
+			return err
+		}
+		if c.deployment, err = b.migrate(ctx, c.Config, current, ""); err != nil {
+			return err
 		}
 	}
-	return nil
+	if err := errors.Join(load(c.all, everyone), b.idleTwoThirds(ctx, c)); err != nil {
+		return err
+	}
+	return load(c.third, aThird)
 }
 
 func (b *bench) seedCrowd(ctx context.Context, c *crowd, d deployment) error {
@@ -149,7 +144,7 @@ func (b *bench) seedCrowd(ctx context.Context, c *crowd, d deployment) error {
 	if err != nil {
 		return err
 	}
-	past := mixes()[1].burst(c.all, -1, 12*c.all.Accounts())
+	past := mixes()[0].burst(c.all, -1, 24*c.all.Accounts())
 	b.progress("%s: imported in %v; making %s posts", d.name, time.Since(said).Round(time.Second), page.Count(len(past.authors)))
 	_, err = past.send(ctx, 32, func(author string) (string, error) {
 		post, err := p.post(ctx, author)
@@ -161,7 +156,7 @@ func (b *bench) seedCrowd(ctx context.Context, c *crowd, d deployment) error {
 // idleTwoThirds leaves the store as a month would in which only a third of the readers read.
 func (b *bench) idleTwoThirds(ctx context.Context, c *crowd) error {
 	b.progress("leaving a third of the readers active")
-	n, err := b.start(ctx, c.sides[0].Config)
+	n, err := b.start(ctx, c.Config)
 	if err != nil {
 		return err
 	}
@@ -177,8 +172,7 @@ func (b *bench) idleTwoThirds(ctx context.Context, c *crowd) error {
 }
 
 // loadCrowd starts one side, warms it, and measures it under the load generator, in which only g's followers read.
-// It first makes the posts that the side is short of the other, whose search went higher.
-func (b *bench) loadCrowd(ctx context.Context, c *crowd, d deployment, g network, activity string, short int) error {
+func (b *bench) loadCrowd(ctx context.Context, c *crowd, d deployment, g network, activity string) error {
 	s, err := scenario.Load("saturate")
 	if err != nil {
 		return err
@@ -204,12 +198,12 @@ func (b *bench) loadCrowd(ctx context.Context, c *crowd, d deployment, g network
 	}
 	side := d.name + ", " + activity
 	phase := func(name string, n int, mix workload.Mix, length time.Duration) workload.Phase {
-		return workload.Phase{Name: fmt.Sprint(name, n, "-", g.Edges()), Mix: mix, Length: b.span(length)}
+		return workload.Phase{Name: fmt.Sprint(name, n, "-", d.name[:1], g.Edges()), Mix: mix, Length: b.span(length)}
 	}
 	steady := s.Load
 	steady.Follows, steady.Probes = 0, 0
 	b.progress("%s: warming up", side)
-	if err := errors.Join(r.History(ctx, s.Load, short), r.Warm(ctx, phase("warm", 0, steady, 10*time.Second))); err != nil {
+	if err := r.Warm(ctx, phase("warm", 0, steady, 30*time.Second)); err != nil {
 		return err
 	}
 	for run := 0; run < b.Runs && b.wants("cluster-cpu"); run++ {
@@ -220,9 +214,7 @@ func (b *bench) loadCrowd(ctx context.Context, c *crowd, d deployment, g network
 	if b.wants("cluster-saturate") {
 		found, err := loadtest.HighestRate(s, func(n int, multiple float64) (result.Measurement, error) {
 			b.progress("%s: trying %.0f reads a second", side, multiple*s.Load.Reads)
-			m, err := r.Measure(ctx, "", phase("step", n, s.Load.Times(multiple), s.Duration.Std()))
-			c.posts[d.name] += int(m.Achieved.Posts * m.Seconds)
-			return m, err
+			return r.Measure(ctx, "", phase("step", n, s.Load.Times(multiple), s.Duration.Std()))
 		})
 		if err != nil {
 			return err
@@ -354,11 +346,11 @@ func (b *bench) clusterSustainedIdle(ctx context.Context) (string, []table.Figur
 	for a, id := range c.third.ids {
 		activeFollowers[id] = len(c.third.Followers(graph.Account(a)))
 	}
-	deliveries := map[string]int{"even": b.size(20_000, 400), "popular": b.size(120_000, 2000)}
+	deliveries := map[string]int{"even": b.size(60_000, 400), "popular": b.size(300_000, 2000)}
 	ways, rates, data := []string{"classic", everyone, aThird}, series{}, c.String()
 	for run := range b.Runs {
 		for i := range ways {
-			way, config := ways[(run+i)%len(ways)], c.sides[0].Config
+			way, config := ways[(run+i)%len(ways)], c.Config
 			switch way {
 			case "classic":
 				config.Baseline = baseline.Classic

@@ -35,17 +35,22 @@ type deployment struct {
 	name, program string
 }
 
-// deploy makes a deployment that lasts for the row. With no program, it builds the working tree's.
+// deploy makes a deployment that lasts for the row.
 func (b *bench) deploy(ctx context.Context, name, program string) (deployment, error) {
+	config, err := b.emptyCluster(ctx)
+	if err != nil {
+		return deployment{}, err
+	}
+	return b.migrate(ctx, config, name, program)
+}
+
+// migrate hands a keyspace to a program. With none, it builds the working tree's.
+func (b *bench) migrate(ctx context.Context, config server.Config, name, program string) (deployment, error) {
 	if program == "" {
 		program = filepath.Join(b.dir, "fanline")
 		if out, err := exec.CommandContext(ctx, "go", "build", "-o", program, "github.com/fanline/fanline/cmd/fanline").CombinedOutput(); err != nil {
 			return deployment{}, fmt.Errorf("build fanline: %w\n%s", err, out)
 		}
-	}
-	config, err := b.emptyCluster(ctx)
-	if err != nil {
-		return deployment{}, err
 	}
 	d := deployment{config, name, program}
 	if out, err := d.command(ctx, "migrate", "--replication-factor="+strconv.Itoa(min(len(b.cqlHosts), 3))).CombinedOutput(); err != nil {

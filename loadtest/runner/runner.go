@@ -36,8 +36,6 @@ type Config struct {
 	Progress   Progress
 	// SkipsIdle says that the server writes no rows for the population's idle readers.
 	SkipsIdle bool
-	// Gone, if set, names a node that was stopped on purpose, whose report is ignored.
-	Gone string
 	// Partitions, if set, returns the partitions that the database has read and written so far, by table.
 	Partitions func(context.Context) (reads, writes map[string]int64, err error)
 }

@@ -26,7 +26,6 @@ func (r *Runner) freshStats(ctx context.Context) (*fanlinev1.Stats, error) {
 		if err != nil {
 			return nil, fmt.Errorf("read the server's totals: %w", err)
 		}
-		stats.Nodes = slices.DeleteFunc(stats.Nodes, func(n *fanlinev1.NodeStats) bool { return r.Gone != "" && n.GetNode() == r.Gone })
 		var times []time.Time
 		for _, node := range stats.GetNodes() {
 			times = append(times, node.GetReportedAt().AsTime())

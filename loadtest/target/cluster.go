@@ -66,9 +66,8 @@ func (c *Cluster) Start(ctx context.Context, settings scenario.Server, seed Seed
 		_, _ = stop()
 		return nil, err
 	}
-	var gone string
 	if settings.IdleReaders {
-		if gone, err = c.idleEveryone(ctx, settings, "--keyspace="+keyspace, "--role=all"); err != nil {
+		if err := c.idleEveryone(ctx, settings, "--keyspace="+keyspace, "--role=all"); err != nil {
 			return nil, abandon(err)
 		}
 	}
@@ -82,7 +81,7 @@ func (c *Cluster) Start(ctx context.Context, settings scenario.Server, seed Seed
 	if err := seed(ctx, processes[0].Endpoint); err != nil {
 		return nil, abandon(err)
 	}
-	return &Server{Endpoint: processes[0].Endpoint, Partitions: c.partitions(keyspace), Gone: gone, Stop: stop}, nil
+	return &Server{Endpoint: processes[0].Endpoint, Partitions: c.partitions(keyspace), Stop: stop}, nil
 }
 
 func (c *Cluster) partitions(keyspace string) func(context.Context) (reads, writes map[string]int64, err error) {

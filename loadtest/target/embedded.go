@@ -44,7 +44,7 @@ func (e *Embedded) Start(ctx context.Context, settings scenario.Server, seed See
 		return nil, fmt.Errorf("copy the seeded data: %w", err)
 	}
 	if settings.IdleReaders {
-		if _, err := e.idleEveryone(ctx, settings, "--data-dir="+data); err != nil {
+		if err := e.idleEveryone(ctx, settings, "--data-dir="+data); err != nil {
 			return nil, err
 		}
 	}

@@ -46,8 +46,6 @@ type Server struct {
 	Endpoint
 	// Partitions, set for a throwaway cluster, returns the partitions read and written so far, by table.
 	Partitions func(context.Context) (reads, writes map[string]int64, err error)
-	// Gone names a node that only prepared the store. A cluster lists its last report for a while.
-	Gone string
 	// Stop ends a throwaway server and removes its data. It fails if the server did not last until then.
 	Stop func() (Remains, error)
 }

@@ -3,25 +3,70 @@ package cqlstore
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/parallel"
 )
 
 func (s *Store) accounts() documents[domain.Account] { return documents[domain.Account]{s, "accounts"} }
 
+// Most accounts are never stored. So the ids of those that are, written first, are also listed in a few partitions, and a
+// look-up of many reads those lists in place of a partition for each id.
+const accountShards = 64
+
+func accountShard(id string) int8 { return int8(xxhash.Sum64String(id) % accountShards) }
+
 // Accounts implements store.Accounts.
-func (s *Store) Accounts(ctx context.Context, ids []string) ([]domain.Account, error) {
-	stored, err := s.accounts().get(ctx, ids)
-	accounts := make([]domain.Account, len(stored))
+func (s *Store) Accounts(ctx context.Context, ids []string) (accounts []domain.Account, err error) {
+	asked := ids
+	if len(ids) > 2*accountShards {
+		if asked, err = s.listedAccounts(ctx, ids); err != nil {
+			return nil, err
+		}
+	}
+	stored, err := s.accounts().get(ctx, asked)
+	found := map[string]*domain.Account{}
 	for i, account := range stored {
-		accounts[i] = *cmp.Or(account, &domain.Account{ID: ids[i]})
+		found[asked[i]] = account
+	}
+	accounts = make([]domain.Account, len(ids))
+	for i, id := range ids {
+		accounts[i] = *cmp.Or(found[id], &domain.Account{ID: id})
 	}
 	return accounts, err
 }
 
+// listedAccounts returns those of some ids that may be stored.
+func (s *Store) listedAccounts(ctx context.Context, ids []string) ([]string, error) {
+	var byShard, listed [accountShards][]string
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+		byShard[accountShard(id)] = append(byShard[accountShard(id)], id)
+	}
+	err := parallel.Each(ctx, readers, byShard[:], func(ctx context.Context, shard int, ids []string) error {
+		for group := range slices.Chunk(ids, maxIn) {
+			var id string
+			err := rows(s.query(ctx, `SELECT id FROM account_ids WHERE shard = ? AND id IN ?`, int8(shard), group), func() error {
+				listed[shard] = append(listed[shard], id)
+				return nil
+			}, &id)
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return slices.Concat(listed[:]...), err
+}
+
 // UpdateAccount implements store.Accounts.
 func (s *Store) UpdateAccount(ctx context.Context, id string, update func(domain.Account) domain.Account) error {
+	if err := s.query(ctx, `INSERT INTO account_ids (shard, id) VALUES (?, ?)`, accountShard(id), id).Exec(); err != nil {
+		return err
+	}
 	_, err := s.accounts().update(ctx, id, false, func(stored *domain.Account) *domain.Account {
 		before := *cmp.Or(stored, &domain.Account{ID: id})
 		if next := update(before); next != before {

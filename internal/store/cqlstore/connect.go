@@ -112,7 +112,7 @@ func (c Connection) connect(keyspace string, hosts gocql.HostSelectionPolicy, sh
 	cluster.ConnectTimeout = 5 * time.Second
 	cluster.ReconnectInterval = time.Second
 	cluster.ReconnectionPolicy = &gocql.ConstantReconnectionPolicy{MaxRetries: 1}
-	cluster.WriteCoalesceWaitTime = 0 // batches are made above the driver, without a timer
+	cluster.WriteCoalesceWaitTime = 0 // batches are made above the driver; the default 200 µs measured 0.99 times the pages
 	// ScyllaDB gives each new connection to its least busy shard, so this many share the work of coordinating. Its own
 	// fork of the driver ignores the number, and connects to every shard.
 	cluster.NumConns = min(max(shards, 2), 128)

@@ -43,6 +43,7 @@ func tables() []table {
 			watermark bigint, fence bigint, damage bigint, idle_before bigint, shard_groups bigint`, "", factGrace},
 		{"posts", `id text PRIMARY KEY, revision bigint, body blob`, "", factGrace},
 		{"accounts", `id text PRIMARY KEY, revision bigint, body blob`, "", factGrace},
+		{"account_ids", `shard tinyint, id text, PRIMARY KEY (shard, id)`, "", factGrace},
 		{"feeds", feedColumns, feedOrder, factGrace},
 		{"late_feeds", feedColumns, feedOrder, factGrace},
 		{"pulled", `shard tinyint, author text, PRIMARY KEY (shard, author)`, "", factGrace},
