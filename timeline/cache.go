@@ -22,6 +22,7 @@ type cache[K comparable, V any] struct {
 	entries     *otter.Cache[K, cached[V]]
 	seed        maphash.Seed
 	generations [1 << 20]atomic.Uint32
+	epoch       atomic.Uint32 // added to every generation
 
 	mu      sync.Mutex
 	loading map[K]*flight[V]
@@ -67,7 +68,7 @@ func newCache[K comparable, V any](bytes uint64, source cacheSource[K, V]) *cach
 // begin returns the entry for a load of key that begins now.
 func (c *cache[K, V]) begin(key K, now time.Time) cached[V] {
 	counter := c.generation(key)
-	return cached[V]{counter: counter, generation: counter.Load(), loaded: now}
+	return cached[V]{counter: counter, generation: counter.Load() + c.epoch.Load(), loaded: now}
 }
 
 func (c *cache[K, V]) generation(key K) *atomic.Uint32 {
@@ -80,9 +81,7 @@ func (c *cache[K, V]) forget(key K) {
 }
 
 func (c *cache[K, V]) forgetAll() {
-	for i := range c.generations {
-		c.generations[i].Add(1)
-	}
+	c.epoch.Add(1)
 	c.entries.InvalidateAll()
 }
 
@@ -99,7 +98,7 @@ func (c *cache[K, V]) fill(ctx context.Context, keys []K, latest func(K) bool, i
 		upToDate = now.Sub(c.heard()) < SharedLifetime
 	}
 	usable := func(key K, entry *cached[V]) bool {
-		if entry.generation != entry.counter.Load() || c.heard != nil && latest != nil && latest(key) {
+		if entry.generation != entry.counter.Load()+c.epoch.Load() || c.heard != nil && latest != nil && latest(key) {
 			return false
 		}
 		return c.heard == nil || upToDate && (c.unannounced == nil || !c.unannounced(entry.value)) || now.Sub(entry.loaded) < SharedLifetime

@@ -41,7 +41,7 @@ func (s *Service) Explain(ctx context.Context, reader string, key domain.PostKey
 	}
 	found, err := p.seek(ctx, item.Post.Entry())
 	if p.idle {
-		verdict.Detail += "; the reader is idle, so it has no row, and their next read gathers it"
+		verdict.Detail += "; the reader is idle, so their next read gathers it"
 	}
 	if err != nil || found.shown {
 		return verdict, err

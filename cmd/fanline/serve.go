@@ -32,7 +32,7 @@ type serveCmd struct {
 	PullThreshold  int64         `default:"${pullThreshold}" help:"From this many followers a post is merged in at read time. 0 always pushes."`
 	TimelineLength int           `default:"${timelineLength}" help:"About how many entries a stored timeline holds. Older pages are gathered."`
 	CacheRefresh   time.Duration `default:"${cacheRefresh}" help:"How often the cached counts are reloaded."`
-	IdleAfter      time.Duration `default:"${idleAfter}" help:"A reader who has not read for this long gets no rows, and loses nothing. 0 never skips."`
+	IdleAfter      time.Duration `default:"${idleAfter}" help:"A reader who has not read for this long gets no rows, and loses nothing. Give days in hours. 0 never skips."`
 
 	APIKey    string   `name:"api-key" group:"Access" placeholder:"KEY" help:"A key that may do anything. Prefer the environment variables for keys: other users can see flags."`
 	AdminKeys []string `group:"Access" placeholder:"KEY" help:"More such keys, for rotation."`
