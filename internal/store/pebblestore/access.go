@@ -24,7 +24,15 @@ func (s *Store) write(how *pebble.WriteOptions, fill func(*pebble.Batch) error) 
 func (s *Store) commit(batch *pebble.Batch, how *pebble.WriteOptions) error {
 	s.writing.RLock()
 	defer s.writing.RUnlock()
+	defer s.stopOnPanic()
 	return batch.Commit(how)
+}
+
+// stopOnPanic is deferred by every write. Pebble panics, with its locks held, when it finds that its log has failed.
+func (s *Store) stopOnPanic() {
+	if cause := recover(); cause != nil {
+		s.log.Fatalf("%v", cause)
+	}
 }
 
 // foldEvery is how many merges, on average, a key takes before it is folded.
@@ -38,6 +46,7 @@ func (s *Store) fold(key []byte) error {
 		return nil
 	}
 	defer s.writing.Unlock()
+	defer s.stopOnPanic()
 	return s.get(key, func(value []byte) error { return s.db.Set(key, value, pebble.NoSync) })
 }
 

@@ -84,13 +84,27 @@ func (s *Store) Finish(_ context.Context, on store.Section, r *domain.Record) er
 		return err
 	})
 	if err == nil {
+		s.finished.Add(1)
 		s.forget(on, r)
 	}
 	return err
 }
 
-// Pending implements store.Outbox.
+// Pending implements store.Outbox. It syncs the log, so that a crash cannot undo work that it has shown as finished.
 func (s *Store) Pending(_ context.Context, on store.Section, limit int) ([]store.Pending, error) {
+	pending := s.pending(on, limit)
+	finished := s.finished.Load()
+	if finished == s.synced.Load() {
+		return pending, nil
+	}
+	err := s.write(pebble.Sync, func(b *pebble.Batch) error { return b.LogData(nil, nil) })
+	if err == nil {
+		s.synced.Store(finished)
+	}
+	return pending, err
+}
+
+func (s *Store) pending(on store.Section, limit int) []store.Pending {
 	s.sectionsMu.Lock()
 	defer s.sectionsMu.Unlock()
 	var pending []store.Pending
@@ -99,7 +113,7 @@ func (s *Store) Pending(_ context.Context, on store.Section, limit int) ([]store
 			pending = append(pending, p.Pending)
 		}
 	}
-	return pending, nil
+	return pending
 }
 
 // Sweep implements store.Outbox. The one process sweeps all of it.

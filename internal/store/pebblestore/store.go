@@ -39,6 +39,7 @@ type Options struct {
 type Store struct {
 	db            *pebble.DB
 	clock         *domain.Clock
+	log           logger
 	locks         stripes
 	names         names
 	flagged       flagged
@@ -54,6 +55,9 @@ type Store struct {
 	sectionsMu sync.Mutex
 	sections   [store.Sections]section
 	lastChange domain.Micros // no change has a later id
+
+	// finished counts the finished records, and synced is what that count was before the log was last synced for them.
+	finished, synced atomic.Int64
 
 	stopPruning func()
 }
@@ -82,7 +86,7 @@ func Open(dir string, o Options) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the store in %s (is another fanline using it?): %w", dir, err)
 	}
-	s := &Store{db: db, clock: o.Clock}
+	s := &Store{db: db, clock: o.Clock, log: logger{o.Log}}
 	s.relationCache.init()
 	for _, load := range []func() error{s.loadMeta, s.loadFlagged, s.loadSections, s.prune} {
 		if err := load(); err != nil {

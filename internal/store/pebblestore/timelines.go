@@ -151,6 +151,7 @@ func (s *Store) ExpireLate(_ context.Context, reader string) error {
 func (s *Store) Reset(ctx context.Context, reader string) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	defer s.stopOnPanic()
 	h, err := s.Header(ctx, reader)
 	if err != nil {
 		return err
