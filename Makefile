@@ -1,4 +1,4 @@
-.PHONY: bench faults mutants build dist lint-deploy test lint generate check-generated build-scylla test-scylla scylla-mod check-scylla-mod
+.PHONY: hot-shard bench faults mutants build dist lint-deploy test lint generate check-generated build-scylla test-scylla scylla-mod check-scylla-mod
 
 build:
 	go build -buildvcs=true -o bin/fanline ./cmd/fanline
@@ -31,6 +31,10 @@ faults:
 # Narrow a run with, for example: make bench ARGS='--only push --scale 0.1'
 bench:
 	go run ./loadtest/bench $(ARGS)
+
+# Another seed: make hot-shard ARGS='--seed 2'
+hot-shard: build
+	@scripts/hot-shard $(ARGS)
 
 lint: check-scylla-mod
 	golangci-lint run

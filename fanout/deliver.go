@@ -18,6 +18,8 @@ const (
 	pageSize = SharedFrom
 	// pagesInFlight bounds the pages of one range that are fetched but not yet stored.
 	pagesInFlight = 8
+	// FetchingAtOnce is how many small posts one process fetches followers for.
+	FetchingAtOnce = 64
 )
 
 func followersOf(author string) store.List { return store.List{User: author, Kind: domain.Followers} }

@@ -40,8 +40,7 @@ type Config struct {
 	PullThreshold int64
 	// Writers is how many batches a lane has in flight, and BatchRows how many rows one carries at most.
 	Writers, BatchRows int
-	// GiveWay slows huge posts while small ones arrive. It is for a store that runs on this process's cores.
-	GiveWay bool
+	GiveWay            GiveWay
 	// Changed tells every process's caches of posts that have been written, or may have been.
 	Changed func(context.Context, domain.Notice) error
 	// Created tells this process's caches of a post that was not stored before.
@@ -72,13 +71,11 @@ type Fanout struct {
 
 // New returns a handler.
 func New(config Config, s Store) *Fanout {
-	f := &Fanout{Config: config, store: s, fetching: make(parallel.Slots, 64)}
+	f := &Fanout{Config: config, store: s, fetching: make(parallel.Slots, FetchingAtOnce)}
 	f.small = newPipeline(s, f.Writers, f.BatchRows, f.Stats)
 	// The large lane has fewer writers and smaller batches, so that it leaves the store room for everyone else.
 	f.large = newPipeline(s, (f.Writers+1)/2, min(f.BatchRows/4, 4*pageSize), f.Stats)
-	if f.GiveWay {
-		f.large.givesWayTo = f.small
-	}
+	f.large.giveWay, f.large.small = f.GiveWay, f.small
 	// Waiting for a pause in an import lets one pass over an author's followers cover many batches of their history.
 	f.histories = parallel.NewBatcher(f.outdateFollowers, 300*time.Millisecond)
 	return f

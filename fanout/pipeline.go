@@ -28,22 +28,15 @@ type pipeline struct {
 	batchRows int
 	room      *semaphore.Weighted // rows that may wait for a writer
 	wake      chan struct{}
-	// givesWayTo, if set, is the pipeline of the small posts. written is when this one last wrote.
-	givesWayTo *pipeline
-	written    atomic.Pointer[time.Time]
+	// The large lane gives way to small, in steps of step readers if it takes steps.
+	giveWay GiveWay
+	small   *pipeline
+	step    atomic.Int64
+	written atomic.Pointer[lastWrite]
 
 	mu      sync.Mutex
 	waiting []share
 }
-
-// Where the store shares this process's cores, a post of over hugeFrom pages fills its memtables and stalls everyone's
-// writes. So while small posts are arriving, a writer of such a post rests after each batch, for restFactor times as long
-// as the batch took. That keeps small posts' P99 about ten times lower in the isolation benchmark.
-const (
-	hugeFrom   = 10
-	restFactor = 5
-	maxRest    = 250 * time.Millisecond
-)
 
 // share is a part of a page that fits a batch.
 type share struct {
@@ -131,21 +124,13 @@ func (p *pipeline) run(ctx context.Context) {
 				case <-p.wake:
 					began := time.Now()
 					if shares := p.flush(ctx); p.shouldRest(shares) {
-						parallel.Sleep(ctx, min(restFactor*time.Since(began), maxRest))
+						parallel.Sleep(ctx, min(restFactor*time.Since(began), recently))
 					}
 				}
 			}
 		})
 	}
 	writers.Wait()
-}
-
-func (p *pipeline) shouldRest(written []share) bool {
-	if p.givesWayTo == nil {
-		return false
-	}
-	last := p.givesWayTo.written.Load()
-	return last != nil && time.Since(*last) < maxRest && slices.ContainsFunc(written, func(s share) bool { return s.page.huge })
 }
 
 // flush writes all that is waiting, and returns that.
@@ -166,15 +151,14 @@ func (p *pipeline) flush(ctx context.Context) []share {
 		return nil
 	}
 	p.room.Release(int64(rows))
-	err := p.timelines.Append(ctx, coalesce(shares, rows))
+	err := p.write(ctx, coalesce(shares, rows))
 	if err == nil && len(late) > 0 {
 		batch := coalesce(late, lateRows)
 		batch.ByArrival = true
-		err = p.timelines.Append(ctx, batch)
+		err = p.write(ctx, batch)
 	}
 	for _, s := range shares {
 		p.complete(s.page, err)
 	}
-	p.written.Store(new(time.Now()))
 	return shares
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -114,15 +115,55 @@ func TestTheFollowerCountPicksTheStrategy(t *testing.T) {
 
 func TestAHugePostRestsOnlyWhileSmallPostsAreBeingWritten(t *testing.T) {
 	small, large := newPipeline(nil, 1, 1, nil), newPipeline(nil, 1, 1, nil)
-	large.givesWayTo = small
+	large.giveWay, large.small = ByResting, small
 	huge, ordinary := []share{{page: &page{huge: true}}}, []share{{page: &page{}}}
 	synctest.Test(t, func(t *testing.T) {
 		idle := large.shouldRest(huge)
-		small.written.Store(new(time.Now()))
+		small.written.Store(&lastWrite{at: time.Now()})
 		busy, notHuge := large.shouldRest(huge), large.shouldRest(ordinary)
-		time.Sleep(maxRest)
+		time.Sleep(recently)
 		if later := large.shouldRest(huge); idle || !busy || notHuge || later {
 			t.Errorf("it rests when idle: %v, busy: %v, not huge: %v, idle again: %v", idle, busy, notHuge, later)
 		}
 	})
+}
+
+// timedRows takes perRow for each row of a write, and notes the writes' sizes.
+type timedRows struct {
+	perRow time.Duration
+	sizes  []int
+}
+
+func (s *timedRows) Append(_ context.Context, b store.Batch) error {
+	s.sizes = append(s.sizes, len(b.Rows))
+	time.Sleep(time.Duration(len(b.Rows)) * s.perRow)
+	return nil
+}
+
+func TestALargePostTakesStepsThatSuitTheDatabaseWhileSmallPostsArrive(t *testing.T) {
+	for _, c := range []struct {
+		perRow                    time.Duration
+		smallBatch, least, atMost int
+	}{
+		{50 * time.Microsecond, 0, 4000, 4000}, // no small post: all at once
+		{50 * time.Microsecond, 5, 150, 200},   // 10 ms a step
+		{2 * time.Microsecond, 5, 500, 4000},   // a quick database is not held back
+		{time.Millisecond, 5, FirstStep, FirstStep},
+		{time.Millisecond, 300, 300, 300}, // nor is the large lane starved
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s := &timedRows{perRow: c.perRow}
+			small, large := newPipeline(nil, 1, 1, nil), newPipeline(s, 1, 1, nil)
+			if large.giveWay, large.small = ByShortSteps, small; c.smallBatch > 0 {
+				small.written.Store(&lastWrite{time.Now().Add(time.Hour), c.smallBatch, time.Millisecond})
+			}
+			err, total := large.write(t.Context(), store.Batch{Rows: make([]store.Rows, 4000)}), 0
+			for _, n := range s.sizes {
+				total += n
+			}
+			if largest := slices.Max(s.sizes); err != nil || total != 4000 || largest < c.least || largest > c.atMost {
+				t.Errorf("%+v: steps of %v, error %v", c, s.sizes, err)
+			}
+		})
+	}
 }

@@ -1,10 +1,10 @@
 package loadtest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -167,7 +167,10 @@ func (t *trial) noteSettings(stats *fanlinev1.Stats) {
 		FollowLimit: stats.GetFollowLimit(), PullThreshold: stats.GetPullThreshold(),
 		TimelineLength: stats.GetTimelineLength(), CacheRefreshSeconds: stats.GetCacheRefresh().AsDuration().Seconds(),
 	}
-	if !t.existing() {
-		t.settings.Fanout = cmp.Or(t.arm.Server.Fanout, "pipeline")
+	var modes []string
+	for _, node := range stats.GetNodes() {
+		modes = append(modes, strings.Fields(node.GetFanout())...)
 	}
+	slices.Sort(modes)
+	t.settings.Fanout = strings.Join(slices.Compact(modes), " and ")
 }

@@ -132,7 +132,7 @@ arms:
 			t.Errorf("%s: %g rows measured, and %g simulated", arm.Measured.Name, m, s)
 		}
 	}
-	if text, err := runPlanning(t, "simulate", "--check", path); err != nil || !strings.Contains(text, "Measured on pebble") {
+	if text, err := runPlanning(t, "simulate", "--check", path); err != nil || !strings.Contains(text, "Measured on Pebble") {
 		t.Errorf("got %q, error %v", text, err)
 	}
 }

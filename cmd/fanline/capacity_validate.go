@@ -49,7 +49,7 @@ func (cmd *capacityValidateCmd) Run(ctx context.Context, std streams, program ex
 	}
 	if cmd.Out != "" {
 		for _, measured := range r.Results {
-			if err := report.Save(measured, filepath.Join(cmd.Out, measured.Scenario.Name)); err != nil {
+			if err := report.FilesOf(measured).Save(filepath.Join(cmd.Out, measured.Scenario.Name)); err != nil {
 				return err
 			}
 		}

@@ -10,10 +10,21 @@ import (
 	"github.com/fanline/fanline/services/server"
 )
 
-// clusterFlags say how to reach a cluster's servers.
+// clusterFlags name a cluster.
 type clusterFlags struct {
+	serverFlags
+	Keyspace string `default:"fanline" help:"The keyspace. Keys in Redis carry its name too."`
+}
+
+func (f clusterFlags) cluster(log *slog.Logger) (server.Cluster, error) {
+	c, err := f.servers(log)
+	c.Database.Keyspace = f.Keyspace
+	return c, err
+}
+
+// serverFlags say how to reach a cluster's servers.
+type serverFlags struct {
 	Scylla         []string `placeholder:"HOST[:PORT]" help:"Some of the ScyllaDB or Cassandra nodes."`
-	Keyspace       string   `default:"fanline" help:"The keyspace. Keys in Redis carry its name too."`
 	Datacenter     string   `placeholder:"NAME" help:"The data centre to use, if the database has several."`
 	ScyllaUser     string   `placeholder:"NAME" help:"The database user."`
 	ScyllaPassword string   `placeholder:"SECRET" help:"That user's password. Prefer the environment variable."`
@@ -24,7 +35,7 @@ type clusterFlags struct {
 	RedisCA        string   `name:"redis-ca" placeholder:"FILE" help:"Reach Redis with TLS, and trust these PEM certificates."`
 }
 
-func (f clusterFlags) cluster(log *slog.Logger) (c server.Cluster, err error) {
+func (f serverFlags) servers(log *slog.Logger) (c server.Cluster, err error) {
 	if strings.ContainsAny(strings.Join(f.Scylla, ""), "@/") { // not quoted, since it may hold a password
 		return c, errors.New("--scylla takes HOST or HOST:PORT, not a URL; credentials go in FANLINE_SCYLLA_USER and FANLINE_SCYLLA_PASSWORD")
 	}
@@ -32,7 +43,7 @@ func (f clusterFlags) cluster(log *slog.Logger) (c server.Cluster, err error) {
 		return c, errors.New("--scylla-user and --scylla-password go together")
 	}
 	c.Redis, c.Database.Log = strings.TrimSpace(f.Redis), log
-	c.Database.Hosts, c.Database.Keyspace, c.Database.Datacenter = f.Scylla, f.Keyspace, f.Datacenter
+	c.Database.Hosts, c.Database.Datacenter = f.Scylla, f.Datacenter
 	c.Database.Username, c.Database.Password = f.ScyllaUser, f.ScyllaPassword
 	if c.Database.TLS, err = clientTLS(f.ScyllaTLS || f.ScyllaTLSName != "", "--scylla-ca", f.ScyllaCA); err != nil {
 		return c, err

@@ -7,19 +7,20 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"time"
 
 	"github.com/fanline/fanline/loadtest"
+	"github.com/fanline/fanline/loadtest/hotshard"
 	"github.com/fanline/fanline/loadtest/report"
 	"github.com/fanline/fanline/loadtest/result"
 	"github.com/fanline/fanline/loadtest/scenario"
 )
 
 type loadtestCmd struct {
-	Start   loadtestRunCmd     `cmd:"" name:"run" default:"withargs" help:"Run a scenario. The word run may be left out."`
-	Compare loadtestCompareCmd `cmd:"" help:"Set two results side by side, with their run-to-run spread."`
-	Report  loadtestReportCmd  `cmd:"" help:"Report a saved result again."`
-	Show    loadtestShowCmd    `cmd:"" help:"Print a built-in scenario's file, to start your own from."`
+	Start    loadtestRunCmd      `cmd:"" name:"run" default:"withargs" help:"Run a scenario. The word run may be left out."`
+	HotShard loadtestHotShardCmd `cmd:"" help:"Make one database node a hot shard, and measure what cures it."`
+	Compare  loadtestCompareCmd  `cmd:"" help:"Set two results side by side, with their run-to-run spread."`
+	Report   loadtestReportCmd   `cmd:"" help:"Report a saved result again."`
+	Show     loadtestShowCmd     `cmd:"" help:"Print a built-in scenario's file, to start your own from."`
 }
 
 // Help follows the summary in --help.
@@ -49,24 +50,15 @@ func (cmd *loadtestRunCmd) Run(ctx context.Context, std streams, program executa
 	case cmd.Graph != "" && cmd.Scale != nil:
 		return errors.New("--scale sizes a synthetic graph, so it cannot go with --graph")
 	}
-	dir := cmd.Out
-	if dir == "" {
-		dir = filepath.Join("loadtest-out", time.Now().Format("20060102-150405"))
-	}
-	if err := report.CheckHoldsNoResult(dir); err != nil {
-		return err
-	}
 	if o.Target, err = cmd.target(string(program)); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, o.Target.Close()) }()
-	// Made first, so that a long run cannot end with nowhere to save it.
-	if cmd.Out == "" {
-		defer os.Remove(dir) // only if it is empty
+	out, err := newResultDir(cmd.Out)
+	if err != nil {
+		return err
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return fmt.Errorf("--out: %w", err)
-	}
+	defer out.removeIfUnused()
 
 	progress := &loadtestProgress{out: std.err, terminal: std.terminal}
 	o.Progress = progress.show
@@ -75,17 +67,9 @@ func (cmd *loadtestRunCmd) Run(ctx context.Context, std streams, program executa
 	if r == nil {
 		return err
 	}
-	// Another run may have saved its result there meanwhile, and neither is to be lost.
-	if report.CheckHoldsNoResult(dir) != nil {
-		var failed error
-		if dir, failed = os.MkdirTemp(dir, "run-"); failed != nil {
-			return errors.Join(report.New(r).WriteText(std.out), fmt.Errorf("--out: %w", failed))
-		}
-	}
-	if err := errors.Join(report.New(r).WriteText(std.out), report.Save(r, dir)); err != nil {
+	if err := out.publish(std.out, report.FilesOf(r)); err != nil {
 		return err
 	}
-	fmt.Fprintf(std.out, "\nWrote result.json, report.html and chart.svg to %s\n", dir)
 	if err != nil || r.Verdict == result.Passed {
 		return err
 	}
@@ -136,12 +120,19 @@ func (cmd *loadtestCompareCmd) Run() error {
 }
 
 type loadtestReportCmd struct {
-	Result string `arg:"" help:"A result.json, or its directory."`
-	Out    string `placeholder:"DIR" help:"Write result.json, report.html and chart.svg here too."`
+	Result []string `arg:"" help:"A result.json, or its directory. Several of hot-shard are reported as one, with their range."`
+	Out    string   `placeholder:"DIR" help:"Write result.json, report.html and chart.svg here too."`
 }
 
 func (cmd *loadtestReportCmd) Run() error {
-	r, err := result.Read(cmd.Result)
+	runs, err := hotshard.ReadAll(cmd.Result)
+	switch {
+	case err == nil:
+		return cmd.reportHotShard(runs)
+	case len(cmd.Result) > 1 || !errors.Is(err, hotshard.ErrOtherResult):
+		return err
+	}
+	r, err := result.Read(cmd.Result[0])
 	if err != nil {
 		return err
 	}
@@ -156,7 +147,18 @@ func (cmd *loadtestReportCmd) Run() error {
 	if err := report.New(r).WriteText(os.Stdout); err != nil || cmd.Out == "" {
 		return err
 	}
-	return report.Save(r, cmd.Out)
+	return report.FilesOf(r).Save(cmd.Out)
+}
+
+func (cmd *loadtestReportCmd) reportHotShard(runs hotshard.Runs) error {
+	if cmd.Out == "" {
+		return runs.Page().WriteText(os.Stdout)
+	}
+	out, err := newResultDir(cmd.Out)
+	if err != nil {
+		return err
+	}
+	return out.publish(os.Stdout, hotShardFiles(runs))
 }
 
 type loadtestShowCmd struct {

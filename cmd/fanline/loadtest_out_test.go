@@ -28,7 +28,7 @@ func TestLoadtestNeverReplacesAnEarlierResult(t *testing.T) {
 	}
 	earlier, text := saved(result.Passed)
 	other, _ := saved(result.Failed)
-	if err := (&loadtestReportCmd{Result: earlier, Out: filepath.Dir(earlier)}).Run(); err != nil {
+	if err := (&loadtestReportCmd{Result: []string{earlier}, Out: filepath.Dir(earlier)}).Run(); err != nil {
 		t.Errorf("drawing a result's report beside it: %v", err)
 	}
 	for _, args := range [][]string{

@@ -43,7 +43,7 @@ type serveCmd struct {
 
 	Cluster     clusterFlags  `embed:"" group:"Cluster"`
 	Role        string        `group:"Cluster" default:"all" enum:"all,api,worker" help:"What this node does: ${enum}."`
-	Lease       time.Duration `group:"Cluster" default:"15s" help:"How long a worker may be silent before another takes over its jobs."`
+	Lease       time.Duration `group:"Cluster" default:"${lease}" help:"How long a worker may be silent before another takes over its jobs."`
 	CQLBatching string        `name:"cql-batching" group:"Cluster" default:"auto" enum:"auto,on,off" help:"Whether a batch may span partitions: auto is on for Cassandra and off for ScyllaDB."`
 
 	MaxBacklog int        `group:"Operation" default:"${maxBacklog}" help:"Writes get 429 from this many unfinished changes."`
@@ -60,7 +60,7 @@ type serveCmd struct {
 func serveDefaults() kong.Vars {
 	d := server.Defaults()
 	return kong.Vars{
-		"dataDir": d.DataDir, "httpAddr": d.HTTPAddr, "grpcAddr": d.GRPCAddr,
+		"lease": server.DefaultLease.String(), "dataDir": d.DataDir, "httpAddr": d.HTTPAddr, "grpcAddr": d.GRPCAddr,
 		"followLimit": fmt.Sprint(d.FollowLimit), "pullThreshold": fmt.Sprint(d.PullThreshold),
 		"timelineLength": fmt.Sprint(d.TimelineLength), "cacheRefresh": d.CacheRefresh.String(), "idleAfter": fmt.Sprintf("%.0fh", d.IdleAfter.Hours()),
 		"maxBacklog": fmt.Sprint(d.MaxBacklog), "maxGathers": fmt.Sprint(d.MaxGathers), "cacheMiB": fmt.Sprint(d.CacheBytes >> 20),

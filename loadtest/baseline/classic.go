@@ -14,23 +14,29 @@ import (
 )
 
 const (
-	pageSize     = 10_000
-	writesAtOnce = 1000
-	// postsAtOnce is as many posts as the pipeline fetches followers for.
-	postsAtOnce = 64
+	pageSize = fanout.SharedFrom
+	// WritesAtOnce is how many of one page's rows are in flight.
+	WritesAtOnce = 1000
 )
 
 type classic struct {
-	store    fanout.Store
+	store    store.ListReader
+	write    Write
 	sampling *sampling.Policy
 	stats    *stats.Stats
 	posts    parallel.Slots
 }
 
+// Write gives one reader a post's row.
+type Write func(ctx context.Context, reader string, post *domain.Post) error
+
 // Classic returns the starting point that Bluesky published: a write for each follower, 1,000 at once, and each page of
 // 10,000 finished before the next is fetched.
 func Classic(s fanout.Store, policy *sampling.Policy, measured *stats.Stats) fanout.Pusher {
-	return classic{s, policy, measured, make(parallel.Slots, postsAtOnce)}
+	write := func(ctx context.Context, reader string, post *domain.Post) error {
+		return store.AppendPost(ctx, s, reader, post)
+	}
+	return classic{s, write, policy, measured, make(parallel.Slots, fanout.FetchingAtOnce)}
 }
 
 func (c classic) Push(ctx context.Context, post *domain.Post) error {
@@ -44,8 +50,8 @@ func (c classic) Push(ctx context.Context, post *domain.Post) error {
 			if err != nil {
 				return err
 			}
-			err = parallel.Each(ctx, writesAtOnce, readers, func(ctx context.Context, _ int, reader string) error {
-				return store.AppendPost(ctx, c.store, reader, post)
+			err = parallel.Each(ctx, WritesAtOnce, readers, func(ctx context.Context, _ int, reader string) error {
+				return c.write(ctx, reader, post)
 			})
 			if err != nil {
 				return err

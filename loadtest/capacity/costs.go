@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fanline/fanline/loadtest/simulation"
+	"github.com/fanline/fanline/loadtest/cost"
 )
 
 // The databases that a cluster can be planned for, named as a server reports them.
@@ -66,10 +66,10 @@ func Assume(database string, p99 time.Duration) *Costs {
 		EmbeddedCores: assumed(8, "one process has one write-ahead log"),
 		EmbeddedBytes: assumed(250e9, "its costs are for data in memory, and it has no replica"), Ceiling: assumed(0.7, "room for compaction, repair and error"),
 
-		Operations: assumed(6250, "ScyllaDB's guide: 12,500 a physical core; not measured here"),
+		Operations: assumed(1/cost.WriteSeconds/2, "ScyllaDB's guide: 12,500 a physical core; not measured here"),
 		Read:       assumed(1, "the guide prices reads and writes alike"), ScannedRow: assumed(0.02, "a guess"),
 		Conditional: assumed(4, "the rounds of Paxos"),
-		Trim:        assumed(simulation.MeasuredTrimCost, "as measured on Apache Cassandra; not on ScyllaDB"),
+		Trim:        assumed(cost.RangeTrim, "as measured on Apache Cassandra; not on ScyllaDB"),
 		CacheHits:   assumed(0.9, "a guess, if --cache-mib holds the posts being read"), RepostShare: assumed(0.33, "as on Bluesky"),
 		Active:         assumed(1, "the worst case: nobody is idle"),
 		AuthorsPerPost: assumed(0.5, "a guess"), BackfillRows: assumed(20, "a guess"),
@@ -80,7 +80,7 @@ func Assume(database string, p99 time.Duration) *Costs {
 	}
 	if database == Cassandra {
 		c.Operations = assumed(2500, "a guess; measure it with `fanline loadtest saturate`")
-		c.Trim = Cost{Figure{simulation.MeasuredTrimCost, Measured}, "BenchmarkTrim on Apache Cassandra"}
+		c.Trim = Cost{Figure{cost.RangeTrim, Measured}, "BenchmarkTrim on Apache Cassandra"}
 	}
 	return c
 }

@@ -1,5 +1,7 @@
 package capacity
 
+import "github.com/fanline/fanline/loadtest/cost"
+
 // Work counts what Fanline does, in a second or in a run. Posts include reposts and deletes, and Follows unfollows.
 type Work struct {
 	// Dropped are the followers who are listed and get no row: by sampling, or because they are idle.
@@ -87,11 +89,11 @@ func queriesOf(w Work, t Traffic, h History, c *Costs) (q queries) {
 	return q
 }
 
-func trimsPerRow(h History) float64 { return min(1, 2/float64(h.TimelineLength)) }
+func trimsPerRow(h History) float64 { return 1 / cost.ByRange(h.TimelineLength).Every }
 
 // trimCost is in plain writes. It was measured on a window of 800 rows.
 func trimCost(h History, c *Costs) float64 {
-	return c.Trim.Value * max(1, float64(h.TimelineLength)/800)
+	return c.Trim.Value / cost.RangeTrim * cost.ByRange(h.TimelineLength).Cost
 }
 
 // operations returns the load on all replicas, in plain writes. A write goes to every replica, a read to a quorum,

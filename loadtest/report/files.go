@@ -3,17 +3,32 @@ package report
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/fanline/fanline/loadtest/hotshard"
+	"github.com/fanline/fanline/loadtest/page"
 	"github.com/fanline/fanline/loadtest/result"
 )
 
+// Files is what a run leaves behind.
+type Files struct {
+	Result func(io.Writer) error
+	Page   page.Page
+	Chart  func() ([]byte, error)
+}
+
+// FilesOf returns a scenario's files.
+func FilesOf(r *result.Result) Files {
+	return Files{r.Write, New(r), func() ([]byte, error) { return Chart(r) }}
+}
+
 // Save writes result.json, report.html and chart.svg into a directory, which it makes if need be.
-func Save(r *result.Result, dir string) error {
+func (f Files) Save(dir string) error {
 	var data bytes.Buffer
-	if err := r.Write(&data); err != nil {
+	if err := f.Result(&data); err != nil {
 		return fmt.Errorf("encode the result: %w", err)
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
@@ -23,10 +38,10 @@ func Save(r *result.Result, dir string) error {
 	if err := os.WriteFile(filepath.Join(dir, result.FileName), data.Bytes(), 0o644); err != nil {
 		return err
 	}
-	if err := New(r).SaveHTML(filepath.Join(dir, "report.html")); err != nil {
+	if err := f.Page.SaveHTML(filepath.Join(dir, "report.html")); err != nil {
 		return err
 	}
-	svg, err := Chart(r)
+	svg, err := f.Chart()
 	if err != nil {
 		return fmt.Errorf("draw the chart: %w", err)
 	}
@@ -57,5 +72,6 @@ func IsResultFile(path string) bool {
 		path = filepath.Dir(path)
 	}
 	_, err := result.Read(path)
-	return err == nil
+	_, hotShardErr := hotshard.ReadAll([]string{path})
+	return err == nil || hotShardErr == nil
 }

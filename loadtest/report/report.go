@@ -50,7 +50,7 @@ func New(r *result.Result) page.Page {
 
 // setting says in a line what was measured, and where.
 func setting(r *result.Result) string {
-	store := cmp.Or(map[string]string{"pebble": "Pebble", "cassandra": "Apache Cassandra", "scylladb": "ScyllaDB"}[r.Target.Store], r.Target.Store)
+	store := result.StoreName(r.Target.Store)
 	where := "An existing server on " + store
 	switch r.Target.Kind {
 	case "embedded":

@@ -90,7 +90,7 @@ func TestCompareNamesWhatElseDiffers(t *testing.T) {
 
 func TestASavedResultGivesTheSameSelfContainedReport(t *testing.T) {
 	dir := t.TempDir()
-	if err := Save(resultOf(armWith("old", 2000, 2100), armWith("new", 50, 60)), dir); err != nil {
+	if err := FilesOf(resultOf(armWith("old", 2000, 2100), armWith("new", 50, 60))).Save(dir); err != nil {
 		t.Fatal(err)
 	}
 	saved, err := os.ReadFile(filepath.Join(dir, "report.html"))

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"context"
 	"os/exec"
 	"path/filepath"
@@ -51,4 +52,9 @@ func ThisBuild(ctx context.Context) Build {
 		}
 	}
 	return b
+}
+
+// StoreName returns the usual spelling of a store that a server reports.
+func StoreName(store string) string {
+	return cmp.Or(map[string]string{"pebble": "Pebble", "cassandra": "Apache Cassandra", "scylladb": "ScyllaDB"}[store], store)
 }

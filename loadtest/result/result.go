@@ -77,7 +77,7 @@ type Arm struct {
 
 // Settings are those in force, as the server reports them.
 type Settings struct {
-	// Fanout is pipeline or classic, and empty for an existing server, which does not say.
+	// Fanout is pipeline or classic, or both if the workers differ. It is empty if no worker had reported.
 	Fanout              string  `json:"fanout,omitempty"`
 	FollowLimit         int64   `json:"followLimit"`
 	PullThreshold       int64   `json:"pullThreshold"`

@@ -86,16 +86,14 @@ type Search struct {
 	Precision float64 `json:"precision" yaml:"precision"`
 }
 
+func seconds(n time.Duration) workload.Duration { return workload.Duration(n * time.Second) }
+
 // Default returns the values of whatever a file leaves out.
 func Default() Scenario {
-	seconds := func(n time.Duration) workload.Duration { return workload.Duration(n * time.Second) }
 	return Scenario{
 		Seed: 1, Scale: 1, Graph: graph.Spec{Accounts: 10_000}, Load: workload.DefaultMix(),
 		History: 5000, Warmup: seconds(3), Duration: seconds(20), Shards: 64,
-		Limits: Limits{
-			Request: seconds(10), Visible: seconds(120), Drain: seconds(300),
-			SendLag: workload.Duration(50 * time.Millisecond), InFlight: 10_000,
-		},
+		Limits: DefaultLimits(),
 	}
 }
 
@@ -211,4 +209,12 @@ func (s Scenario) WithOnlyArms(names []string) (Scenario, error) {
 	}
 	s.Arms = slices.DeleteFunc(slices.Clone(s.Arms), func(arm Arm) bool { return !slices.Contains(names, arm.Name) })
 	return s, nil
+}
+
+// DefaultLimits are those of a scenario that sets none.
+func DefaultLimits() Limits {
+	return Limits{
+		Request: seconds(10), Visible: seconds(120), Drain: seconds(300),
+		SendLag: workload.Duration(50 * time.Millisecond), InFlight: 10_000,
+	}
 }

@@ -25,7 +25,7 @@ func TestAResolvedBuiltinSavedAsJSONIsTheSameScenario(t *testing.T) {
 	}
 }
 
-func TestLongTailAddsOneMechanismInEachArmAndScalesItsThreshold(t *testing.T) {
+func TestLongTailSeparatesTheMechanismsAndScalesItsThreshold(t *testing.T) {
 	s, err := Load("long-tail")
 	if err != nil {
 		t.Fatal(err)
@@ -35,7 +35,7 @@ func TestLongTailAddsOneMechanismInEachArmAndScalesItsThreshold(t *testing.T) {
 	want := []struct {
 		fanout      string
 		limit, pull int64
-	}{{"classic", 0, 0}, {"classic", 2000, 0}, {"", 2000, 0}, {"", 2000, 10_000}}
+	}{{"classic", 0, 0}, {"classic", 2000, 0}, {"", 2000, 0}, {"", 0, 10_000}, {"", 2000, 10_000}}
 	for i, w := range want {
 		if got := s.Arms[i].Server; got.Fanout != w.fanout || *got.FollowLimit != w.limit || *got.PullThreshold != w.pull {
 			t.Errorf("%s: %s, %d, %d", s.Arms[i].Name, got.Fanout, *got.FollowLimit, *got.PullThreshold)

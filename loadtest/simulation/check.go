@@ -1,13 +1,16 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/loadtest/cost"
 	"github.com/fanline/fanline/loadtest/graph"
 	"github.com/fanline/fanline/loadtest/result"
 	"github.com/fanline/fanline/loadtest/scenario"
@@ -19,8 +22,10 @@ type Check struct {
 	// Store is what was measured: pebble, cassandra or scylladb.
 	Store    string          `json:"store"`
 	Hardware result.Hardware `json:"hardware"`
-	Verdict  result.Verdict  `json:"verdict"`
+	Verdict  result.Verdict  `json:"verdict,omitempty"`
 	Arms     []CheckedArm    `json:"arms"`
+	// Method says what was fitted.
+	Method string `json:"method"`
 }
 
 // CheckedArm is one arm of a Check. Of Measured, only the rows, the fan-out times and the hottest partition are set.
@@ -55,22 +60,25 @@ func CheckAgainst(ctx context.Context, r *result.Result) (*Check, error) {
 	if g.Edges() != r.Graph.Edges {
 		return nil, fmt.Errorf("the result's graph has %d follows, but this version generates %d: measure again", r.Graph.Edges, g.Edges())
 	}
-	check := &Check{Store: r.Target.Store, Hardware: r.Hardware, Verdict: r.Verdict}
+	check := &Check{Store: r.Target.Store, Hardware: r.Hardware, Verdict: r.Verdict,
+		Method: "A write's cost and its round trip are fitted to the first classic arm and the first pipeline arm. The other arms are predicted from those."}
 	fitted := map[bool]Cluster{}
 	for i, measured := range r.Arms {
 		c := CheckedArm{Measured: outcomeOf(measured)}
 		if c.Measured.WholeP99 == 0 {
 			return nil, fmt.Errorf("arm %q measured no fan-out", measured.Name)
 		}
-		l, arm := replayedLoad(g, s, !s.Arms[i].NoCelebrityPosts), c.Measured.Arm
+		phase := workload.Phase{Name: "load", Mix: s.Load, Length: s.Duration.Std(), Celebrities: !s.Arms[i].NoCelebrityPosts}
+		l, arm := replayedLoad(g, workload.NewPopulation(g, s.Load.AuthorBias, s.Seed), phase), c.Measured.Arm
 		var known bool
 		if c.Cluster, known = fitted[arm.Classic]; !known {
-			if c.Cluster, err = fit(ctx, l, smallCluster(r, measured), c.Measured, s.Seed); err != nil {
+			c.Cluster = smallCluster(r, measured)
+			if err = fit(ctx, l, &c.Cluster, &c.Cluster.Service, c.Measured, s.Seed); err != nil {
 				return nil, err
 			}
 			c.Fitted, fitted[arm.Classic] = true, c.Cluster
 		}
-		if c.Simulated, err = simulate(ctx, l, c.Cluster, arm, s.Seed); err != nil {
+		if c.Simulated, err = typical(ctx, l, c.Cluster, arm, s.Seed); err != nil {
 			return nil, err
 		}
 		check.Arms = append(check.Arms, c)
@@ -92,47 +100,59 @@ func outcomeOf(a result.Arm) Outcome {
 	return o
 }
 
-// smallCluster is one machine with a shard for each core. Its fixed delays are the arm's medians.
+// smallCluster is one machine with a shard for each core. Its round trip is from the arm's median post.
 func smallCluster(r *result.Result, a result.Arm) Cluster {
-	timings := a.Timings()
-	page, whole := timings[scenario.FanoutPage].Histogram.Quantile(0.5), timings[scenario.FanoutWhole].Histogram.Quantile(0.5)
 	c := Cluster{
 		Shards: min(max(1, r.Hardware.Cores), 1024), Replicas: 1, Workers: min(max(1, r.Target.Workers), 64), Store: cqlStore(),
-		WriteMean: page.Seconds() / 2, Accept: max(0, (whole - page).Seconds()), FetchRow: Bluesky().Cluster.FetchRow,
-		TrimEvery: float64(max(2, a.Settings.TimelineLength)) / 2, TrimCost: MeasuredTrimCost,
+		Cores: 1, WriteMean: a.Timings()[scenario.FanoutWhole].Histogram.Quantile(0.5).Seconds() / (acceptQueries + 2), Post: acceptQueries + 1,
+		FetchRow: Bluesky().Cluster.FetchRow, RangeTrim: cost.ByRange(int(a.Settings.TimelineLength)),
 	}
 	if r.Target.Store == "pebble" {
-		c.Store, c.TrimCost = pebbleStore(), 0 // it trims as it compacts
+		c.Store, c.RangeTrim.Cost = pebbleStore(), 0 // it trims as it compacts
 	}
 	return c
 }
 
-// fit finds the service time that gives the measured P99 of whole fan-outs.
-func fit(ctx context.Context, l load, c Cluster, measured Outcome, seed uint64) (Cluster, error) {
-	low, high := 1e-8, 0.1
-	for range 12 {
-		c.Service = math.Sqrt(low * high)
-		o, err := simulate(ctx, l, c, measured.Arm, seed)
-		if err != nil {
-			return c, err
-		}
-		if o.WholeP99 < measured.WholeP99 {
-			low = c.Service
-		} else {
-			high = c.Service
+// typical returns the median of several simulations, since near overload one alone is as changeable as one real run. A
+// large load is its own average.
+func typical(ctx context.Context, l load, c Cluster, arm Arm, seed uint64) (Outcome, error) {
+	var all []Outcome
+	for len(all) == 0 || len(all) < 5 && all[0].RowsWritten < 100_000 {
+		o, err := simulate(ctx, l, c, arm, seed+uint64(len(all)))
+		if all = append(all, o); err != nil {
+			return o, err
 		}
 	}
-	return c, nil
+	slices.SortFunc(all, func(a, b Outcome) int { return cmp.Compare(a.WholeP99, b.WholeP99) })
+	return all[len(all)/2], nil
+}
+
+// fit sets one input of c, which must raise the P99 of whole fan-outs, to what gives the measured one.
+func fit(ctx context.Context, l load, c *Cluster, input *float64, measured Outcome, seed uint64) error {
+	low, high := 1e-8, 1e3
+	for range 16 {
+		*input = math.Sqrt(low * high)
+		o, err := typical(ctx, l, *c, measured.Arm, seed)
+		if err != nil {
+			return err
+		}
+		if o.WholeP99 < measured.WholeP99 {
+			low = *input
+		} else {
+			high = *input
+		}
+	}
+	return nil
 }
 
 // replayedLoad is the posts of a scenario's measured phase. It leaves out the follows made during the run.
-func replayedLoad(g *graph.Graph, s scenario.Scenario, celebrities bool) load {
-	l := load{seconds: s.Duration.Std().Seconds()}
+func replayedLoad(g *graph.Graph, population *workload.Population, phase workload.Phase) load {
+	l := load{seconds: phase.Length.Seconds()}
 	for a := range graph.Account(g.Accounts()) {
-		l.readers = append(l.readers, newReader(g.ID(a), int64(len(g.Follows(a)))))
+		follows := len(g.Follows(a))
+		l.readers = append(l.readers, newReader(g.ID(a), int64(follows), phase.Mix.Posts*float64(follows)/float64(g.Active())))
 	}
-	phase := workload.Phase{Name: "load", Mix: s.Load, Length: s.Duration.Std(), Celebrities: celebrities}
-	for op := range workload.NewPopulation(g, s.Load.AuthorBias, s.Seed).Schedule(phase) {
+	for op := range population.Schedule(phase) {
 		if op.Kind == workload.Post || op.Kind == workload.Repost {
 			l.posts = append(l.posts, post{
 				at: op.At.Seconds(), key: domain.PostKey{Author: g.ID(op.User), ID: op.ID}, author: int(op.User), followers: len(g.Followers(op.User)),

@@ -1,6 +1,11 @@
 package simulation
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/fanline/fanline/fanout"
+)
 
 // lane models fanout's pipeline: a free writer takes every row that is waiting, of whatever post, and they are all
 // stored when the slowest is.
@@ -9,16 +14,17 @@ type lane struct {
 	batchRows int
 	idle      int // writers
 	room      slots
-	rows      []uint32
+	rows      []partition
 	stored    []func()
+	step      int // of a lane that gives way by short steps, which here it always does; otherwise 0
 }
 
-func newLane(r *run, writers, batchRows int) *lane {
-	return &lane{run: r, batchRows: batchRows, idle: writers, room: slots{free: batchRows}}
+func newLane(r *run, writers, batchRows, step int) *lane {
+	return &lane{run: r, batchRows: batchRows, idle: writers, step: step, room: slots{free: batchRows}}
 }
 
 // submit calls taken once all of a page's rows are queued, and stored once they are written.
-func (l *lane) submit(rows []uint32, taken, stored func()) {
+func (l *lane) submit(rows []partition, taken, stored func()) {
 	parts := slices.Collect(slices.Chunk(rows, l.batchRows))
 	left := len(parts) + 1
 	partStored := func() {
@@ -48,7 +54,7 @@ func (l *lane) flush() {
 	}
 	rows, stored := l.rows, l.stored
 	l.idle, l.rows, l.stored = l.idle-1, nil, nil
-	l.run.writeAll(rows, l.run.database.Store.InFlight, func() {
+	l.write(rows, func() {
 		for _, partStored := range stored {
 			partStored()
 		}
@@ -56,4 +62,19 @@ func (l *lane) flush() {
 		l.flush()
 	})
 	l.room.release(len(rows))
+}
+
+func (l *lane) write(rows []partition, then func()) {
+	r, n := l.run, min(len(rows), cmp.Or(l.step, len(rows)))
+	began, step := r.now, l.step
+	r.writeAll(rows[:n], r.database.Store.InFlight, func() {
+		if n == step {
+			l.step = fanout.NextStep(step, duration(r.now-began), duration(r.database.WriteMean))
+		}
+		if n == len(rows) {
+			then()
+		} else {
+			l.write(rows[n:], then)
+		}
+	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/loadtest/baseline"
 	"github.com/fanline/fanline/loadtest/capacity/census"
 )
 
@@ -41,11 +42,12 @@ type post struct {
 type reader struct {
 	id      string
 	follows int64
+	inflow  float64 // the rows a second that are offered to them
 	token   uint32
 }
 
-func newReader(id string, follows int64) reader {
-	return reader{id: id, follows: follows, token: uint32(xxhash.Sum64String(id))}
+func newReader(id string, follows int64, inflow float64) reader {
+	return reader{id: id, follows: follows, inflow: inflow, token: uint32(xxhash.Sum64String(id))}
 }
 
 // syntheticLoad draws posts from a census, at the rate at which lossless pushing writes a.Writes rows a second.
@@ -72,9 +74,13 @@ func syntheticLoad(a Assumptions) (load, error) {
 		if len(l.readers)+int(class.Count) > maxNamed {
 			return load{}, fmt.Errorf("over %d readers would be sampled: raise the follow limit, or lower the users", maxNamed)
 		}
+		var inflow float64
+		for j, share := range c.Share {
+			inflow += float64(len(l.posts)) / a.Seconds * share * c.Follows(i, j)
+		}
 		first[i] = int32(len(l.readers))
 		for range int(class.Count) {
-			l.readers = append(l.readers, newReader("reader-"+strconv.Itoa(len(l.readers)), follows))
+			l.readers = append(l.readers, newReader("reader-"+strconv.Itoa(len(l.readers)), follows, inflow))
 		}
 	}
 	l.audience = func(p post, random *rand.Rand) []int32 {
@@ -96,7 +102,7 @@ func syntheticLoad(a Assumptions) (load, error) {
 		for len(audience) < p.followers {
 			audience = append(audience, anonymous)
 		}
-		if len(audience) > classicWritesAtOnce {
+		if len(audience) > baseline.WritesAtOnce {
 			random.Shuffle(len(audience), func(i, j int) { audience[i], audience[j] = audience[j], audience[i] })
 		}
 		return audience

@@ -2,12 +2,14 @@ package simulation
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/fanline/fanline/loadtest/chart"
 	"github.com/fanline/fanline/loadtest/page"
+	"github.com/fanline/fanline/loadtest/result"
 )
 
 func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
@@ -21,7 +23,7 @@ func change(from, to float64) string {
 
 // Page reports the study.
 func (s *Study) Page() page.Page {
-	a, classic, lossy, full := s.Assumptions, s.Arms[0], s.Arms[1], s.Arms[3]
+	a, classic, lossy, full := s.Assumptions, s.Arms[0], s.Arms[1], s.Arms[len(s.Arms)-1]
 	large := "post to " + page.Count(a.largeAccount())
 	answer := page.Section{Text: []string{
 		fmt.Sprintf("Simulated: loss alone changes page P99 by %s and whole-post P99 by %s. The full design changes them by %s and %s, and a %s followers takes %s in place of %s.",
@@ -48,7 +50,7 @@ func (s *Study) Page() page.Page {
 		Sections: []page.Section{answer, s.armsSection(large)},
 	}
 	if len(s.Variants) > 0 {
-		p.Sections = append(p.Sections, s.sensitivity())
+		p.Sections = append(p.Sections, s.trimsSection(), s.sensitivity())
 	}
 	p.Sections = append(p.Sections, a.section())
 	return p
@@ -97,9 +99,31 @@ func (s *Study) armsSection(large string) page.Section {
 	}
 }
 
+func (s *Study) trimsSection() page.Section {
+	table := page.Table{Head: []string{"Tombstones last for"}}
+	lines := chart.Lines{Title: "What loss alone takes off P99, simulated", X: chart.Axis{Label: "minutes for which tombstones last", Log: true}, Y: chart.Axis{Format: percent}}
+	for i, v := range s.Trims {
+		if i == 0 || v.Cluster.RowTrim != s.Trims[i-1].Cluster.RowTrim {
+			name := "a trim in " + page.Count(v.Cluster.RowTrim.Every) + " writes"
+			lines.Series = append(lines.Series, chart.Series{Name: name, Marked: true})
+			table.Add(name)
+		}
+		if len(table.Rows) == 1 {
+			table.Head = append(table.Head, page.Count(v.Cluster.Tombstones/60)+" min")
+		}
+		last, classic, lossy := len(table.Rows)-1, v.Arms[0].WholeP99, v.Arms[1].WholeP99
+		table.Rows[last] = append(table.Rows[last], change(classic, lossy))
+		lines.Series[last].Points = append(lines.Series[last].Points, chart.Point{X: v.Cluster.Tombstones / 60, Y: 1 - lossy/classic})
+	}
+	return page.Section{
+		Title: "The two inputs that Bluesky did not publish", Charts: []chart.Chart{lines}, Tables: []page.Table{table},
+		Note: "Each cell is what loss alone does to classic's whole-post P99.",
+	}
+}
+
 func (s *Study) sensitivity() page.Section {
 	table := page.Table{Head: []string{"Simulated with", "classic whole P99", "classic large post", "loss: page P99", "loss: whole P99", "full: whole P99"}}
-	for _, v := range append([]Variant{{"no change", []Outcome{s.Arms[0], s.Arms[1], s.Arms[3]}}}, s.Variants...) {
+	for _, v := range append([]Variant{{Name: "no change", Arms: []Outcome{s.Arms[0], s.Arms[1], s.Arms[len(s.Arms)-1]}}}, s.Variants...) {
 		classic, lossy, full := v.Arms[0], v.Arms[1], v.Arms[2]
 		if classic.Overloaded() {
 			v.Name += " *"
@@ -125,28 +149,32 @@ func (a Assumptions) section() page.Section {
 	p := published.Cluster
 	add("users", page.Count(a.Users), a.Users == published.Users, "published")
 	add("lossless writes/s", page.Count(a.Writes), a.Writes == published.Writes, "published")
-	add("write mean, P99", page.Seconds(c.WriteMean)+", "+page.Seconds(c.WriteP99), c.WriteMean == p.WriteMean && c.WriteP99 == p.WriteP99, "published; taken as before any queueing")
+	add("write mean", page.Seconds(c.WriteMean), c.WriteMean == p.WriteMean, "published; taken as before any queueing")
 	add("follow limit", page.Count(a.FollowLimit), a.FollowLimit == published.FollowLimit, "published, as an example")
 	add("shards", page.Count(c.Shards), c.Shards == p.Shards, "assumed; published as hundreds")
 	add("replication", page.Count(c.Replicas), c.Replicas == p.Replicas, "assumed; a write waits for a quorum")
 	add("service time", page.Seconds(c.Service), c.Service == p.Service, "assumed: ScyllaDB's guide gives 12,500 operations/s a core")
-	add("trim cost", humanize.Ftoa(c.TrimCost)+" writes", c.TrimCost == p.TrimCost, "measured on Apache Cassandra; assumed to carry over")
-	add("writes between trims", page.Count(c.TrimEvery), c.TrimEvery == p.TrimEvery, "Fanline's; Bluesky's is not published")
-	add("slow writes", "2%", true, "assumed: independent, and within a third of P99")
+	const fitted = "from the hot-shard experiment on Apache Cassandra; assumed to carry over"
+	add("a trim by rows", humanize.Ftoa(c.RowTrim.Cost)+" writes", c.RowTrim.Cost == p.RowTrim.Cost, fitted)
+	add("each dead row", humanize.Ftoa(c.RowTrim.DeadRow)+" writes", c.RowTrim.DeadRow == p.RowTrim.DeadRow, fitted)
+	add("a trim's slice", page.Seconds(c.Slice), c.Slice == p.Slice, fitted)
+	add("writes between trims by rows", page.Count(c.RowTrim.Every), c.RowTrim.Every == p.RowTrim.Every, "assumed; Bluesky's is not published")
+	add("tombstones last for", page.Count(c.Tombstones/60)+" min", c.Tombstones == p.Tombstones, "assumed; Bluesky's is not published")
+	add("a range trim", fmt.Sprintf("%g writes, 1 in %g", c.RangeTrim.Cost, c.RangeTrim.Every), true, "Fanline's, measured on Apache Cassandra")
 	add("degrees", "Bluesky's shape", true, "estimated from a published histogram")
 	add("author bias", humanize.Ftoa(a.AuthorBias), a.AuthorBias == published.AuthorBias, "assumed: posts go with (followers + 1) to this power")
 	if a.Bots > 0 {
 		add("bots", fmt.Sprintf("%d with %s follows", a.Bots, page.Count(a.BotFollows)), false, "")
 	}
 	add("workers", page.Count(c.Workers), c.Workers == p.Workers, "assumed, with CPU to spare")
-	add("accept, fetch", page.Seconds(c.Accept)+", "+page.Seconds(c.FetchRow)+" a row", true, "assumed")
+	add("reading a follower", page.Seconds(c.FetchRow), true, "assumed")
 	return page.Section{Title: "Assumptions", Tables: []page.Table{table}}
 }
 
 // Page reports the check.
 func (c *Check) Page() page.Page {
 	table := page.Table{Head: []string{"Arm and figure", "Measured", "Simulated", "Error"}}
-	var charts []chart.Chart
+	bars, worst := chart.Bars{Title: "Simulated whole-post P99, over the measured one"}, 0.0
 	for _, a := range c.Arms {
 		m, s := a.Measured, a.Simulated
 		add := func(label string, format func(float64) string, measured, simulated float64, fitted bool) {
@@ -154,25 +182,25 @@ func (c *Check) Page() page.Page {
 			if fitted {
 				verdict = "fitted"
 			}
-			table.Add(m.Name+": "+label, format(measured), format(simulated), verdict)
+			if measured > 0 {
+				table.Add(m.Name+": "+label, format(measured), format(simulated), verdict)
+			}
 		}
 		add("rows written", page.Count, float64(m.RowsWritten), float64(s.RowsWritten), false)
 		add("rows dropped", page.Count, float64(m.RowsDropped), float64(s.RowsDropped), false)
 		add("page P99", page.Seconds, m.PageP99, s.PageP99, false)
 		add("whole-post P99", page.Seconds, m.WholeP99, s.WholeP99, a.Fitted)
-		charts = append(charts, chart.Bars{Title: "Whole-post P99: " + m.Name, Bars: []chart.Bar{
-			{Label: "measured", Value: m.WholeP99, Text: page.Seconds(m.WholeP99)}, {Label: "simulated", Value: s.WholeP99, Text: page.Seconds(s.WholeP99)},
-		}})
+		if !a.Fitted {
+			worst = max(worst, math.Abs(s.WholeP99/m.WholeP99-1))
+			bars.Bars = append(bars.Bars, chart.Bar{Label: m.Name, Value: s.WholeP99 / m.WholeP99, Text: change(m.WholeP99, s.WholeP99)})
+		}
 	}
-	first, last := c.Arms[0], c.Arms[len(c.Arms)-1]
-	return page.Page{
-		Title:    "The simulation against a measured run",
-		Subtitle: fmt.Sprintf("Measured on %s, with %d cores of %s. That run's verdict: %s.", c.Store, c.Hardware.Cores, c.Hardware.CPU, c.Verdict),
-		Sections: []page.Section{{
-			Text: []string{fmt.Sprintf("From %q to %q, whole-post P99 changed by %s as measured, and by %s as simulated.", first.Measured.Name, last.Measured.Name,
-				change(first.Measured.WholeP99, last.Measured.WholeP99), change(first.Simulated.WholeP99, last.Simulated.WholeP99))},
-			Charts: charts, Tables: []page.Table{table},
-			Note: "A write's cost and the fixed delays are fitted to the first classic arm and the first pipeline arm. The other arms are predicted from those.",
-		}},
+	subtitle := fmt.Sprintf("Measured on %s, with %d cores of %s.", result.StoreName(c.Store), c.Hardware.Cores, c.Hardware.CPU)
+	if c.Verdict != "" {
+		subtitle += fmt.Sprintf(" That run's verdict: %s.", c.Verdict)
 	}
+	return page.Page{Title: "The simulation against a measured run", Subtitle: subtitle, Sections: []page.Section{{
+		Text:   []string{fmt.Sprintf("It predicted the whole-post P99 of %d arms or points, and the largest error is %s.", len(bars.Bars), percent(worst))},
+		Charts: []chart.Chart{bars}, Tables: []page.Table{table}, Note: c.Method,
+	}}}
 }

@@ -17,6 +17,7 @@ import (
 type Arm struct {
 	Name          string `json:"name"`
 	Classic       bool   `json:"classic"`
+	RowTrims      bool   `json:"rowTrims"`
 	FollowLimit   int64  `json:"followLimit"`
 	PullThreshold int64  `json:"pullThreshold"`
 }
@@ -64,9 +65,13 @@ type run struct {
 
 // simulate plays a load through a cluster until all its work is done.
 func simulate(ctx context.Context, l load, c Cluster, arm Arm, seed uint64) (Outcome, error) {
+	trim := c.RangeTrim
+	if arm.RowTrims {
+		trim = c.RowTrim
+	}
 	r := &run{
 		arm: arm, load: l, random: rand.New(rand.NewPCG(seed, 0x617564)), outcome: Outcome{Arm: arm, Posts: len(l.posts)},
-		database: newDatabase(c, seed), partitions: make([]int32, len(l.readers)),
+		database: newDatabase(c, trim, seed), partitions: make([]int32, len(l.readers)),
 	}
 	for range c.Workers {
 		r.workers = append(r.workers, newWorker(r))
@@ -75,13 +80,16 @@ func simulate(ctx context.Context, l load, c Cluster, arm Arm, seed uint64) (Out
 	var arrive func(int)
 	arrive = func(i int) {
 		if i < len(l.posts) {
-			r.at(l.posts[i].at+c.Accept, func() { r.deliver(l.posts[i]); arrive(i + 1) })
+			r.at(l.posts[i].at, func() {
+				r.ask(acceptQueries, func() { r.deliver(l.posts[i]) })
+				arrive(i + 1)
+			})
 		}
 	}
 	arrive(0)
 	r.at(l.seconds, func() {
 		for _, s := range r.database.shards {
-			r.outcome.Shards = append(r.outcome.Shards, s.work/l.seconds)
+			r.outcome.Shards = append(r.outcome.Shards, s.work/l.seconds/c.Cores)
 		}
 	})
 	for n := 0; r.step(); n++ {

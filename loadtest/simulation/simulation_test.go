@@ -7,8 +7,12 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/fanline/fanline/loadtest/cost"
+	"github.com/fanline/fanline/loadtest/hotshard"
 )
 
 func near(t *testing.T, name string, got, want, tolerance float64) {
@@ -29,6 +33,8 @@ func onePost(followers int) load {
 	}}
 }
 
+func never() cost.Trim { return cost.Trim{Every: math.Inf(1)} }
+
 func small() Assumptions {
 	a := Bluesky()
 	a.Users, a.Writes, a.Seconds, a.FollowLimit, a.PullThreshold = 200_000, 20_000, 0.5, 200, 5000
@@ -39,45 +45,91 @@ func small() Assumptions {
 func TestAShardQueuesAsTheoryPredicts(t *testing.T) {
 	// With Poisson arrivals and a fixed service time, the mean wait is load/(2(1-load)) services.
 	const service, load = 1e-3, 0.7
-	d := newDatabase(Cluster{Shards: 1, Replicas: 1, Service: service, WriteMean: service, TrimEvery: math.Inf(1)}, 1)
+	d := newDatabase(Cluster{Shards: 1, Replicas: 1, Cores: 1, Service: service}, never(), 1)
 	random := rand.New(rand.NewPCG(1, 2))
 	for now := 0.0; d.writes < 300_000; now += random.ExpFloat64() * service / load {
-		d.write(now, 0)
+		d.write(now, partition{})
 	}
 	near(t, "the mean latency", d.waited/float64(d.writes), service*(1+load/(2*(1-load))), 0.03)
 }
 
-func TestAnIdleClusterHasTheGivenMeanAndP99(t *testing.T) {
-	for _, longTail := range []bool{false, true} {
-		c := Bluesky().Cluster
-		c.LongTail = longTail
-		d := newDatabase(c, 1)
-		for i := range 600_000 {
-			d.write(float64(i), uint32(i)*2654435761)
+func TestAnIdleClusterHasNoSlowWrites(t *testing.T) {
+	c := Bluesky().Cluster
+	d := newDatabase(c, c.RangeTrim, 1)
+	for i := range 60_000 {
+		d.write(float64(i), partition{token: uint32(i) * 2654435761})
+	}
+	near(t, "the slowest", d.sample.Histogram().Quantile(1).Seconds(), c.WriteMean, 0.01)
+}
+
+func TestLongTrimsShareWhatShortWorkLeaves(t *testing.T) {
+	for _, c := range []struct {
+		cores, owed float64
+		want        []float64
+	}{{1, 0, []float64{1, 5}}, {1, 4, []float64{3, 7}}, {8, 0, []float64{1}}, {1, 9, []float64{1, 4, 8}}} {
+		s := shard{trims: []float64{1, 4, 8}, owed: c.owed}
+		if s.run(7, c.cores); !slices.Equal(s.trims, c.want) {
+			t.Errorf("%+v: left %v", c, s.trims)
 		}
-		near(t, "the mean", d.waited/float64(d.writes), c.WriteMean, 0.03)
-		near(t, "P99", d.sample.Histogram().Quantile(0.99).Seconds(), c.WriteP99, 0.15)
+	}
+}
+
+func TestLossPaysOnlyWhereTrimsScanDeadRows(t *testing.T) {
+	cut := func(tombstones float64) float64 {
+		a := small()
+		a.Bots, a.BotFollows, a.Seconds, a.Cluster.Tombstones = 10, a.Users/2, 2, tombstones
+		arms, err := a.play(t.Context(), a.arms()[:2], 2)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return 1 - arms[1].WholeP99/arms[0].WholeP99
+	}
+	if without, with := cut(0), cut(4*3600); without > 0.4 || with < 0.8 {
+		t.Errorf("loss cut P99 by %.2f with no dead rows, and by %.2f with four hours'", without, with)
+	}
+}
+
+func TestTheModelPredictsThePublishedHotShard(t *testing.T) {
+	runs, err := hotshard.ReadAll([]string{"../../docs/results/hot-shard.json"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	check, err := CheckHotShard(t.Context(), runs)
+	if err != nil {
+		t.Fatal(err)
+	}
+	fitted, close := check.Arms[0].Cluster, 0
+	near(t, "a dead row's cost", cost.DeadRow, fitted.RowTrim.DeadRow, 0.1)
+	near(t, "the slice", cost.SliceSeconds, fitted.Slice, 0.1)
+	for _, a := range check.Arms {
+		if !a.Fitted && math.Abs(a.Simulated.WholeP99/a.Measured.WholeP99-1) <= 0.3 {
+			close++
+		}
+	}
+	if close < 5 {
+		t.Errorf("only %d predictions are within 30%%: %+v", close, check.Arms)
 	}
 }
 
 func TestAQuorumHidesOneBusyReplicaButNotTwo(t *testing.T) {
-	d := newDatabase(Cluster{Shards: 3, Replicas: 3, Service: 1, WriteMean: 1, TrimEvery: math.Inf(1)}, 1)
+	d := newDatabase(Cluster{Shards: 3, Replicas: 3, Cores: 1, Service: 1}, never(), 1)
 	d.shards[1].freeAt = 100
-	near(t, "a write past one busy replica", d.write(0, 7), 1, 1e-9)
+	near(t, "a write past one busy replica", d.write(0, partition{token: 7}), 1, 1e-9)
 	d.shards[2].freeAt = 50
-	near(t, "a write past two", d.write(0, 7), 51, 1e-9)
+	near(t, "a write past two", d.write(0, partition{token: 7}), 51, 1e-9)
 }
 
 func TestTrimsAddTheirCostToTheShards(t *testing.T) {
-	d := newDatabase(Cluster{Shards: 3, Replicas: 3, Service: 1, WriteMean: 1, TrimEvery: 10, TrimCost: 28}, 1)
+	d := newDatabase(Cluster{Shards: 3, Replicas: 3, Cores: 1, Service: 1}, cost.Trim{Every: 10, Cost: 8, DeadRow: 0.01}, 1)
 	for range 50_000 {
-		d.write(0, 0)
+		d.write(0, partition{dead: 2000})
 	}
 	near(t, "the work of a write", (d.shards[0].work+d.shards[1].work+d.shards[2].work)/50_000, 3+(28+2)/10.0, 0.02)
 }
 
 func TestClassicWaitsForEachPageAndThePipelineDoesNot(t *testing.T) {
-	c := Cluster{Shards: 100, Replicas: 1, Service: 1e-9, WriteMean: 1, TrimEvery: math.Inf(1), Workers: 16, Store: cqlStore()}
+	c := Cluster{Shards: 100, Replicas: 1, Cores: 1, Service: 1e-9, WriteMean: 1, RangeTrim: never(), Workers: 16, Store: cqlStore()}
+	c.Store.FirstStep = 0
 	took := func(arm Arm) float64 {
 		o, err := simulate(t.Context(), onePost(64_000), c, arm, 1)
 		if err != nil || o.RowsWritten != 64_000 {
@@ -86,9 +138,9 @@ func TestClassicWaitsForEachPageAndThePipelineDoesNot(t *testing.T) {
 		return o.WholeP99
 	}
 	// Seven fetches, and 64 rounds of 1,000 writes.
-	near(t, "classic", took(Arm{Classic: true}), 7+64, 2e-3)
-	// Sixteen ranges at once, each one fetch and 4,000 rows in rounds of 256.
-	near(t, "the pipeline", took(Arm{}), 1+16, 2e-3)
+	near(t, "classic", took(Arm{Classic: true}), acceptQueries+7+64, 2e-3)
+	// Sixteen ranges at once, each two reads, one fetch and 4,000 rows in rounds of 256.
+	near(t, "the pipeline", took(Arm{}), acceptQueries+2+1+16, 2e-3)
 }
 
 func TestAnAudienceHasEveryFollowerOnce(t *testing.T) {
@@ -117,14 +169,14 @@ func TestAStudyAccountsForEveryRowAndRepeatsExactly(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	classic, lossy, pipeline, full := s.Arms[0], s.Arms[1], s.Arms[2], s.Arms[3]
+	classic, lossy, pipeline, full := s.Arms[0], s.Arms[1], s.Arms[3], s.Arms[5]
 	near(t, "lossless rows", float64(classic.RowsWritten), a.Writes*a.Seconds, 0.3)
 	for _, o := range []Outcome{lossy, pipeline} {
 		if o.RowsDropped == 0 || o.RowsWritten+o.RowsDropped != classic.RowsWritten {
 			t.Errorf("%s wrote %d and dropped %d of %d rows", o.Name, o.RowsWritten, o.RowsDropped, classic.RowsWritten)
 		}
 	}
-	if full.RowsWritten+full.RowsDropped > classic.RowsWritten || full.LargePost > 2*a.Cluster.Accept || lossy.HottestPartition >= classic.HottestPartition {
+	if full.RowsWritten+full.RowsDropped > classic.RowsWritten || full.LargePost > pipeline.LargePost/2 || lossy.HottestPartition >= classic.HottestPartition {
 		t.Errorf("pull or loss saved nothing: %+v", s.Arms)
 	}
 	for _, o := range s.Arms {
@@ -158,7 +210,7 @@ func TestTheReportIsLabelledAndNamesEveryVariation(t *testing.T) {
 func TestBadAssumptionsAreRefused(t *testing.T) {
 	for want, change := range map[string]func(*Assumptions){
 		"shards":      func(a *Assumptions) { a.Cluster.Shards = 2 },
-		"P99":         func(a *Assumptions) { a.Cluster.WriteP99 = 1 },
+		"tombstones":  func(a *Assumptions) { a.Cluster.Tombstones = -1 },
 		"writes":      func(a *Assumptions) { a.Writes = math.NaN() },
 		"200 million": func(a *Assumptions) { a.Seconds = 1000 },
 		"bot":         func(a *Assumptions) { a.Bots = 1 },

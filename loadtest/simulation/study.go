@@ -7,11 +7,11 @@ import (
 	"runtime"
 
 	"github.com/fanline/fanline/internal/parallel"
+	"github.com/fanline/fanline/loadtest/baseline"
 	"github.com/fanline/fanline/loadtest/capacity/census"
+	"github.com/fanline/fanline/loadtest/cost"
+	"github.com/fanline/fanline/loadtest/hotshard"
 )
-
-// MeasuredTrimCost is what a trim of 800 rows costs in plain writes, by cqlstore's BenchmarkTrim on Apache Cassandra.
-const MeasuredTrimCost = 4
 
 // maxRows bounds the rows of one arm, and so a study's time.
 const maxRows = 200e6
@@ -27,8 +27,6 @@ type Assumptions struct {
 	// Bots are further readers, with BotFollows each.
 	Bots       int   `json:"bots"`
 	BotFollows int64 `json:"botFollows"`
-	// LossCuresSlowWrites supposes that heavy followers cause every slow write, by a mechanism that the model lacks.
-	LossCuresSlowWrites bool `json:"lossCuresSlowWrites"`
 
 	FollowLimit   int64   `json:"followLimit"`
 	PullThreshold int64   `json:"pullThreshold"`
@@ -40,8 +38,9 @@ func Bluesky() Assumptions {
 	return Assumptions{
 		Seed: 1, Seconds: 3, Users: 32_000_000, Writes: 1e6, AuthorBias: 0.25, FollowLimit: 2000, PullThreshold: 100_000,
 		Cluster: Cluster{
-			Shards: 480, Replicas: 3, Service: 80e-6, WriteMean: 600e-6, WriteP99: 15e-3,
-			TrimEvery: 400, TrimCost: MeasuredTrimCost, Accept: 5e-3, FetchRow: 1e-6, Workers: 32, Store: cqlStore(),
+			Shards: 960, Replicas: 3, Cores: 1, Service: cost.WriteSeconds, WriteMean: 600e-6, Slice: cost.SliceSeconds,
+			RowTrim: cost.Trim{Every: baseline.TrimEvery, Cost: cost.RowTrim, DeadRow: cost.DeadRow}, Tombstones: 3600, RangeTrim: cost.ByRange(800),
+			Post: acceptQueries + 1, FetchRow: 1e-6, Workers: 32, Store: cqlStore(),
 		},
 	}
 }
@@ -62,8 +61,8 @@ func (a Assumptions) Validate() error {
 		{"the follow limit", float64(a.FollowLimit), 1, 1e9}, {"the pull threshold", float64(a.PullThreshold), 1, 1e12},
 		{"the replication factor", float64(c.Replicas), 1, maxReplicas}, {"shards", float64(c.Shards), float64(c.Replicas), 30_000},
 		{"the service time in seconds", c.Service, 1e-7, 1}, {"the mean write in seconds", c.WriteMean, c.Service, 10},
-		{"the P99 write in seconds", c.WriteP99, c.WriteMean, max(c.WriteMean, (c.WriteMean-c.Service)/slowShare)},
-		{"writes between trims", c.TrimEvery, 1, 1e6}, {"the trim cost", c.TrimCost, 0, 1e5}, {"workers", float64(c.Workers), 1, 10_000},
+		{"the lifetime of tombstones in seconds", c.Tombstones, 0, 1e8}, {"the cost of a dead row", c.RowTrim.DeadRow, 0, 100}, {"the slice in seconds", c.Slice, 0, 1},
+		{"writes between trims", c.RowTrim.Every, 1, 1e6}, {"the trim cost", c.RowTrim.Cost, 0, 1e5}, {"workers", float64(c.Workers), 1, 10_000},
 	} {
 		if !(r.value >= r.low && r.value <= r.to) {
 			return fmt.Errorf("%s must be from %.10g to %.10g, not %.10g", r.name, r.low, r.to, r.value)
@@ -77,26 +76,32 @@ func (a Assumptions) Validate() error {
 
 func (a Assumptions) arms() []Arm {
 	return []Arm{
-		{Name: "classic", Classic: true},
-		{Name: "classic + loss", Classic: true, FollowLimit: a.FollowLimit},
+		{Name: hotshard.Classic, Classic: true, RowTrims: true},
+		{Name: hotshard.ClassicLoss, Classic: true, RowTrims: true, FollowLimit: a.FollowLimit},
+		{Name: hotshard.RangeTrims, Classic: true},
 		{Name: "pipeline + loss", FollowLimit: a.FollowLimit},
+		{Name: "pipeline + pull", PullThreshold: a.PullThreshold},
 		{Name: "pipeline + loss + pull", FollowLimit: a.FollowLimit, PullThreshold: a.PullThreshold},
 	}
 }
 
-// Study is the four arms of the long-tail scenario, simulated.
+// Study is the arms, simulated.
 type Study struct {
 	// Basis is always "simulated".
 	Basis       string      `json:"basis"`
 	Assumptions Assumptions `json:"assumptions"`
 	Arms        []Outcome   `json:"arms"`
-	Variants    []Variant   `json:"sensitivity,omitempty"`
+	// Trims varies the two inputs that matter most, neither of which Bluesky published. Variants varies the rest.
+	Trims    []Variant `json:"trims,omitempty"`
+	Variants []Variant `json:"sensitivity,omitempty"`
 }
 
-// Variant is the study with other assumptions: its classic arm, classic with loss, and the full design.
+// Variant is the study with other assumptions: its classic arm, classic with loss, and unless it varies only the trim by
+// rows, the full design.
 type Variant struct {
-	Name string    `json:"name"`
-	Arms []Outcome `json:"arms"`
+	Name    string    `json:"name"`
+	Cluster Cluster   `json:"cluster"`
+	Arms    []Outcome `json:"arms"`
 }
 
 type variation struct {
@@ -105,43 +110,54 @@ type variation struct {
 }
 
 func variations() []variation {
-	bots := func(a *Assumptions) { a.Bots, a.BotFollows = 10, a.Users/8 }
 	return []variation{
 		{"another seed", func(a *Assumptions) { a.Seed++ }},
-		{"40% fewer shards", func(a *Assumptions) { a.Cluster.Shards = max(a.Cluster.Replicas, a.Cluster.Shards*6/10) }},
+		{"half the shards", func(a *Assumptions) { a.Cluster.Shards = max(a.Cluster.Replicas, a.Cluster.Shards/2) }},
 		{"service time × 0.5", func(a *Assumptions) { a.Cluster.Service /= 2 }},
-		{"service time × 2", func(a *Assumptions) { a.Cluster.Service *= 2 }},
 		{"no replication", func(a *Assumptions) { a.Cluster.Shards, a.Cluster.Replicas = a.Cluster.Shards/a.Cluster.Replicas, 1 }},
-		{"trim cost × 25", func(a *Assumptions) { a.Cluster.TrimCost *= 25 }},
-		{"trims 25 times as often", func(a *Assumptions) { a.Cluster.TrimEvery = max(1, a.Cluster.TrimEvery/25) }},
-		{"10 bots follow 1/8 of users", bots},
-		{"bots, and trim cost × 100", func(a *Assumptions) { bots(a); a.Cluster.TrimCost *= 100 }},
-		{"exponential slow writes", func(a *Assumptions) { a.Cluster.LongTail = true }},
-		{"loss ends slow writes", func(a *Assumptions) { a.LossCuresSlowWrites = true }},
+		{"slices of 0.5 ms, as ScyllaDB's", func(a *Assumptions) { a.Cluster.Slice = 0.5e-3 }},
+		{"10 bots follow 1/8 of users", func(a *Assumptions) { a.Bots, a.BotFollows = 10, a.Users/8 }},
 		{"author bias + 0.25", func(a *Assumptions) { a.AuthorBias += 0.25 }},
 		{"a quarter of the workers", func(a *Assumptions) { a.Cluster.Workers = max(1, a.Cluster.Workers/4) }},
-		{"accept and fetch × 4", func(a *Assumptions) { a.Cluster.Accept, a.Cluster.FetchRow = 4*a.Cluster.Accept, 4*a.Cluster.FetchRow }},
 	}
 }
 
-// Run simulates the four arms and, with sensitivity, repeats three of them for each changed assumption. The result
-// depends on its inputs alone.
+// trimVariations are by the frequency of trims, and then by the lifetime of tombstones.
+func trimVariations() (all []variation) {
+	for _, every := range []float64{10, 40, 400} {
+		for _, minutes := range []float64{0, 15, 60, 240, 1440} {
+			all = append(all, variation{fmt.Sprintf("1 in %g, %g min", every, minutes), func(a *Assumptions) {
+				a.Cluster.RowTrim.Every, a.Cluster.Tombstones = every, 60*minutes
+			}})
+		}
+	}
+	return all
+}
+
+// Run simulates the arms and, with sensitivity, repeats some of them for each changed assumption. The result depends on
+// its inputs alone.
 func Run(ctx context.Context, a Assumptions, sensitivity bool) (*Study, error) {
 	if err := a.Validate(); err != nil {
 		return nil, err
 	}
-	s := &Study{Basis: "simulated", Assumptions: a}
+	s, arms := &Study{Basis: "simulated", Assumptions: a}, a.arms()
 	var err error
-	if s.Arms, err = a.play(ctx, a.arms(), runtime.GOMAXPROCS(0)); err != nil || !sensitivity {
+	if s.Arms, err = a.play(ctx, arms, runtime.GOMAXPROCS(0)); err != nil || !sensitivity {
 		return s, err
 	}
-	all := variations()
-	s.Variants = make([]Variant, len(all))
-	return s, parallel.Each(ctx, runtime.GOMAXPROCS(0), all, func(ctx context.Context, i int, v variation) (err error) {
-		changed, arms := a, a.arms()
+	if s.Trims, err = a.vary(ctx, trimVariations(), arms[:2]); err == nil {
+		s.Variants, err = a.vary(ctx, variations(), []Arm{arms[0], arms[1], arms[len(arms)-1]})
+	}
+	return s, err
+}
+
+func (a Assumptions) vary(ctx context.Context, all []variation, arms []Arm) ([]Variant, error) {
+	variants := make([]Variant, len(all))
+	return variants, parallel.Each(ctx, runtime.GOMAXPROCS(0), all, func(ctx context.Context, i int, v variation) error {
+		changed := a
 		v.change(&changed)
-		s.Variants[i].Name = v.name
-		s.Variants[i].Arms, err = changed.play(ctx, []Arm{arms[0], arms[1], arms[3]}, 1)
+		outcomes, err := changed.play(ctx, arms, 1)
+		variants[i] = Variant{v.name, changed.Cluster, outcomes}
 		return err
 	})
 }
@@ -153,11 +169,7 @@ func (a Assumptions) play(ctx context.Context, arms []Arm, atOnce int) ([]Outcom
 	}
 	outcomes := make([]Outcome, len(arms))
 	return outcomes, parallel.Each(ctx, atOnce, arms, func(ctx context.Context, i int, arm Arm) (err error) {
-		c := a.Cluster
-		if a.LossCuresSlowWrites && arm.FollowLimit > 0 {
-			c.WriteMean, c.WriteP99 = c.Service+newDatabase(c, 0).fast, 0
-		}
-		outcomes[i], err = simulate(ctx, l, c, arm, a.Seed)
+		outcomes[i], err = simulate(ctx, l, a.Cluster, arm, a.Seed)
 		return err
 	})
 }

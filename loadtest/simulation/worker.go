@@ -5,14 +5,16 @@ import (
 
 	"github.com/fanline/fanline/fanout"
 	"github.com/fanline/fanline/internal/sampling"
+	"github.com/fanline/fanline/loadtest/baseline"
 )
 
-// These mirror package fanout.
 const (
-	pageSize            = fanout.SharedFrom
-	classicWritesAtOnce = 1000
-	fetchingAtOnce      = 64
-	rangesAtOnce        = 4
+	pageSize = fanout.SharedFrom
+	// rangesAtOnce mirrors the outbox's large lane.
+	rangesAtOnce = 4
+	// acceptQueries follow one another before a post is acknowledged: its record, its author's flags, three rounds of
+	// Paxos, its feed's entry and its author's own row. One more lists its followers.
+	acceptQueries = 7
 )
 
 // worker is one process, with unlimited CPU.
@@ -24,8 +26,8 @@ type worker struct {
 func newWorker(r *run) *worker {
 	s := r.database.Store
 	return &worker{
-		fetching: slots{free: fetchingAtOnce}, ranges: slots{free: rangesAtOnce},
-		small: newLane(r, s.Writers, s.BatchRows), large: newLane(r, (s.Writers+1)/2, min(s.BatchRows/4, 4*pageSize)),
+		fetching: slots{free: fanout.FetchingAtOnce}, ranges: slots{free: rangesAtOnce},
+		small: newLane(r, s.Writers, s.BatchRows, 0), large: newLane(r, (s.Writers+1)/2, min(s.BatchRows/4, 4*pageSize), s.FirstStep),
 	}
 }
 
@@ -43,6 +45,16 @@ type delivery struct {
 	pacedAt float64
 }
 
+// ask makes n of a post's own queries, one after another, each to any partition.
+func (r *run) ask(n int, then func()) {
+	if n == 0 {
+		then()
+		return
+	}
+	d := r.database
+	r.at(d.query(r.now, r.random.Uint32(), d.Service*d.Post/(acceptQueries+1)), func() { r.ask(n-1, then) })
+}
+
 func (r *run) deliver(p post) {
 	strategy := fanout.Choose(int64(p.followers), r.arm.PullThreshold)
 	d := &delivery{post: p}
@@ -57,7 +69,7 @@ func (r *run) deliver(p post) {
 		w.fetching.acquire(1, func() { r.pushClassic(w, d, audience) })
 	case strategy == fanout.Push:
 		w.fetching.acquire(1, func() {
-			r.fetch(d, audience, func(rows []uint32, stored func()) {
+			r.fetch(d, audience, func(rows []partition, stored func()) {
 				w.small.submit(rows, func() { w.fetching.release(1) }, stored)
 			})
 		})
@@ -65,7 +77,7 @@ func (r *run) deliver(p post) {
 		ranges := r.database.Store.Ranges
 		for part := range slices.Chunk(audience, (len(audience)+ranges-1)/ranges) {
 			w := r.nextWorker()
-			r.at(r.now+r.database.Accept, func() {
+			r.ask(2, func() { // its record and its checkpoint
 				w.ranges.acquire(1, func() { r.pushRange(w, d, part) })
 			})
 		}
@@ -75,8 +87,8 @@ func (r *run) deliver(p post) {
 // pushClassic finishes each page before it fetches the next.
 func (r *run) pushClassic(w *worker, d *delivery, audience []int32) {
 	n := min(len(audience), pageSize)
-	r.fetch(d, audience[:n], func(rows []uint32, stored func()) {
-		r.writeAll(rows, classicWritesAtOnce, func() {
+	r.fetch(d, audience[:n], func(rows []partition, stored func()) {
+		r.writeAll(rows, baseline.WritesAtOnce, func() {
 			switch stored(); {
 			case n == len(audience):
 				w.fetching.release(1)
@@ -98,7 +110,7 @@ func (r *run) pushRange(w *worker, d *delivery, audience []int32) {
 		if at >= len(audience) {
 			return
 		}
-		r.fetch(d, audience[at:min(len(audience), at+pageSize)], func(rows []uint32, stored func()) {
+		r.fetch(d, audience[at:min(len(audience), at+pageSize)], func(rows []partition, stored func()) {
 			w.large.submit(rows, func() { from(at + pageSize) }, func() {
 				stored()
 				if pages--; pages == 0 {
@@ -111,9 +123,9 @@ func (r *run) pushRange(w *worker, d *delivery, audience []int32) {
 }
 
 // fetch reads and samples a page of followers. write gets the tokens of the rows to store, and calls stored after.
-func (r *run) fetch(d *delivery, page []int32, write func(rows []uint32, stored func())) {
+func (r *run) fetch(d *delivery, page []int32, write func(rows []partition, stored func())) {
 	began := r.now
-	r.at(began+r.database.WriteMean+float64(len(page))*r.database.FetchRow, func() {
+	fetched := func() {
 		write(r.sample(d.post, page), func() {
 			if len(page) > 0 {
 				r.page.Record(duration(r.now - began))
@@ -125,18 +137,20 @@ func (r *run) fetch(d *delivery, page []int32, write func(rows []uint32, stored 
 				r.finish(d)
 			}
 		})
-	})
+	}
+	r.ask(1, func() { r.at(r.now+float64(len(page))*r.database.FetchRow, fetched) })
 }
 
-func (r *run) sample(p post, page []int32) []uint32 {
-	rows := make([]uint32, 0, len(page))
+func (r *run) sample(p post, page []int32) []partition {
+	rows := make([]partition, 0, len(page))
 	for _, i := range page {
 		if i == anonymous {
-			rows = append(rows, r.random.Uint32())
+			rows = append(rows, partition{token: r.random.Uint32()})
 			continue
 		}
-		if reader := &r.load.readers[i]; sampling.Keeps(reader.id, p.key, sampling.KeepProbability(r.arm.FollowLimit, reader.follows)) {
-			rows = append(rows, reader.token)
+		reader := &r.load.readers[i]
+		if keep := sampling.KeepProbability(r.arm.FollowLimit, reader.follows); sampling.Keeps(reader.id, p.key, keep) {
+			rows = append(rows, partition{reader.token, float32(r.database.deadRows(reader.inflow * keep))})
 			r.partitions[i]++
 		}
 	}

@@ -46,7 +46,7 @@ func (c *Cluster) Describe() result.Target {
 
 // Start implements Target.
 func (c *Cluster) Start(ctx context.Context, settings scenario.Server, seed Seeder) (*Server, error) {
-	keyspace := "fanline_loadtest_" + strings.ToLower(rand.Text()[:10])
+	keyspace := NewKeyspace()
 	var processes []*process
 	stop := func() (Remains, error) {
 		var errs []error
@@ -94,15 +94,22 @@ func (c *Cluster) partitions(keyspace string) func(context.Context) (reads, writ
 	}
 }
 
-// drop runs even after an interrupt. It tries again, since a database that has just been under load may time out.
 func (c *Cluster) drop(ctx context.Context, keyspace string) error {
+	return DropKeyspace(ctx, c.o.Scylla, keyspace, func(ctx context.Context) error {
+		return c.run(ctx, "migrate", "--keyspace="+keyspace, "--drop="+keyspace)
+	})
+}
+
+// NewKeyspace names a throwaway keyspace.
+func NewKeyspace() string { return "fanline_loadtest_" + strings.ToLower(rand.Text()[:10]) }
+
+// DropKeyspace calls drop, even after an interrupt. It tries again, since a database that has just been under load may
+// time out. Its error says how to finish by hand.
+func DropKeyspace(ctx context.Context, hosts, keyspace string, drop func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Minute)
 	defer cancel()
-	_, err := backoff.Retry(ctx, func() (struct{}, error) {
-		return struct{}{}, c.run(ctx, "migrate", "--keyspace="+keyspace, "--drop="+keyspace)
-	}, backoff.WithMaxTries(3))
-	if err != nil {
-		return fmt.Errorf("a keyspace is left; remove it with `fanline migrate --scylla %s --redis URL --keyspace %s --drop %[2]s`: %w", c.o.Scylla, keyspace, err)
+	if _, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, drop(ctx) }, backoff.WithMaxTries(3)); err != nil {
+		return fmt.Errorf("a keyspace is left; remove it with `fanline migrate --scylla %s --redis URL --keyspace %s --drop %[2]s`: %w", hosts, keyspace, err)
 	}
 	return nil
 }

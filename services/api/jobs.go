@@ -59,7 +59,7 @@ func (a *admin) GetStats(ctx context.Context, _ *fanlinev1.GetStatsRequest) (*fa
 	}
 	for _, r := range reports {
 		out.Nodes = append(out.Nodes, &fanlinev1.NodeStats{
-			Node: r.Node, Role: r.Role, ReportedAt: timestamp(r.At), RowsWritten: r.RowsWritten, RowsDropped: r.RowsDropped, RowsSkipped: r.RowsSkipped,
+			Node: r.Node, Role: r.Role, Fanout: r.Fanout, ReportedAt: timestamp(r.At), RowsWritten: r.RowsWritten, RowsDropped: r.RowsDropped, RowsSkipped: r.RowsSkipped,
 			PostsPushed: r.PostsPushed, PostsPulled: r.PostsPulled, Gathers: r.Gathers, CpuSeconds: r.CPUSeconds, StoreQueries: r.StoreQueries,
 			FanoutPage: histogram(r.FanoutPage), FanoutWhole: histogram(r.FanoutWhole), TimelineRead: histogram(r.TimelineRead),
 		})

@@ -70,7 +70,7 @@ func openEmbedded(c Config, clock *domain.Clock) (adapters, error) {
 	return adapters{
 		store: s, queue: memqueue.New(), counts: followcache.NewLocalBoard(),
 		outbox:         outbox.Config{SweepEvery: 50 * time.Millisecond, Grace: 2 * time.Second, PostJobs: 8192},
-		fanout:         fanout.Config{Writers: 1, BatchRows: 1 << 20, GiveWay: true},
+		fanout:         fanout.Config{Writers: 1, BatchRows: 1 << 20, GiveWay: fanout.ByResting},
 		factCacheBytes: c.CacheBytes / 4, close: s.Close,
 	}, nil
 }
@@ -95,7 +95,7 @@ func openCluster(ctx context.Context, c Config, clock *domain.Clock) (adapters, 
 	return adapters{
 		store: s, queue: q, counts: redisstate.NewCounts(client, prefix), nodes: redisstate.NewNodes(client, prefix),
 		outbox: outbox.Config{SweepEvery: time.Second, Grace: 5 * time.Second, Prompt: time.Second, PostJobs: 512},
-		fanout: fanout.Config{Writers: 4, BatchRows: 16384}, factCacheBytes: c.CacheBytes, skew: cqlstore.MaxSkew,
+		fanout: fanout.Config{Writers: 4, BatchRows: 16384, GiveWay: fanout.ByShortSteps}, factCacheBytes: c.CacheBytes, skew: cqlstore.MaxSkew,
 		close: func() error { return errors.Join(q.Close(), client.Close(), s.Close()) },
 	}, nil
 }

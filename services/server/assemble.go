@@ -64,9 +64,9 @@ func assemble(ctx context.Context, c Config, a adapters, clock *domain.Clock) (b
 			Version: c.Version, FollowLimit: c.FollowLimit, PullThreshold: c.PullThreshold, TimelineLength: c.TimelineLength, CacheRefresh: c.CacheRefresh,
 		},
 	}
-	loops = append(loops, counts.Run, timelines.Run, box.Relay, box.Sweep, b.Reporter.Run)
 	if c.Role != RoleAPI {
+		b.Reporter.Fanout = map[bool]string{false: "pipeline", true: "classic"}[c.Baseline != nil]
 		loops = append(loops, box.Work, fan.Run, readers.Run)
 	}
-	return b, loops, nil
+	return b, append(loops, counts.Run, timelines.Run, box.Relay, box.Sweep, b.Reporter.Run), nil
 }

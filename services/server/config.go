@@ -65,6 +65,9 @@ type Config struct {
 // Batching says whether one CQL batch may span partitions: auto, on or off.
 type Batching = cqlstore.Batching
 
+// DefaultLease is Cluster.Lease when no flag sets it.
+const DefaultLease = 15 * time.Second
+
 // Cluster says how a cluster node reaches its servers.
 type Cluster struct {
 	Database cqlstore.Connection

@@ -102,6 +102,11 @@ func (c Connection) look(ctx context.Context, session *gocql.Session) (server, e
 	return found, nil
 }
 
+// Session connects to the keyspace, for the load lab's baselines, which bring their own statements.
+func (c Connection) Session() (*gocql.Session, error) {
+	return c.connect(c.Keyspace, nil, 0, queryTimeout)
+}
+
 func (c Connection) connect(keyspace string, hosts gocql.HostSelectionPolicy, shards int, timeout time.Duration) (*gocql.Session, error) {
 	cluster := gocql.NewCluster(c.Hosts...)
 	cluster.Keyspace = keyspace

@@ -14,7 +14,7 @@ type Histogram struct{ Micros, Counts []int64 }
 
 // Report is one process's totals since it started.
 type Report struct {
-	Node, Role                            string
+	Node, Role, Fanout                    string
 	At                                    domain.Micros
 	RowsWritten, RowsDropped, RowsSkipped int64
 	PostsPushed, PostsPulled              int64
@@ -34,7 +34,8 @@ type Board interface {
 type Reporter struct {
 	Stats        *Stats
 	StoreQueries func() int64
-	Board        Board // nil when the process is alone
+	Fanout       string // pipeline or classic; empty in a process with no workers
+	Board        Board  // nil when the process is alone
 }
 
 func (r Reporter) own() Report {
@@ -42,7 +43,7 @@ func (r Reporter) own() Report {
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // fails only on a bad argument
 	s := r.Stats
 	return Report{
-		Node: s.node, Role: s.role, At: domain.MicrosOf(time.Now()),
+		Node: s.node, Role: s.role, Fanout: r.Fanout, At: domain.MicrosOf(time.Now()),
 		RowsWritten: s.RowsWritten.Load(), RowsDropped: s.RowsDropped.Load(), RowsSkipped: s.RowsSkipped.Load(),
 		PostsPushed: s.PostsPushed.Load(), PostsPulled: s.PostsPulled.Load(),
 		Gathers: s.Gathers.Load(), StoreQueries: r.StoreQueries(),

@@ -49,11 +49,12 @@ func TestImportsPointOneWay(t *testing.T) {
 		{"the write side does not know the read side", `^\./fanout$`, `^\./(timeline|services|loadtest)`, ""},
 		{"the read side does not know the write side", `^\./timeline$`, `^\./(fanout|services)`, ""},
 		{"the model shares only the domain and the keep rule", `^\./internal/testing/model$`, `^\./(fanout|timeline|followcache|services|internal/(store|outbox))`, ""},
-		{"only the server picks adapters", ``, adapters, `^\./(services/server|loadtest/bench)`},
-		{"only adapters use drivers", ``, `gocql|go-redis/v9$|cockroachdb/pebble`, adapters + `|^\./(services/server|loadtest/bench)`},
+		{"only the server picks adapters", ``, adapters, `^\./(services/server|loadtest/(bench|baseline))`},
+		{"only adapters use drivers", ``, `gocql|go-redis/v9$|cockroachdb/pebble`, adapters + `|^\./(services/server|loadtest/(bench|baseline))`},
 		{"protobuf stops at the API", core, `^\./proto|^google\.golang\.org/`, ""},
 		{"the client needs nothing of the server", `^\./client$`, `^\./(fanout|timeline|followcache|services|internal/(store|queue|outbox))`, ""},
-		{"the load generator drives the service from outside", `^\./loadtest`, `^\./(timeline|services/(server|api)$|internal/(outbox|store/))`, `^\./loadtest/bench`},
+		{"the load generator drives the service from outside", `^\./loadtest`, `^\./(timeline|services/(server|api)$|internal/(outbox|store/))`, `^\./loadtest/(bench|baseline|hotshard)`},
+		{"no server can trim by rows", `^\./(services|fanout|timeline|internal/store)`, `^\./loadtest/baseline`, ""},
 		{"the peers' baselines stay out of the binary", ``, `^\./loadtest/bench|jackc/pgx`, `^\./loadtest/bench`},
 	} {
 		from, to, except := regexp.MustCompile(rule.from), regexp.MustCompile(rule.to), regexp.MustCompile(rule.except)

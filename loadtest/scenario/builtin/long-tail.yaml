@@ -1,4 +1,4 @@
-about: Heavy followers and large accounts among ordinary ones, with one mechanism added in each arm.
+about: Heavy followers and large accounts among ordinary ones, with and without each mechanism.
 
 # The sizes below are the full ones, about 50 million follows. --scale 1 runs them.
 scale: 0.04
@@ -35,6 +35,8 @@ arms:
     server: {fanout: classic, pullThreshold: 0}
   - name: pipeline + loss
     server: {pullThreshold: 0}
+  - name: pipeline + pull
+    server: {followLimit: 0}
   - name: pipeline + loss + pull
     thresholds:
       - errors<0.1%

@@ -767,7 +767,9 @@ type NodeStats struct {
 	// Statements and batches sent to a CQL server.
 	StoreQueries int64 `protobuf:"varint,13,opt,name=store_queries,json=storeQueries,proto3" json:"store_queries,omitempty"`
 	// Rows left out because their readers were idle.
-	RowsSkipped   int64 `protobuf:"varint,14,opt,name=rows_skipped,json=rowsSkipped,proto3" json:"rows_skipped,omitempty"`
+	RowsSkipped int64 `protobuf:"varint,14,opt,name=rows_skipped,json=rowsSkipped,proto3" json:"rows_skipped,omitempty"`
+	// How it pushes posts: pipeline or classic. Empty for a process that runs no workers.
+	Fanout        string `protobuf:"bytes,15,opt,name=fanout,proto3" json:"fanout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -898,6 +900,13 @@ func (x *NodeStats) GetRowsSkipped() int64 {
 		return x.RowsSkipped
 	}
 	return 0
+}
+
+func (x *NodeStats) GetFanout() string {
+	if x != nil {
+		return x.Fanout
+	}
+	return ""
 }
 
 type Stats struct {
@@ -1048,7 +1057,7 @@ const file_fanline_v1_admin_proto_rawDesc = "" +
 	"\x0fGetStatsRequest\";\n" +
 	"\tHistogram\x12\x16\n" +
 	"\x06micros\x18\x01 \x03(\x03R\x06micros\x12\x16\n" +
-	"\x06counts\x18\x02 \x03(\x03R\x06counts\"\xad\x04\n" +
+	"\x06counts\x18\x02 \x03(\x03R\x06counts\"\xc5\x04\n" +
 	"\tNodeStats\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x12\n" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12;\n" +
@@ -1067,7 +1076,8 @@ const file_fanline_v1_admin_proto_rawDesc = "" +
 	"\ffanout_whole\x18\v \x01(\v2\x15.fanline.v1.HistogramR\vfanoutWhole\x12:\n" +
 	"\rtimeline_read\x18\f \x01(\v2\x15.fanline.v1.HistogramR\ftimelineRead\x12#\n" +
 	"\rstore_queries\x18\r \x01(\x03R\fstoreQueries\x12!\n" +
-	"\frows_skipped\x18\x0e \x01(\x03R\vrowsSkipped\"\x97\x02\n" +
+	"\frows_skipped\x18\x0e \x01(\x03R\vrowsSkipped\x12\x16\n" +
+	"\x06fanout\x18\x0f \x01(\tR\x06fanout\"\x97\x02\n" +
 	"\x05Stats\x12\x14\n" +
 	"\x05store\x18\x01 \x01(\tR\x05store\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12!\n" +
