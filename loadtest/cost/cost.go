@@ -12,10 +12,12 @@ const (
 	RangeTrim = 4
 	// RowTrim is a trim by rows with no dead row to scan, and DeadRow is what each adds. fanline simulate --check fits
 	// both from a run of fanline loadtest hot-shard.
-	RowTrim = 10
-	DeadRow = 0.0043
+	RowTrim = 25
+	DeadRow = 0.0052
 	// SliceSeconds is how long a long trim holds a core before other work has its turn, by the same fit.
-	SliceSeconds = 10e-3
+	SliceSeconds = 9.5e-3
+	// Overtaken is how many such trims on each core a query goes ahead of.
+	Overtaken = 2.9
 )
 
 // Trim is one way of keeping a timeline to its length.

@@ -115,7 +115,7 @@ func (runs Runs) Page() page.Page {
 func (runs Runs) caption() string {
 	first, seeds := runs[0], fmt.Sprintf("Seed %d.", runs[0].Design.Seed)
 	if len(runs) > 1 {
-		seeds = fmt.Sprintf("The median of %d runs; ranges are in brackets.", len(runs))
+		seeds = fmt.Sprintf("Medians of %d runs.", len(runs))
 	}
 	return fmt.Sprintf("One %s node; Fanline and the load on %d cores. %s", result.StoreName(first.Store), first.Hardware.Cores, seeds)
 }
@@ -187,7 +187,7 @@ func (runs Runs) sweepSection() page.Section {
 			chart.Lines{Title: "P99 by the database's own counters", X: x, Y: log, Series: []chart.Series{*reads, *lists, *writes}},
 			chart.Lines{Title: "Tombstones in a read of a timeline, P99", X: x, Series: []chart.Series{*tombstones}},
 		},
-		Note: fmt.Sprintf("The four middle columns are P99s by the database's own counters. A trim fails if it times out or meets too many tombstones, "+
+		Note: fmt.Sprintf("The four middle columns are P99s by the database's own counters, which round to 1 ms. A trim fails if it times out or meets too many tombstones, "+
 			"and is left out if %d are running.", baseline.TrimsAtOnce),
 	}
 }
@@ -232,6 +232,7 @@ func (runs Runs) inflowSection() page.Section {
 
 func (runs Runs) lossSection() page.Section {
 	table, bars := page.Table{Head: []string{"Arm", "rows offered", "dropped", "posts on one's page", "its keepProbability"}}, chart.Bars{Title: "Posts that a heavy follower lost"}
+	bars.Bars = []chart.Bar{{Label: Control, Text: "-"}} // so that each arm keeps its colour
 	for _, name := range Arms()[1:] {
 		points, seen, keep := runs.arm(name), "", ""
 		if read := slices.DeleteFunc(slices.Clone(points), func(p Point) bool { return p.Seen == nil }); len(read) > 0 {

@@ -73,7 +73,7 @@ func CheckAgainst(ctx context.Context, r *result.Result) (*Check, error) {
 		var known bool
 		if c.Cluster, known = fitted[arm.Classic]; !known {
 			c.Cluster = smallCluster(r, measured)
-			if err = fit(ctx, l, &c.Cluster, &c.Cluster.Service, c.Measured, s.Seed); err != nil {
+			if err = fit(ctx, l, &c.Cluster, &c.Cluster.Service, 1e-8, 0.1, c.Measured, s.Seed); err != nil {
 				return nil, err
 			}
 			c.Fitted, fitted[arm.Classic] = true, c.Cluster
@@ -127,10 +127,9 @@ func typical(ctx context.Context, l load, c Cluster, arm Arm, seed uint64) (Outc
 	return all[len(all)/2], nil
 }
 
-// fit sets one input of c, which must raise the P99 of whole fan-outs, to what gives the measured one.
-func fit(ctx context.Context, l load, c *Cluster, input *float64, measured Outcome, seed uint64) error {
-	low, high := 1e-8, 1e3
-	for range 16 {
+// fit sets one input of c, to what gives the measured P99 of whole fan-outs. That must be lower at low than at high.
+func fit(ctx context.Context, l load, c *Cluster, input *float64, low, high float64, measured Outcome, seed uint64) error {
+	for range 12 {
 		*input = math.Sqrt(low * high)
 		o, err := typical(ctx, l, *c, measured.Arm, seed)
 		if err != nil {

@@ -15,7 +15,7 @@ import (
 
 // CheckHotShard simulates each point of the hot-shard experiment, on one shard with the machine's cores.
 //
-// The costs of a write and of a trim come from their own measurements. Three more inputs are fitted, each to the point
+// The costs of a write and of a trim come from their own measurements. Four more inputs are fitted, each to the point
 // that depends on it most. Every other point is a prediction.
 func CheckHotShard(ctx context.Context, runs hotshard.Runs) (*Check, error) {
 	first := runs[0]
@@ -37,12 +37,13 @@ func CheckHotShard(ctx context.Context, runs hotshard.Runs) (*Check, error) {
 	// The knee is the first point at which the node is nearly full, so that how full it is decides P99.
 	control := slices.IndexFunc(first.Points, func(p hotshard.Point) bool { return p.Arm == hotshard.Control })
 	overload, knee := slices.IndexFunc(first.Points, func(p hotshard.Point) bool { return p.Arm == hotshard.Classic }), -1
+	lightest := slices.IndexFunc(first.Points, func(p hotshard.Point) bool { return p.Arm == hotshard.Classic && p.Heavy == 1 })
 	for i, p := range first.Points {
 		if i != overload && p.Arm == hotshard.Classic && p.MachineBusy > 0.9 && (knee < 0 || p.Heavy < first.Points[knee].Heavy) {
 			knee = i
 		}
 	}
-	if !(c.Service > 0 && perDeadRow > 0) || min(control, overload, knee) < 0 {
+	if !(c.Service > 0 && perDeadRow > 0) || min(control, overload, knee, lightest) < 0 {
 		return nil, errors.New("the check needs a whole run of hot-shard, without --quick, in which the sweep fills the machine")
 	}
 	c.RowTrim.Cost, c.RowTrim.DeadRow = slices.Min(trimTime)/c.Service, perDeadRow/c.Service
@@ -56,11 +57,12 @@ func CheckHotShard(ctx context.Context, runs hotshard.Runs) (*Check, error) {
 	}
 	for range 4 {
 		for _, pair := range []struct {
-			point int
-			input *float64
-		}{{overload, &c.Slice}, {knee, &c.Post}, {control, &c.WriteMean}} {
+			point     int
+			input     *float64
+			low, high float64
+		}{{overload, &c.Slice, 1e-4, 1}, {knee, &c.Post, 1, 1e3}, {lightest, &c.Overtaken, 16, 0.1}, {control, &c.WriteMean, 1e-5, 0.1}} {
 			check.Arms[pair.point].Fitted = true
-			if err := fit(ctx, loads[pair.point], &c, pair.input, check.Arms[pair.point].Measured, d.Seed); err != nil {
+			if err := fit(ctx, loads[pair.point], &c, pair.input, pair.low, pair.high, check.Arms[pair.point].Measured, d.Seed); err != nil {
 				return nil, err
 			}
 		}
@@ -72,7 +74,9 @@ func CheckHotShard(ctx context.Context, runs hotshard.Runs) (*Check, error) {
 		}
 	}
 	check.Method = fmt.Sprintf("Measured on their own: a write takes %s, and a trim by rows costs %s writes and %s for each dead row. "+
-		"Fitted: a slice of %s to the main classic arm, a post's own cost of %s writes to the first point that fills the machine, and a round trip of %s to the control.",
-		page.Seconds(c.Service), page.Significant(c.RowTrim.Cost), page.Significant(c.RowTrim.DeadRow), page.Seconds(c.Slice), page.Significant(c.Post), page.Seconds(c.WriteMean))
+		"Fitted: a slice of %s to the main classic arm, a post's own cost of %s writes to the first point that fills the machine, "+
+		"%s trims overtaken to one heavy follower, and a round trip of %s to the control.",
+		page.Seconds(c.Service), page.Significant(c.RowTrim.Cost), page.Significant(c.RowTrim.DeadRow), page.Seconds(c.Slice), page.Significant(c.Post),
+		page.Significant(c.Overtaken), page.Seconds(c.WriteMean))
 	return check, nil
 }

@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -24,6 +23,8 @@ type Cluster struct {
 	WriteMean float64 `json:"writeMeanSeconds"`
 	// Slice is how long a trim may hold a core before others have their turn.
 	Slice float64 `json:"sliceSeconds"`
+	// Overtaken is how many trims on each core a query goes ahead of, since a scheduler favours work that has been waiting.
+	Overtaken float64 `json:"overtaken"`
 	// RowTrim is the trim by rows, whose tombstones last for Tombstones.
 	RowTrim    cost.Trim `json:"rowTrim"`
 	Tombstones float64   `json:"tombstoneSeconds"`
@@ -138,8 +139,8 @@ func (d *database) serve(now float64, s *shard, work float64) (done float64) {
 	}
 	s.run(now, d.Cores)
 	s.owed += work
-	// Each trim that has no core to itself takes a turn first. A query may just have missed its own, or just caught it.
-	turns := math.Max(0, float64(len(s.trims))+1-d.Cores) / d.Cores
+	// The trims that it does not overtake each take a turn first. It may just have missed its own, or just caught it.
+	turns := max(0, float64(len(s.trims))/d.Cores-d.Overtaken)
 	return start + work + turns*d.Slice*2*d.random.Float64()
 }
 

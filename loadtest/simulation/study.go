@@ -38,7 +38,7 @@ func Bluesky() Assumptions {
 	return Assumptions{
 		Seed: 1, Seconds: 3, Users: 32_000_000, Writes: 1e6, AuthorBias: 0.25, FollowLimit: 2000, PullThreshold: 100_000,
 		Cluster: Cluster{
-			Shards: 960, Replicas: 3, Cores: 1, Service: cost.WriteSeconds, WriteMean: 600e-6, Slice: cost.SliceSeconds,
+			Shards: 960, Replicas: 3, Cores: 1, Service: cost.WriteSeconds, WriteMean: 600e-6, Slice: cost.SliceSeconds, Overtaken: cost.Overtaken,
 			RowTrim: cost.Trim{Every: baseline.TrimEvery, Cost: cost.RowTrim, DeadRow: cost.DeadRow}, Tombstones: 3600, RangeTrim: cost.ByRange(800),
 			Post: acceptQueries + 1, FetchRow: 1e-6, Workers: 32, Store: cqlStore(),
 		},
@@ -115,7 +115,7 @@ func variations() []variation {
 		{"half the shards", func(a *Assumptions) { a.Cluster.Shards = max(a.Cluster.Replicas, a.Cluster.Shards/2) }},
 		{"service time × 0.5", func(a *Assumptions) { a.Cluster.Service /= 2 }},
 		{"no replication", func(a *Assumptions) { a.Cluster.Shards, a.Cluster.Replicas = a.Cluster.Shards/a.Cluster.Replicas, 1 }},
-		{"slices of 0.5 ms, as ScyllaDB's", func(a *Assumptions) { a.Cluster.Slice = 0.5e-3 }},
+		{"plain turns of 0.5 ms", func(a *Assumptions) { a.Cluster.Slice, a.Cluster.Overtaken = 0.5e-3, 0 }},
 		{"10 bots follow 1/8 of users", func(a *Assumptions) { a.Bots, a.BotFollows = 10, a.Users/8 }},
 		{"author bias + 0.25", func(a *Assumptions) { a.AuthorBias += 0.25 }},
 		{"a quarter of the workers", func(a *Assumptions) { a.Cluster.Workers = max(1, a.Cluster.Workers/4) }},
