@@ -101,6 +101,11 @@ func (cmd *loadtestCompareCmd) Run() error {
 	if report.IsResultFile(cmd.HTML) {
 		return fmt.Errorf("--html: %s is part of an earlier result; name another file", cmd.HTML)
 	}
+	for _, path := range []string{cmd.A, cmd.B} {
+		if _, err := hotshard.ReadAll([]string{path}); err == nil {
+			return fmt.Errorf("%s is a result of hot-shard, which compares its own arms; `fanline loadtest report A B` reports several as one", path)
+		}
+	}
 	a, err := result.Read(cmd.A)
 	if err != nil {
 		return err

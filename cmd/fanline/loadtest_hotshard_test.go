@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/fanline/fanline/loadtest/hotshard"
+	"github.com/fanline/fanline/loadtest/report"
+	"github.com/fanline/fanline/loadtest/result"
 )
 
 func TestHotShardWithoutADatabaseGivesTheCommandThatStartsOne(t *testing.T) {
@@ -36,6 +38,19 @@ func TestThePublishedHotShardResultsGiveTheFiguresInTheDocs(t *testing.T) {
 	for _, row := range runs.Page().Sections[0].Tables[0].Rows {
 		if want := "`" + row[0] + "` | " + row[1] + " | " + row[2]; !strings.Contains(string(manual), want) {
 			t.Errorf("docs/long-tail.md lacks %q", want)
+		}
+	}
+}
+
+func TestThePublishedScenarioResultsCanBeReportedAgain(t *testing.T) {
+	for name, want := range map[string]string{"long-tail": "453 ms 443 ms 1.30 s 54.0 ms 58.2 ms", "large-post": "67.1 ms 1.05 s 97.5 ms"} {
+		r, err := result.Read("../../docs/results/" + name + ".json")
+		if err != nil {
+			t.Fatal(err)
+		}
+		var text strings.Builder
+		if err := report.New(r).WriteText(&text); err != nil || !strings.Contains(strings.Join(strings.Fields(text.String()), " "), want) {
+			t.Errorf("%s lacks %q: %v", name, want, err)
 		}
 	}
 }

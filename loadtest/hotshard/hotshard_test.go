@@ -103,7 +103,8 @@ func TestSeedsAreReportedWithTheirRangeAndTheirDoubts(t *testing.T) {
 func TestOnlyResultsOfOneDesignAreMerged(t *testing.T) {
 	other := resultWith(2, 100)
 	other.Design.Heavy++
-	for want, runs := range map[string]Runs{"more than its seed": {resultWith(1, 100), other}, "its P99": {resultWith(1, 0)}, "is not a result": {{}}} {
+	for want, runs := range map[string]Runs{"more than its seed": {resultWith(1, 100), other}, "its P99": {resultWith(1, 0)}, "is not a result": {{}},
+		"given already": {other, other}} {
 		var file bytes.Buffer
 		path := filepath.Join(t.TempDir(), "all.json")
 		if err := errors.Join(runs.Write(&file), os.WriteFile(path, file.Bytes(), 0o600)); err != nil {

@@ -96,7 +96,7 @@ func (runs Runs) Page() page.Page {
 		Title: "A hot shard, and what cures it", Status: "measured", Tone: page.Good, Subtitle: runs.caption(),
 		Sections: []page.Section{runs.armsSection()},
 	}
-	if len(first.Design.Sweep) > 0 {
+	if len(first.Points) > len(Arms()) {
 		p.Sections = append(p.Sections, runs.sweepSection())
 	}
 	if len(first.Inflows) > 1 {
@@ -137,7 +137,9 @@ func (runs Runs) armsSection() page.Section {
 	bars := chart.Bars{Title: fmt.Sprintf("Ordinary posts' P99, beside %d heavy followers", d.Heavy)}
 	for _, name := range Arms() {
 		points, cut := runs.arm(name), runs.cut(name).format(percent)
-		if name == Classic {
+		if len(points) == 0 {
+			continue
+		} else if name == Classic {
 			cut = ""
 		}
 		table.Add(name, points.p99().format(millis), cut, millis(points.each(func(p Point) float64 { return p.Whole.P50 }).median()),
@@ -148,11 +150,14 @@ func (runs Runs) armsSection() page.Section {
 		"Loss alone cut it by %s. Range trims alone, which drop nothing, cut it by %s. Fanline's defaults cut it by %s.",
 		d.Heavy, millis(runs.arm(Classic).p99().median()), millis(runs.arm(Control).p99().median()),
 		runs.cut(ClassicLoss).format(percent), runs.cut(RangeTrims).format(percent), runs.cut(Fanline).format(percent))}
+	if len(table.Rows) < len(Arms()) {
+		text = []string{"The run ended before all of its arms had been measured."}
+	}
 	if slices.ContainsFunc(runs.arm(Classic), Point.Overloaded) {
 		text = append(text, "Classic overloaded the node, so its P99 depends on how much work may wait, and on the run's length.")
 	}
 	return page.Section{Text: text, Charts: []chart.Chart{bars}, Tables: []page.Table{table}, Note: fmt.Sprintf(
-		"%s posts and %s reads a second. A post has %d ordinary followers and every heavy one, whose partitions start with %s minutes of history. "+
+		"%s posts and %s reads a second. A post has %d ordinary followers and every heavy one, whose partitions start with %s min of history. "+
 			"Whole-post time runs from accepting a post until its last row is stored.", page.Count(d.Posts), page.Count(d.Reads), d.Degree, page.Significant(d.Age.Std().Minutes()))}
 }
 
@@ -164,8 +169,11 @@ func (runs Runs) sweepSection() page.Section {
 	reads, lists, writes := series("a read of a timeline, once running"), series("a read of a post's followers"), series("a write of a row")
 	for _, heavy := range slices.Compact(slices.Sorted(slices.Values(append([]int{0, d.Heavy}, d.Sweep...)))) {
 		points := runs.at(Classic, heavy)
+		if len(points) == 0 {
+			continue
+		}
 		plot := func(s *chart.Series, f figures, format func(float64) string) string {
-			if len(f) == 0 {
+			if len(f) == 0 { // the database has no such counter
 				return "-"
 			}
 			s.Points = append(s.Points, chart.Point{X: float64(heavy), Y: f.median()})
@@ -235,6 +243,9 @@ func (runs Runs) lossSection() page.Section {
 	bars.Bars = []chart.Bar{{Label: Control, Text: "-"}} // so that each arm keeps its colour
 	for _, name := range Arms()[1:] {
 		points, seen, keep := runs.arm(name), "", ""
+		if len(points) == 0 {
+			continue
+		}
 		if read := slices.DeleteFunc(slices.Clone(points), func(p Point) bool { return p.Seen == nil }); len(read) > 0 {
 			seen = read.each(func(p Point) float64 { return float64(p.Seen.Posts) }).format(page.Count)
 			keep = read.each(func(p Point) float64 { return p.Seen.KeepProbability }).format(page.Significant)

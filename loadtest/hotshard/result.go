@@ -2,7 +2,6 @@ package hotshard
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -117,19 +116,14 @@ func (r *Result) doublesAt() int {
 // ErrOtherResult says that a file is not this experiment's.
 var ErrOtherResult = errors.New("is not a result of fanline loadtest hot-shard")
 
-// Runs is the results of one design, such as with several seeds. Its file has each as one JSON value, one after another.
+// Runs is the results of one design, such as with several seeds. Its file is a JSON array.
 type Runs []*Result
 
 // Write writes the file.
 func (runs Runs) Write(w io.Writer) error {
 	out := json.NewEncoder(w)
 	out.SetIndent("", " ")
-	for _, r := range runs {
-		if err := out.Encode(r); err != nil {
-			return err
-		}
-	}
-	return nil
+	return out.Encode(runs)
 }
 
 // ReadAll reads files, or the one in each directory.
@@ -142,23 +136,31 @@ func ReadAll(paths []string) (runs Runs, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("read the result: %w", err)
 		}
-		for in, first := json.NewDecoder(bytes.NewReader(text)), true; first || in.More(); first = false {
-			r := new(Result)
-			if err = in.Decode(r); r.Experiment != experimentName {
-				return nil, fmt.Errorf("%s %w", path, ErrOtherResult)
-			}
-			if runs = append(runs, r); err != nil || r.check(runs[0]) != nil {
-				return nil, fmt.Errorf("%s: %w", path, cmp.Or(err, r.check(runs[0])))
-			}
+		if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("[")) {
+			return nil, fmt.Errorf("%s %w", path, ErrOtherResult)
+		}
+		var more []Result
+		if err = json.Unmarshal(text, &more); err == nil && len(more) == 0 {
+			err = ErrOtherResult
+		}
+		for i := 0; err == nil && i < len(more); i++ {
+			err, runs = more[i].check(runs), append(runs, &more[i])
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
 	return runs, nil
 }
 
-func (r *Result) check(first *Result) error {
-	design := r.Design
+func (r *Result) check(earlier Runs) error {
+	design, first := r.Design, append(slices.Clip(earlier), r)[0]
 	design.Seed = first.Design.Seed
 	switch {
+	case r.Experiment != experimentName:
+		return ErrOtherResult
+	case slices.ContainsFunc(earlier, func(e *Result) bool { return e.Started.Equal(r.Started) && e.Design.Seed == r.Design.Seed }):
+		return errors.New("it holds a run that has been given already")
 	case len(r.Points) == 0 || slices.ContainsFunc(slices.Concat(r.Points, r.Inflows), func(p Point) bool { return !slices.Contains(Arms(), p.Arm) || p.Whole.P99 <= 0 }):
 		return errors.New("it lacks a point, or a point lacks its arm or its P99")
 	case design.Degree < 1 || design.Degree >= design.Accounts || design.Accounts > 1e5 || design.Posts*design.Duration.Std().Seconds() > 1e6 ||

@@ -78,5 +78,8 @@ func CheckHotShard(ctx context.Context, runs hotshard.Runs) (*Check, error) {
 		"%s trims overtaken to one heavy follower, and a round trip of %s to the control.",
 		page.Seconds(c.Service), page.Significant(c.RowTrim.Cost), page.Significant(c.RowTrim.DeadRow), page.Seconds(c.Slice), page.Significant(c.Post),
 		page.Significant(c.Overtaken), page.Seconds(c.WriteMean))
+	if len(runs) < 3 {
+		check.Method += " One run is too noisy to fit well. Run three seeds, merge them with `fanline loadtest report A B C --out DIR`, and check that."
+	}
 	return check, nil
 }

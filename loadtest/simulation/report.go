@@ -180,7 +180,7 @@ func (c *Check) Page() page.Page {
 		add := func(label string, format func(float64) string, measured, simulated float64, fitted bool) {
 			verdict := change(measured, simulated)
 			if fitted {
-				verdict = "fitted"
+				verdict = "fitted, " + verdict
 			}
 			if measured > 0 {
 				table.Add(m.Name+": "+label, format(measured), format(simulated), verdict)
