@@ -46,7 +46,8 @@ type Client struct {
 	// Admin has the operator's calls, with the same key, deadlines and retries.
 	Admin fanlinev1.AdminServiceClient
 
-	owned *grpc.ClientConn
+	owned   *grpc.ClientConn
+	options Options
 }
 
 // New returns a client of the server whose gRPC address is addr. It connects on the first call. If the host name
@@ -80,6 +81,7 @@ func Wrap(conn grpc.ClientConnInterface, o Options) *Client {
 	return &Client{
 		FanlineServiceClient: fanlinev1.NewFanlineServiceClient(retrying),
 		Admin:                fanlinev1.NewAdminServiceClient(retrying),
+		options:              retrying.o,
 	}
 }
 

@@ -1,7 +1,10 @@
 package client
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/base64"
+	"slices"
 	"strings"
 
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
@@ -20,6 +23,14 @@ const (
 	Unblocked   = "Unblocked"
 	UserUpdated = "UserUpdated"
 	UserErased  = "UserErased"
+
+	ListUpdated       = "ListUpdated"
+	ListDeleted       = "ListDeleted"
+	ListMemberAdded   = "ListMemberAdded"
+	ListMemberRemoved = "ListMemberRemoved"
+	TopicFollowed     = "TopicFollowed"
+	TopicUnfollowed   = "TopicUnfollowed"
+	MarkerMoved       = "MarkerMoved"
 )
 
 // Kind is a kind of entity.
@@ -32,6 +43,10 @@ const (
 	KindMute   Kind = "mute"
 	KindBlock  Kind = "block"
 	KindUser   Kind = "user"
+	KindList   Kind = "list"
+	KindMember Kind = "member"
+	KindTopic  Kind = "topic"
+	KindMarker Kind = "marker"
 )
 
 // Key names the entity that an event is about.
@@ -39,7 +54,8 @@ type Key struct {
 	Kind Kind
 	// User is the post's author, the account that made the relation, or the account itself.
 	User string
-	// ID is the post's id or the relation's target. It is empty for an account.
+	// ID is the post's id, the relation's target, the list's id or the topic. It is empty for an account and a marker.
+	// For a member it is the list's id, a NUL, and the member's.
 	ID string
 }
 
@@ -57,6 +73,14 @@ func KeyOf(e *fanlinev1.Event) (Key, bool) {
 		return Key{KindBlock, d.GetUser(), d.GetTarget()}, true
 	case UserUpdated, UserErased:
 		return Key{KindUser, d.GetUser(), ""}, true
+	case ListUpdated, ListDeleted:
+		return Key{KindList, d.GetUser(), d.GetList()}, true
+	case ListMemberAdded, ListMemberRemoved:
+		return Key{KindMember, d.GetUser(), d.GetList() + "\x00" + d.GetTarget()}, true
+	case TopicFollowed, TopicUnfollowed:
+		return Key{KindTopic, d.GetUser(), d.GetTopic()}, true
+	case MarkerMoved:
+		return Key{KindMarker, d.GetUser(), ""}, true
 	}
 	return Key{}, false
 }
@@ -65,15 +89,15 @@ func KeyOf(e *fanlinev1.Event) (Key, bool) {
 // keeps the winners ends in the server's state whatever the order and the repeats:
 //
 //  1. PostDeleted and UserErased beat every other type.
-//  2. The greater version wins, and then the later updatedAt.
+//  2. The narrower visibility wins, then the greater version, and then the later updatedAt.
 //  3. The state whose hidden flag, and then private flag, was set later wins.
-//  4. The more hidden state wins, and then the greater text and attributes.
+//  4. The more hidden state wins, and then the greater content.
 //
 // It is for the events that Fanline sends, each of which holds a whole state. Your own events may leave a flag out, and
 // the server merges those flag by flag.
 //
-// The caller must also treat UserErased as the end of that account's posts, and of its relations in both
-// directions, since they get no events of their own. [Replica] does so.
+// The caller must also treat UserErased as the end of that account's posts, lists, topics and marker, and of its
+// relations and memberships in both directions, since they get no events of their own. [Replica] does so.
 func Supersedes(next, held *fanlinev1.Event) bool {
 	if held == nil {
 		return true
@@ -81,6 +105,7 @@ func Supersedes(next, held *fanlinev1.Event) bool {
 	a, b := next.GetData(), held.GetData()
 	return cmp.Or(
 		compareBool(isFinal(next), isFinal(held)),
+		cmp.Compare(max(a.GetVisibility(), fanlinev1.Visibility_PUBLIC), max(b.GetVisibility(), fanlinev1.Visibility_PUBLIC)),
 		cmp.Compare(next.GetVersion(), held.GetVersion()),
 		next.GetUpdatedAt().AsTime().Compare(held.GetUpdatedAt().AsTime()),
 		compareFlags(a.GetHiddenAsOf(), b.GetHiddenAsOf(), a != nil && a.Hidden != nil, b != nil && b.Hidden != nil, next),
@@ -91,6 +116,13 @@ func Supersedes(next, held *fanlinev1.Event) bool {
 		compareBool(a.GetFavorite(), b.GetFavorite()),
 		strings.Compare(a.GetText(), b.GetText()),
 		strings.Compare(a.GetAttributes(), b.GetAttributes()),
+		slices.Compare(a.GetAudience(), b.GetAudience()),
+		slices.Compare(a.GetTopics(), b.GetTopics()),
+		strings.Compare(a.GetLanguage(), b.GetLanguage()),
+		compareBool(a.GetExpiresAt() == nil, b.GetExpiresAt() == nil),
+		a.GetExpiresAt().AsTime().Compare(b.GetExpiresAt().AsTime()),
+		compareBool(a.GetExclusive(), b.GetExclusive()),
+		bytes.Compare(placeOf(a), placeOf(b)),
 	) > 0
 }
 
@@ -102,13 +134,19 @@ func compareFlags(a, b *fanlinev1.Stamp, aNamed, bNamed bool, e *fanlinev1.Event
 	return cmp.Or(compareBool(aNamed, bNamed), cmp.Compare(a.GetVersion(), b.GetVersion()), a.GetUpdatedAt().AsTime().Compare(b.GetUpdatedAt().AsTime()))
 }
 
+// placeOf returns a marker's cursor as the bytes by which the server settles a tie.
+func placeOf(data *fanlinev1.EventData) []byte {
+	place, _ := base64.RawURLEncoding.DecodeString(data.GetCursor()) // Fanline wrote it
+	return place
+}
+
 func isFinal(e *fanlinev1.Event) bool {
 	return e.GetEventType() == PostDeleted || e.GetEventType() == UserErased
 }
 
 func hides(e *fanlinev1.Event) bool {
 	switch e.GetEventType() {
-	case Unfollowed, Muted, Blocked:
+	case Unfollowed, Muted, Blocked, ListDeleted, ListMemberRemoved, TopicUnfollowed:
 		return true
 	}
 	return e.GetData().GetHidden()

@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
@@ -16,25 +17,52 @@ import (
 // Like every iterator here, it fetches a page only when the loop needs it, ends after yielding an error, and leaves
 // the request unchanged.
 func (c *Client) TimelinePages(ctx context.Context, request *fanlinev1.GetTimelineRequest) iter.Seq2[*fanlinev1.Page, error] {
-	return pages(request.GetPageToken(), func(token string) (*fanlinev1.Page, error) {
-		next := &fanlinev1.GetTimelineRequest{}
-		proto.Merge(next, request)
-		next.PageToken = token
-		return c.GetTimeline(ctx, next)
-	})
+	return postPages(ctx, request, c.GetTimeline)
 }
 
 // ProfilePages walks an account's own posts as the request's viewer may see them.
 func (c *Client) ProfilePages(ctx context.Context, request *fanlinev1.ListPostsRequest) iter.Seq2[*fanlinev1.Page, error] {
-	return pages(request.GetPageToken(), func(token string) (*fanlinev1.Page, error) {
-		next := &fanlinev1.ListPostsRequest{}
-		proto.Merge(next, request)
-		next.PageToken = token
-		return c.ListPosts(ctx, next)
-	})
+	return postPages(ctx, request, c.ListPosts)
 }
 
-// Items yields the items of timeline or profile pages, newest first.
+// ListPages walks the posts of a list's members.
+func (c *Client) ListPages(ctx context.Context, request *fanlinev1.GetListTimelineRequest) iter.Seq2[*fanlinev1.Page, error] {
+	return postPages(ctx, request, c.GetListTimeline)
+}
+
+// TopicPages walks a topic.
+func (c *Client) TopicPages(ctx context.Context, request *fanlinev1.ListTopicPostsRequest) iter.Seq2[*fanlinev1.Page, error] {
+	return postPages(ctx, request, c.ListTopicPosts)
+}
+
+// ReplyPages walks a post's replies, oldest first.
+func (c *Client) ReplyPages(ctx context.Context, request *fanlinev1.ThreadRequest) iter.Seq2[*fanlinev1.Page, error] {
+	return postPages(ctx, request, c.ListReplies)
+}
+
+// AncestorPages walks the posts above one in its conversation, oldest first.
+func (c *Client) AncestorPages(ctx context.Context, request *fanlinev1.ThreadRequest) iter.Seq2[*fanlinev1.Page, error] {
+	return postPages(ctx, request, c.ListAncestors)
+}
+
+type pagedRequest interface {
+	proto.Message
+	GetPageToken() string
+}
+
+func postPages[R pagedRequest](ctx context.Context, request R, call func(context.Context, R, ...grpc.CallOption) (*fanlinev1.Page, error)) iter.Seq2[*fanlinev1.Page, error] {
+	return pages(request.GetPageToken(), func(token string) (*fanlinev1.Page, error) { return call(ctx, withToken(request, token)) })
+}
+
+// withToken returns a copy of a request, which may be nil, with another page token.
+func withToken[R pagedRequest](request R, token string) R {
+	next := request.ProtoReflect().Type().New()
+	proto.Merge(next.Interface(), request)
+	next.Set(next.Descriptor().Fields().ByName("page_token"), protoreflect.ValueOfString(token))
+	return next.Interface().(R)
+}
+
+// Items yields the items of pages, in the pages' own order.
 func Items(pages iter.Seq2[*fanlinev1.Page, error]) iter.Seq2[*fanlinev1.Item, error] {
 	return flatten(pages, (*fanlinev1.Page).GetItems)
 }
@@ -59,6 +87,13 @@ func (c *Client) Blocks(ctx context.Context, user string) iter.Seq2[string, erro
 	return relations(ctx, c.ListBlocks, user)
 }
 
+// Members yields the members of one of a user's lists.
+func (c *Client) Members(ctx context.Context, user, list string) iter.Seq2[string, error] {
+	return flatten(pages("", func(token string) (*fanlinev1.UserList, error) {
+		return c.ListListMembers(ctx, &fanlinev1.ListListMembersRequest{User: user, List: list, PageSize: largestPage, PageToken: token})
+	}), userIDs)
+}
+
 // Readers yields the accounts that follow someone, in no order.
 func (c *Client) Readers(ctx context.Context) iter.Seq2[string, error] {
 	return flatten(pages("", func(token string) (*fanlinev1.UserList, error) {
@@ -73,10 +108,11 @@ func (c *Client) Export(ctx context.Context, user string) iter.Seq2[*fanlinev1.E
 	}), (*fanlinev1.EventPage).GetEvents)
 }
 
+const largestPage = 1000
+
 type listRelations func(context.Context, *fanlinev1.ListRelationsRequest, ...grpc.CallOption) (*fanlinev1.UserList, error)
 
 func relations(ctx context.Context, list listRelations, user string) iter.Seq2[string, error] {
-	const largestPage = 1000
 	return flatten(pages("", func(token string) (*fanlinev1.UserList, error) {
 		return list(ctx, &fanlinev1.ListRelationsRequest{User: user, PageSize: largestPage, PageToken: token})
 	}), userIDs)

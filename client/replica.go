@@ -3,6 +3,7 @@ package client
 import (
 	"iter"
 	"maps"
+	"strings"
 
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
@@ -67,8 +68,11 @@ func (k Key) dependsOn() []string {
 	switch k.Kind {
 	case KindUser:
 		return nil
-	case KindPost:
+	case KindPost, KindList, KindTopic, KindMarker:
 		return []string{k.User}
+	case KindMember:
+		_, member, _ := strings.Cut(k.ID, "\x00")
+		return []string{k.User, member}
 	default:
 		return []string{k.User, k.ID}
 	}

@@ -58,9 +58,9 @@ func (c *retryingConn) Invoke(ctx context.Context, method string, request, reply
 	return plan.last
 }
 
-// NewStream adds only the key: a stream has no deadline and is not retried.
+// NewStream adds no deadline and no retry. [Client.Watch] resumes a stream.
 func (c *retryingConn) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, opts ...grpc.CallOption) (grpc.ClientStream, error) {
-	return c.conn.NewStream(c.withKey(ctx), desc, method, opts...)
+	return c.conn.NewStream(c.withKey(ctx), desc, method, append([]grpc.CallOption{grpc.MaxCallRecvMsgSize(maxReplyBytes)}, opts...)...)
 }
 
 func (c *retryingConn) withKey(ctx context.Context) context.Context {

@@ -10,6 +10,7 @@ import (
 	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/failpoint"
 	"github.com/fanline/fanline/internal/outbox"
+	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/internal/store"
 )
 
@@ -34,15 +35,20 @@ func (f *Fanout) strategy(author string) Strategy {
 // round, so at least one of the two sees the other.
 func (f *Fanout) deliver(ctx context.Context, job *outbox.Job, post *domain.Post) error {
 	age, delivered := func() time.Duration { return f.Clock.Now().Sub(job.ID.Time) }, &f.Stats.PostsPushed
-	job.Done = func() {
-		delivered.Add(1)
-		f.Stats.FanoutWhole.Observe(age())
-	}
+	defer func() {
+		took := age()
+		job.Done = func() {
+			delivered.Add(1)
+			f.Stats.FanoutWhole.Observe(took)
+		}
+	}()
 	if job.IsPart {
 		return f.pushRange(ctx, job, post)
 	}
 	f.Stats.DeliveryLag.Observe(age().Seconds())
 	switch strategy := f.strategy(post.Author); {
+	case post.Visibility == domain.Direct:
+		return f.pushDirect(ctx, post)
 	case strategy == Pull:
 		delivered = &f.Stats.PostsPulled
 		return f.pull(ctx, post.Author)
@@ -61,6 +67,29 @@ func (f *Fanout) pull(ctx context.Context, author string) error {
 		return fmt.Errorf("mark an author pulled: %w", err)
 	}
 	return f.Changed(ctx, domain.Notice{Pulled: []string{author}})
+}
+
+// pushDirect delivers to those of a post's audience who follow its author, whether they are idle or sampled or not.
+func (f *Fanout) pushDirect(ctx context.Context, post *domain.Post) error {
+	sent, follows := &page{began: time.Now()}, make([]bool, len(post.Audience))
+	err := parallel.Each(ctx, 16, post.Audience, func(ctx context.Context, i int, reader string) error {
+		relationships, err := f.store.Relationships(ctx, reader, []string{post.Author})
+		follows[i] = err == nil && relationships[0].Follow.Active()
+		return domain.Wrap("read an audience's relations", err)
+	})
+	var readers []string
+	for i, reader := range post.Audience {
+		if follows[i] {
+			readers = append(readers, reader)
+		}
+	}
+	if err == nil {
+		err = f.small.submit(ctx, sent, post, readers)
+	}
+	if err != nil {
+		return err
+	}
+	return sent.wait(ctx)
 }
 
 // pushSmall delivers to one page of followers. It splits the job if there are more, which the cached count may not know yet.

@@ -31,6 +31,7 @@ type Store interface {
 	UpdatePost(ctx context.Context, key domain.PostKey, update func(stored *domain.Post) *domain.Post) error
 	CreatePost(ctx context.Context, key domain.PostKey, update func(stored *domain.Post) *domain.Post) error
 	PurgePosts(ctx context.Context, entries []domain.Entry) error
+	Relationships(ctx context.Context, user string, others []string) ([]domain.Relationship, error)
 	MarkPulled(ctx context.Context, author string) error
 	Outdate(ctx context.Context, readers []string) error
 }
@@ -43,8 +44,10 @@ type Config struct {
 	GiveWay            GiveWay
 	// Changed tells every process's caches of posts that have been written, or may have been.
 	Changed func(context.Context, domain.Notice) error
-	// Created tells this process's caches of a post that was not stored before.
-	Created func(domain.PostKey)
+	// Stored tells this process's caches of a post that is in its feeds.
+	Stored func(*domain.Post)
+	// Entered starts telling every process that posts are in their feeds, and returns what waits for that.
+	Entered func(context.Context, []*domain.Post) (wait func() error)
 	// Baseline, if set, pushes every post in place of the pipeline. It is for load tests to measure against.
 	Baseline Pusher
 
@@ -122,10 +125,10 @@ func (f *Fanout) update(ctx context.Context, key domain.PostKey, likelyNew bool,
 		post, created = change(stored), stored == nil
 		return post
 	})
-	if created = created && post != nil && err == nil; created {
-		f.Created(key)
+	if post != nil && err == nil {
+		f.Stored(post)
 	}
-	return post, created, domain.Wrap("store a post", err)
+	return post, created && post != nil && err == nil, domain.Wrap("store a post", err)
 }
 
 func (f *Fanout) addOwnRow(ctx context.Context, post *domain.Post) error {
@@ -142,11 +145,18 @@ func (f *Fanout) FollowUp(ctx context.Context, job *outbox.Job, changes []domain
 	if !job.Briefed {
 		posts, err = f.stored(ctx, changes)
 	}
-	posts = slices.DeleteFunc(posts, func(p *domain.Post) bool {
-		return p == nil || p.Deleted || p.Origin != job.Origin() && (p.Rearrived < job.Origin().Time || p.Rearrived > job.ID.Time)
-	})
-	if err != nil || len(posts) == 0 {
+	if posts = slices.DeleteFunc(posts, func(p *domain.Post) bool { return p == nil || p.Deleted }); err != nil {
 		return err
+	}
+	if !job.IsPart {
+		wait := f.Entered(ctx, posts)
+		defer func() { err = cmp.Or(err, wait()) }()
+	}
+	posts = slices.DeleteFunc(posts, func(p *domain.Post) bool {
+		return p.Origin != job.Origin() && (p.Rearrived < job.Origin().Time || p.Rearrived > job.ID.Time)
+	})
+	if len(posts) == 0 {
+		return nil
 	}
 	if job.History {
 		authors := make([]string, len(posts))
@@ -176,7 +186,7 @@ func (f *Fanout) rearrive(ctx context.Context, key domain.PostKey, at domain.Mic
 	if err = cmp.Or(err, f.Changed(ctx, domain.Notice{Posts: []domain.PostKey{key}})); err != nil || post == nil {
 		return nil, err
 	}
-	return post, f.addOwnRow(ctx, post)
+	return post, cmp.Or(f.addOwnRow(ctx, post), f.Entered(ctx, []*domain.Post{post})())
 }
 
 // Purge implements outbox.Handler.

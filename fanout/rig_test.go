@@ -56,8 +56,9 @@ func withFanout(t *testing.T, pullThreshold int64, test func(*rig)) {
 		r.must(err)
 		fan := fanout.New(fanout.Config{
 			PullThreshold: pullThreshold, Writers: 1, BatchRows: 1 << 16, Activity: activity.New(activity.Config{Clock: clock}, s),
-			Changed: func(context.Context, domain.Notice) error { return nil }, Created: func(domain.PostKey) {},
-			Counts: r.counts, Sampling: sampling.New(followLimit, r.counts, s), Clock: clock, Stats: measured,
+			Changed: func(context.Context, domain.Notice) error { return nil }, Stored: func(*domain.Post) {},
+			Entered: func(context.Context, []*domain.Post) func() error { return func() error { return nil } },
+			Counts:  r.counts, Sampling: sampling.New(followLimit, r.counts, s), Clock: clock, Stats: measured,
 		}, r.store)
 		r.box = outbox.New(outbox.Config{
 			MaxBacklog: 1000, SweepEvery: 100 * time.Millisecond, Grace: time.Second, PostJobs: 8, MaxFailures: 10, FirstBackoff: time.Second,

@@ -53,6 +53,53 @@ http:
       get: /v1/users/{user}/timeline/count
     - selector: fanline.v1.FanlineService.ExplainTimeline
       get: /v1/users/{user}/timeline/explain
+    - selector: fanline.v1.FanlineService.ListReplies
+      get: /v1/users/{user}/posts/{id}/replies
+    - selector: fanline.v1.FanlineService.ListAncestors
+      get: /v1/users/{user}/posts/{id}/ancestors
+    - selector: fanline.v1.FanlineService.ListTopicPosts
+      get: /v1/topics/{topic}/posts
+    - selector: fanline.v1.FanlineService.WatchTimeline
+      get: /v1/users/{user}/timeline/watch
+    - selector: fanline.v1.FanlineService.SetMarker
+      put: /v1/users/{user}/timeline/marker
+      body: "*"
+    - selector: fanline.v1.FanlineService.GetMarker
+      get: /v1/users/{user}/timeline/marker
+    - selector: fanline.v1.FanlineService.PutList
+      put: /v1/users/{user}/lists/{list}
+      body: "*"
+    - selector: fanline.v1.FanlineService.GetList
+      get: /v1/users/{user}/lists/{list}
+    - selector: fanline.v1.FanlineService.DeleteList
+      delete: /v1/users/{user}/lists/{list}
+    - selector: fanline.v1.FanlineService.ListLists
+      get: /v1/users/{user}/lists
+    - selector: fanline.v1.FanlineService.AddListMember
+      put: /v1/users/{user}/lists/{list}/members/{target}
+      body: "*"
+    - selector: fanline.v1.FanlineService.RemoveListMember
+      delete: /v1/users/{user}/lists/{list}/members/{target}
+    - selector: fanline.v1.FanlineService.ListListMembers
+      get: /v1/users/{user}/lists/{list}/members
+    - selector: fanline.v1.FanlineService.GetListTimeline
+      get: /v1/users/{user}/lists/{list}/timeline
+    - selector: fanline.v1.FanlineService.FollowTopic
+      put: /v1/users/{user}/topics/{topic}
+      body: "*"
+    - selector: fanline.v1.FanlineService.UnfollowTopic
+      delete: /v1/users/{user}/topics/{topic}
+    - selector: fanline.v1.FanlineService.ListTopics
+      get: /v1/users/{user}/topics
+    - selector: fanline.v1.FanlineService.BatchGetPosts
+      post: /v1/batch/posts
+      body: "*"
+    - selector: fanline.v1.FanlineService.BatchGetUsers
+      post: /v1/batch/users
+      body: "*"
+    - selector: fanline.v1.FanlineService.BatchGetRelations
+      post: /v1/batch/relations
+      body: "*"
     - selector: fanline.v1.FanlineService.ApplyEvents
       post: /v1/events
       body: "*"

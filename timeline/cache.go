@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/maypok86/otter/v2"
+
+	"github.com/fanline/fanline/internal/domain"
 )
 
 // SharedLifetime is how long a cluster node trusts a cached value after it last knew it to be right: since before it read
@@ -34,6 +36,8 @@ type cacheSource[K comparable, V any] struct {
 	size func(K, V) int
 	// heard returns the time up to which forget has been called for every write. It is nil if that is always so.
 	heard func() time.Time
+	// subject, if set, is what a key shares its generation by, so that forgetSubject can void it.
+	subject func(K) domain.Subject
 	// unannounced, if set, reports whether a value may be replaced without a call of forget.
 	unannounced func(V) bool
 }
@@ -72,12 +76,19 @@ func (c *cache[K, V]) begin(key K, now time.Time) cached[V] {
 }
 
 func (c *cache[K, V]) generation(key K) *atomic.Uint32 {
+	if c.subject != nil {
+		return &c.generations[c.subject(key)%domain.Subject(len(c.generations))]
+	}
 	return &c.generations[maphash.Comparable(c.seed, key)%uint64(len(c.generations))]
 }
 
 func (c *cache[K, V]) forget(key K) {
 	c.generation(key).Add(1)
 	c.entries.Invalidate(key)
+}
+
+func (c *cache[K, V]) forgetSubject(s domain.Subject) {
+	c.generations[s%domain.Subject(len(c.generations))].Add(1)
 }
 
 func (c *cache[K, V]) forgetAll() {

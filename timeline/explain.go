@@ -14,42 +14,33 @@ import (
 // explainPages is the most pages that Explain walks in one go.
 const explainPages = 20
 
-// checkOne loads the facts of one post and checks it. It fails rather than answer without them.
-func (f *viewerFacts) checkOne(ctx context.Context, key domain.PostKey, r rules) (Item, Verdict, error) {
-	one := f.loadPosts(ctx, []domain.PostKey{key})
-	if one[0].value != nil {
-		f.loadOriginals(ctx, one)
-		if err := f.loadAround(ctx, one, r); err != nil {
-			return Item{}, Verdict{}, err
-		}
-	}
-	item, verdict := f.check(&one[0], r)
-	return item, verdict, f.failure
-}
-
 // Explain says why a post is or is not in a reader's timeline. It checks the post, and then pages through the timeline
 // as the reader would.
 func (s *Service) Explain(ctx context.Context, reader string, key domain.PostKey) (Verdict, error) {
 	s.cache.posts.forget(key)
-	p, err := s.home(ctx, reader, Query{Size: MaxPageSize, Inspect: true})
+	p, _, err := s.home(ctx, reader, Query{Size: MaxPageSize, Inspect: true})
 	if err != nil {
 		return Verdict{}, err
 	}
-	item, verdict, err := p.facts.checkOne(ctx, key, p.rules)
-	if err != nil || verdict.Outcome != Shown {
-		return verdict, err
+	items, verdicts, err := p.checkInHome(ctx, key)
+	if err != nil {
+		return Verdict{}, err
 	}
-	found, err := p.seek(ctx, item.Post.Entry())
+	verdict := verdicts[0]
+	if verdict.Outcome != Shown {
+		return verdict, nil
+	}
+	found, err := p.seek(ctx, items[0].Post.Entry())
 	if p.idle {
 		verdict.Detail += "; the reader is idle, so their next read gathers it"
 	}
 	if err != nil || found.shown {
 		return verdict, err
 	}
-	if _, verdict, err = p.facts.checkOne(ctx, key, p.rules); err != nil {
-		return verdict, err
+	if _, verdicts, err = p.facts.checkAll(ctx, []domain.PostKey{key}, &p.rules); err != nil {
+		return Verdict{}, err
 	}
-	switch {
+	switch verdict = verdicts[0]; {
 	case verdict.Outcome == SampledOut:
 		verdict.Detail += fmt.Sprintf(" and keeps a post that draws under %.4g; this one drew %.4g", p.rules.keep, sampling.Draw(reader, key))
 		return verdict, nil

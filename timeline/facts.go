@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -24,6 +25,7 @@ type viewerFacts struct {
 
 // account is an account as it stands to the viewer.
 type account struct {
+	id           string
 	flags        loaded[domain.Account]
 	relationship domain.Relationship
 }
@@ -32,7 +34,8 @@ type account struct {
 type candidate struct {
 	loaded[*domain.Post]
 	original *candidate // of a repost or quote
-	// loadAround sets the rest. answered is set only in a home timeline, for someone else's reply; see answers.
+	// loadAround sets the rest. answered is set only where mutes apply, for someone else's reply; see answers.
+	parent           *candidate
 	author, answered *account
 }
 
@@ -75,19 +78,39 @@ func (f *viewerFacts) loadListed(ctx context.Context, entries []domain.Entry) []
 	return candidates
 }
 
-// loadOriginals loads what stored posts repost or quote.
+// loadOriginals loads what posts repost or quote.
 func (f *viewerFacts) loadOriginals(ctx context.Context, candidates []candidate) {
+	f.loadLinked(ctx, candidates, (*domain.Post).Original, func(s, to *candidate) { s.original = to })
+}
+
+// loadLinked loads the post that each stored one refers to, if any, links the two, and returns those loaded.
+func (f *viewerFacts) loadLinked(ctx context.Context, candidates []candidate, ref func(*domain.Post) *domain.PostKey, link func(s, to *candidate)) []candidate {
 	var keys []domain.PostKey
 	var at []int
-	for i, s := range candidates {
-		if key := s.value.Original(); key != nil {
-			keys, at = append(keys, *key), append(at, i)
+	for i := range candidates {
+		if post := candidates[i].value; post != nil && ref(post) != nil {
+			keys, at = append(keys, *ref(post)), append(at, i)
 		}
 	}
-	originals := f.loadPosts(ctx, keys)
-	for i := range originals {
-		candidates[at[i]].original = &originals[i]
+	linked := f.loadPosts(ctx, keys)
+	for i := range linked {
+		link(&candidates[at[i]], &linked[i])
 	}
+	return linked
+}
+
+// checkAll loads the facts of some posts and checks each. It fails rather than answer without them.
+func (f *viewerFacts) checkAll(ctx context.Context, keys []domain.PostKey, r *rules) ([]Item, []Verdict, error) {
+	all := f.loadPosts(ctx, keys)
+	f.loadOriginals(ctx, all)
+	if err := cmp.Or(f.loadAround(ctx, all, r), f.failure); err != nil {
+		return nil, nil, err
+	}
+	items, verdicts := make([]Item, len(all)), make([]Verdict, len(all))
+	for i := range all {
+		items[i], verdicts[i] = f.check(&all[i], r)
+	}
+	return items, verdicts, nil
 }
 
 // arrival says whether a listed post has arrived, as a refresh counts it, and when. A hidden post has not, and a repost
@@ -105,7 +128,7 @@ func (s *candidate) arrival() (domain.Micros, bool) {
 
 // loadAround loads all else that checking these stored posts needs, in a number of store calls that does not depend on
 // how many they are. It fails only if the viewer's relations cannot be read.
-func (f *viewerFacts) loadAround(ctx context.Context, candidates []candidate, r rules) error {
+func (f *viewerFacts) loadAround(ctx context.Context, candidates []candidate, r *rules) error {
 	if len(candidates) == 0 {
 		return nil
 	}
@@ -118,6 +141,7 @@ func (f *viewerFacts) loadAround(ctx context.Context, candidates []candidate, r 
 				spare = make([]account, len(candidates))
 			}
 			p, spare = &spare[0], spare[1:]
+			p.id = id
 			f.accounts[id], others, met = p, append(others, id), append(met, p)
 		}
 		return p
@@ -128,8 +152,16 @@ func (f *viewerFacts) loadAround(ctx context.Context, candidates []candidate, r 
 			if s == nil || s.value == nil {
 				continue
 			}
-			if s.author = meet(s.value.Author); r.home && s.value.ReplyTo != nil && s.author != &f.self {
+			if s.author = meet(s.value.Author); r.mutes && s.value.ReplyTo != nil && s.author != &f.self {
 				replies = append(replies, s)
+			}
+		}
+	}
+	if r.parents {
+		parents := f.loadLinked(ctx, candidates, func(p *domain.Post) *domain.PostKey { return p.ReplyTo }, func(s, to *candidate) { s.parent = to })
+		for i := range parents {
+			if parents[i].value != nil {
+				parents[i].author = meet(parents[i].value.Author)
 			}
 		}
 	}
@@ -144,7 +176,9 @@ func (f *viewerFacts) loadAround(ctx context.Context, candidates []candidate, r 
 			return fmt.Errorf("read the viewer's relations: %w", err)
 		}
 		for i, p := range met {
-			p.relationship = relationships[i]
+			if p.relationship = relationships[i]; p.relationship.Mute.Expires != 0 {
+				p.relationship.Mute = p.relationship.Mute.At(f.service.config.Clock.Now())
+			}
 		}
 	}
 	if f.viewer != "" && !f.self.flags.read {
@@ -155,7 +189,7 @@ func (f *viewerFacts) loadAround(ctx context.Context, candidates []candidate, r 
 		f.failure = fmt.Errorf("read accounts: %w", err)
 	}
 	if r.keep < 1 && f.favorites == nil && slices.ContainsFunc(candidates, func(s candidate) bool {
-		return s.author.relationship.Follow.Favorite() && !sampling.Keeps(f.viewer, s.value.PostKey, r.keep)
+		return s.value != nil && s.author.relationship.Follow.Favorite() && !sampling.Keeps(f.viewer, s.value.PostKey, r.keep)
 	}) {
 		favorites, err := f.service.config.Sampling.Favorites(ctx, f.viewer)
 		f.favorites = favorites

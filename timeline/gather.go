@@ -33,6 +33,11 @@ func exempt(id string) store.Member {
 	return store.Member{ID: id, RelationState: domain.NewRelationState(domain.Follows, domain.Stamp{}, true, true, false)}
 }
 
+type feedName struct {
+	author    string
+	byArrival bool
+}
+
 // fetched is all of a feed's entries that are older than from, down to and including to.
 type fetched struct {
 	from, to domain.Entry
@@ -115,7 +120,7 @@ func (g *gatherer) take(feeds []*openFeed) []*openFeed {
 	return slices.DeleteFunc(feeds, func(f *openFeed) bool { return g.span.Below(f.to).Empty() })
 }
 
-// follows yields, a page at a time, the accounts that a reader follows and no mute or block silences.
+// follows yields, a page at a time, the accounts that a reader follows and no mute or block silences for good.
 func (s *Service) follows(ctx context.Context, reader string) iter.Seq2[[]store.Member, error] {
 	return func(yield func([]store.Member, error) bool) {
 		for page, err := range store.Pages(ctx, s.store, store.List{User: reader, Kind: domain.Follows}, store.AllRanges, "", 2000) {
@@ -130,7 +135,7 @@ func (s *Service) follows(ctx context.Context, reader string) iter.Seq2[[]store.
 			}
 			heard := make([]store.Member, 0, len(ids))
 			for i, relationship := range relationships {
-				if relationship.Follow.Active() && !relationship.Silenced() {
+				if relationship.Follow.Active() && !relationship.SilencedForGood() {
 					heard = append(heard, store.Member{ID: ids[i], RelationState: relationship.Follow})
 				}
 			}

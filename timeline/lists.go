@@ -2,68 +2,80 @@ package timeline
 
 import (
 	"context"
-	"time"
+	"slices"
 
 	"github.com/fanline/fanline/internal/domain"
 )
 
-// A kind of list is its sources, its rules, and the scope that its tokens are tied to.
+// A kind of list is its sources, its rules, and the scope that its tokens are tied to. Only the scopes of the home timeline
+// and of a profile have fewer than three parts. An empty viewer is a stranger.
 
-// Home returns a page of a reader's timeline.
-func (s *Service) Home(ctx context.Context, reader string, q Query) (Page, error) {
-	defer func(began time.Time) { s.config.Stats.TimelineRead.Observe(time.Since(began)) }(time.Now())
-	p, err := s.home(ctx, reader, q)
-	if err != nil {
-		return Page{}, err
-	}
-	return p.page(ctx)
-}
-
-func (s *Service) home(ctx context.Context, reader string, q Query) (*pager, error) {
-	r, err := s.newRequest(ctx, reader, q, reader)
-	if err != nil {
-		return nil, err
-	}
-	r.rules.home, r.degraded = true, r.view.stale
-	stored := &window{request: r, reader: reader}
-	return r.pager(merge{stored, pulledFeeds{stored}}), nil
-}
-
-// Profile returns a page of an author's posts as viewer may see them. An empty viewer is a stranger.
+// Profile returns a page of an author's posts as viewer may see them.
 func (s *Service) Profile(ctx context.Context, author, viewer string, q Query) (Page, error) {
 	r, err := s.newRequest(ctx, viewer, q, author, viewer)
 	if err != nil {
 		return Page{}, err
 	}
-	return r.pager(authorFeed{r, author}).page(ctx)
+	return r.pager(storedFeed{r, domain.Feed{Name: author}}).page(ctx)
 }
 
-// Count is how many items by others have arrived in a timeline.
-type Count struct {
-	Items                               int
-	More, Truncated, Degraded, Building bool
-}
-
-// Count counts, up to MaxPageSize, what a refresh from the newerPageToken in q would show.
-func (s *Service) Count(ctx context.Context, reader string, q Query) (Count, error) {
-	p, err := s.home(ctx, reader, q)
+// List returns a page of the posts of a list's members.
+func (s *Service) List(ctx context.Context, user, list string, q Query) (Page, error) {
+	r, err := s.newRequest(ctx, user, q, "list", user, list)
 	if err != nil {
-		return Count{}, err
+		return Page{}, err
 	}
-	if p.at.Since == nil || p.at.Rest != nil {
-		return Count{}, domain.InvalidField("INVALID_PAGE_TOKEN", "pageToken", "must be a newerPageToken of this user's timeline")
+	rows, err := r.peek(ctx)
+	if err != nil {
+		return Page{}, err
 	}
-	p.othersOnly = true
-	items, err := p.fill(ctx, MaxPageSize)
-	return Count{len(items), !p.rest.Empty(), p.truncated, p.degraded || p.facts.failure != nil, p.building}, err
+	c, err := r.choose(ctx, list, rows)
+	if err != nil {
+		return Page{}, err
+	}
+	if !c.exists {
+		return Page{}, domain.ListNotFound(user, list)
+	}
+	r.rules.timeline, r.rules.mutes, r.rules.members, r.degraded = true, true, c.members, r.view.stale || rows.Degraded
+	return r.pager(memberFeeds{r}).page(ctx)
 }
 
-// Visible returns a post if viewer may see it, and is NotFound if not.
-func (s *Service) Visible(ctx context.Context, key domain.PostKey, viewer string) (*domain.Post, error) {
-	s.view(ctx) // so that the caches hold
-	item, verdict, err := s.newViewerFacts(viewer, 2).checkOne(ctx, key, rules{keep: 1})
-	if err == nil && verdict.Outcome != Shown {
-		err = domain.PostNotFound(key)
+// memberFeeds is the source of a list's members, but for those whom the request has found to be left out.
+type memberFeeds struct{ *request }
+
+func (m memberFeeds) set() feedSet {
+	feeds := domain.FeedsOf(domain.AuthorFeed, m.rules.members...)
+	if len(m.facts.accounts) > 1 {
+		feeds = slices.DeleteFunc(feeds, func(f domain.Feed) bool { return m.excludes(f.Name) })
 	}
-	return item.Post, err
+	return feedSet{m.feeds, feeds, shallowFeed}
+}
+
+func (m memberFeeds) next(ctx context.Context, span domain.Span, want int) ([]domain.Entry, domain.Span, error) {
+	return m.set().next(ctx, span, want)
+}
+
+func (m memberFeeds) above(ctx context.Context, from domain.Entry, want int) ([]domain.Entry, error) {
+	return m.set().above(ctx, from, want)
+}
+
+// Topic returns a page of a topic as viewer may see it.
+func (s *Service) Topic(ctx context.Context, topic, viewer string, q Query) (Page, error) {
+	r, err := s.newRequest(ctx, viewer, q, "topic", topic, viewer)
+	if err != nil {
+		return Page{}, err
+	}
+	r.rules.mutes, r.rules.topics, r.rules.topicsOnly, r.degraded = true, []string{topic}, true, r.view.stale
+	return r.pager(feedSet{s.feeds, domain.FeedsOf(domain.TopicFeed, topic), deepFeed}).page(ctx)
+}
+
+// Visible returns each post that viewer may see, and nil for the others.
+func (s *Service) Visible(ctx context.Context, viewer string, keys ...domain.PostKey) ([]*domain.Post, error) {
+	s.view(ctx) // so that the caches hold
+	items, _, err := s.newViewerFacts(viewer, 2*len(keys)).checkAll(ctx, keys, &rules{keep: 1})
+	posts := make([]*domain.Post, len(items))
+	for i := range items {
+		posts[i] = items[i].Post
+	}
+	return posts, err
 }

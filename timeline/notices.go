@@ -7,8 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/maypok86/otter/v2"
-
 	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/internal/store"
@@ -23,39 +21,9 @@ const (
 	viewPatience = 2 * time.Second
 	// noticeKeys keeps a notice under the size at which ScyllaDB warns of a cell.
 	noticeKeys = 1000
+	// entriesEvery is the least time between one worker's notices of new entries.
+	entriesEvery = 40 * time.Millisecond
 )
-
-// factCache caches posts and accounts. Relations are not cached here: a block holds from its acknowledgement.
-type factCache struct {
-	posts    *cache[domain.PostKey, *domain.Post]
-	accounts *cache[string, domain.Account]
-	chains   *otter.Cache[domain.PostKey, domain.PostKey] // see furthest
-}
-
-func newFactCache(s Store, bytes uint64, heard func() time.Time) *factCache {
-	return &factCache{
-		posts: newCache(bytes*4/5, cacheSource[domain.PostKey, *domain.Post]{
-			load: s.Posts, heard: heard, size: postBytes, unannounced: func(p *domain.Post) bool { return p == nil },
-		}),
-		accounts: newCache(bytes/5, cacheSource[string, domain.Account]{
-			load: s.Accounts, heard: heard, size: func(id string, _ domain.Account) int { return 330 + 2*len(id) },
-		}),
-		chains: otter.Must(&otter.Options[domain.PostKey, domain.PostKey]{MaximumSize: 100_000}),
-	}
-}
-
-func postBytes(key domain.PostKey, p *domain.Post) int {
-	n := 260 + len(key.Author) + len(key.ID)
-	if p == nil {
-		return n
-	}
-	for _, ref := range [...]*domain.PostKey{&p.PostKey, p.ReplyTo, p.RepostOf, p.QuoteOf} {
-		if ref != nil {
-			n += 48 + len(ref.Author) + len(ref.ID)
-		}
-	}
-	return n + 200 + (len(p.Text)+len(p.Attributes))*9/8 // the allocator rounds sizes up
-}
 
 // follower keeps a process up with the others: the watermark, and then the notices, read in that order, so that every
 // pulled post up to the watermark has been heard of.
@@ -86,7 +54,7 @@ func (s *Service) follow(ctx context.Context) error {
 		s.pulled.add(authors)
 		s.cache.posts.forgetAll()
 		s.cache.accounts.forgetAll()
-		s.pulled.recent.forgetAll()
+		s.feeds.forgetAll()
 	}
 	s.follower.place = place
 	s.follower.watermark.Store(int64(watermark))
@@ -125,18 +93,76 @@ func (s *Service) hear(notice domain.Notice) {
 	for _, id := range notice.Accounts {
 		s.cache.accounts.forget(id)
 	}
+	for _, feed := range notice.Feeds {
+		s.feeds.forgetSubject(feed)
+	}
+	for _, author := range notice.Pulled {
+		s.feeds.forgetSubject(domain.Feed{Name: author}.Subject())
+	}
 	s.pulled.add(notice.Pulled)
 }
 
-// Created tells this process's caches of a post that was not stored before.
-func (s *Service) Created(key domain.PostKey) { s.cache.posts.forget(key) }
+// Stored tells this process's caches of a post that is in its feeds.
+func (s *Service) Stored(post *domain.Post) {
+	s.hear(domain.Notice{Posts: []domain.PostKey{post.PostKey}, Feeds: appendCachedFeeds(nil, post)})
+}
 
-// Changed tells every process's caches of facts that have been written, or may have been. Others hear a moment later, so
-// it also marks the windows of the posts' authors, who must see their own changes at once on any process.
-func (s *Service) Changed(ctx context.Context, notice domain.Notice) error {
-	if s.hear(notice); !s.shared {
-		return nil
+// Entered starts telling every process's caches that posts are in their feeds, and returns what waits for that.
+func (s *Service) Entered(ctx context.Context, posts []*domain.Post) (wait func() error) {
+	var feeds []domain.Subject
+	for _, post := range posts {
+		feeds = appendCachedFeeds(feeds, post)
 	}
+	if !s.shared {
+		return func() error { return s.Changed(ctx, domain.Notice{Feeds: feeds}) }
+	}
+	done := make(chan error, 1)
+	go func() { done <- s.entered.Do(ctx, feeds) }()
+	return func() error { return <-done }
+}
+
+// announceEntries pauses after its notice, so that the next covers all that have gathered meanwhile. The log of notices
+// then grows with the number of workers, however busy an author or a topic is.
+func (s *Service) announceEntries(ctx context.Context, feeds []domain.Subject) error {
+	slices.Sort(feeds)
+	err := s.Changed(ctx, domain.Notice{Feeds: slices.Compact(feeds)})
+	if err == nil {
+		parallel.Sleep(ctx, entriesEvery)
+	}
+	return err
+}
+
+// Changed tells every process's caches and streams of facts that have been written, or may have been.
+func (s *Service) Changed(ctx context.Context, notice domain.Notice) error {
+	subjects := slices.Clone(notice.Feeds)
+	for _, author := range notice.Pulled {
+		if subjects = append(subjects, domain.Feed{Name: author}.Subject()); !s.pulled.has(author) {
+			subjects = append(subjects, domain.PulledSet())
+		}
+	}
+	authors := make([]string, len(notice.Posts))
+	for i, key := range notice.Posts {
+		authors[i] = key.Author
+	}
+	slices.Sort(authors)
+	authors = slices.Compact(authors)
+	for _, id := range slices.Concat(authors, notice.Accounts) {
+		subjects = append(subjects, domain.SubjectOf(domain.AuthorFacts, id))
+	}
+	if s.hear(notice); s.shared && len(subjects) > 0 {
+		if err := s.announce(ctx, notice, authors); err != nil {
+			return err
+		}
+	}
+	if s.config.Signal != nil {
+		s.config.Signal(subjects...)
+	}
+	return nil
+}
+
+// announce also marks the windows of the posts' authors. Other processes hear a moment later, and an author must see
+// their own change at once on any of them.
+func (s *Service) announce(ctx context.Context, notice domain.Notice, authors []string) error {
 	var parts []domain.Notice
 	for keys := range slices.Chunk(notice.Posts, noticeKeys) {
 		parts = append(parts, domain.Notice{Posts: keys})
@@ -147,17 +173,15 @@ func (s *Service) Changed(ctx context.Context, notice domain.Notice) error {
 	for ids := range slices.Chunk(notice.Pulled, noticeKeys) {
 		parts = append(parts, domain.Notice{Pulled: ids})
 	}
+	for feeds := range slices.Chunk(notice.Feeds, 10*noticeKeys) {
+		parts = append(parts, domain.Notice{Feeds: feeds})
+	}
 	for _, part := range parts {
 		if err := s.store.Announce(ctx, store.CacheTopic, part); err != nil {
 			return fmt.Errorf("announce a change: %w", err)
 		}
 	}
-	authors := make([]string, len(notice.Posts))
-	for i, key := range notice.Posts {
-		authors[i] = key.Author
-	}
-	slices.Sort(authors)
-	return domain.Wrap("mark an author's timeline", parallel.Each(ctx, 32, slices.Compact(authors), func(ctx context.Context, _ int, author string) error {
+	return domain.Wrap("mark an author's timeline", parallel.Each(ctx, 32, authors, func(ctx context.Context, _ int, author string) error {
 		return s.store.MergeHeader(ctx, author, domain.Header{Edited: s.config.Clock.Now()})
 	}))
 }

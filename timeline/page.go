@@ -12,10 +12,14 @@ const MaxPageSize = 100
 
 // Query asks for a page.
 type Query struct {
-	Size                           int
-	Token                          string
+	Size  int
+	Token string
+	// Without a token, a page starts directly below From, or above it if Newer is set. No cursor is that end of the list.
+	From                           domain.Cursor
+	Newer                          bool
 	ExcludeReplies, ExcludeReposts bool
-	Unsampled                      bool // home timelines only
+	Languages                      []string // canonical
+	Unsampled                      bool     // home timelines only
 	// Inspect marks an operator's look at a home timeline, which does not count as its reader's read.
 	Inspect bool
 }
@@ -49,34 +53,34 @@ func (s *Service) newRequest(ctx context.Context, viewer string, q Query, scope 
 	}
 	return &request{
 		Service: s, query: q, scope: scope, at: at, view: s.view(ctx), facts: s.newViewerFacts(viewer, q.Size+q.Size/2),
-		rules: rules{keep: 1, excludeReplies: q.ExcludeReplies, excludeReposts: q.ExcludeReposts},
+		rules: rules{keep: 1, parents: true, languages: q.Languages, excludeReplies: q.ExcludeReplies, excludeReposts: q.ExcludeReposts},
 	}, nil
 }
 
 // excludes reports whether the request has found that it cannot show any of an author's posts.
-func (r *request) excludes(author string) bool { return r.facts.excludes(author, r.rules) }
+func (r *request) excludes(author string) bool { return r.facts.excludes(author, &r.rules) }
 
 // pager returns the pager of a list with this source, at the place that the request's token holds.
 func (r *request) pager(from source) *pager {
 	if since := r.at.Since; since != nil {
 		from = &refresh{source: from, facts: r.facts, since: since, late: *cmp.Or(r.at.Late, new(domain.ArrivedSince(since.Watermark)))}
 	}
-	return &pager{request: r, source: from, shown: r.at.Shown, rest: *cmp.Or(r.at.Rest, new(domain.Since(0)))}
+	return &pager{request: r, source: from, shown: r.at.Shown, above: r.at.Above, rest: *cmp.Or(r.at.Rest, new(domain.Since(0)))}
 }
 
 // page fills a page and seals its tokens.
 func (p *pager) page(ctx context.Context) (Page, error) {
 	at, before := p.at, cmp.Or(p.at.Since, new(refreshPoint))
-	if at.Rest == nil {
+	if at.first() {
 		at.Newer = refreshPointAt(max(p.view.watermark, before.Watermark))
 	}
 	p.newer, p.maxBytes = at.Newer, pageBytes
-	items, err := p.fill(ctx, p.query.Size)
+	items, err := p.items(ctx)
 	if err != nil {
 		return Page{}, err
 	}
 	page := Page{Items: items, Keep: p.rules.keep, Truncated: p.truncated, Building: p.building}
-	if at.Rest == nil {
+	if at.first() {
 		p.finishNewer(ctx) // looks past the page's end
 	}
 	if page.Degraded = p.degraded || p.facts.failure != nil; page.Degraded {
@@ -87,15 +91,18 @@ func (p *pager) page(ctx context.Context) (Page, error) {
 	if page.Degraded || page.Building { // what this page missed must still come up in the next refresh
 		at.Newer = cmp.Or(at.Since, refreshPointAt(newer.Watermark))
 		newer = *at.Newer
-	} else if newer.see(before.Seen); !p.rest.Empty() { // the later pages have yet to look at these
+	} else if newer.see(before.Seen); p.more() { // the later pages have yet to look at these
 		for _, key := range before.Waiting {
 			newer.wait(key)
 		}
 	}
-	if page.Newer, err = p.tokens.Seal(position{Since: &newer}, p.scope...); err != nil || p.rest.Empty() {
+	if page.Newer, err = p.tokens.Seal(position{Since: &newer}, p.scope...); err != nil || !p.more() {
 		return page, err
 	}
 	next := position{Rest: &p.rest, Shown: p.shown, Since: at.Since, Newer: at.Newer}
+	if p.above != nil {
+		next = position{Above: p.above, Newer: at.Newer}
+	}
 	if r, refreshing := p.source.(*refresh); refreshing {
 		next.Late = &r.late
 	}

@@ -1,7 +1,6 @@
 package timeline
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,11 +9,9 @@ import (
 )
 
 const (
-	// repeatWindow is how many of the items shown before one it is checked against.
-	repeatWindow = 80
 	// A page is refilled until it has looked at about scanBudget candidates, and then ends short.
 	scanBudget = 1000
-	// A page also ends once its posts' text and attributes pass pageBytes.
+	// A page also ends once its posts' content passes pageBytes.
 	pageBytes = 1 << 20
 )
 
@@ -24,6 +21,7 @@ type pager struct {
 	source source
 
 	rest  domain.Span
+	above *domain.Entry // set when the pages go towards the newer end
 	shown fingerprints
 	// newer, if set, collects what the next refresh must know. seenTo is how far the source has been read.
 	newer  *refreshPoint
@@ -65,30 +63,42 @@ func (p *pager) fill(ctx context.Context, size int) ([]Item, error) {
 			return nil, err
 		}
 		for i := range candidates {
-			item, ok, err := p.admit(ctx, &candidates[i])
+			item, ok, err := p.admit(ctx, &candidates[i], items)
 			if err != nil {
 				return nil, err
 			}
 			if !ok {
 				continue
 			}
-			if items, bytes = append(items, item), bytes+item.bytes(); full() && i < len(candidates)-1 {
-				rest = p.rest.Below(item.Post.Entry())
+			if items, bytes = append(items, item), bytes+item.bytes(); full() {
+				if p.maxBytes > 0 {
+					p.creditBelow(ctx, items, candidates[i+1:], rest)
+				}
+				if i < len(candidates)-1 {
+					rest = p.rest.Below(item.Post.Entry())
+				}
 				break
 			}
 		}
 		p.rest = rest
 	}
-	if failure := p.facts.failure; failure != nil && p.store.Info().Refused(failure) { // an error, not an outage
-		return nil, failure
+	return items, p.failure(ctx)
+}
+
+// failure returns what fails a page. An outage only makes it degraded.
+func (p *pager) failure(ctx context.Context) error {
+	if failure := p.facts.failure; failure != nil && p.store.Info().Refused(failure) {
+		return failure
 	}
-	return items, ctx.Err()
+	return ctx.Err()
 }
 
 func (i Item) bytes() int {
-	n := len(i.Post.Text) + len(i.Post.Attributes)
-	if i.Original != nil {
-		n += len(i.Original.Text) + len(i.Original.Attributes)
+	n := 0
+	for _, post := range [...]*domain.Post{i.Post, i.Original, i.Parent} {
+		if post != nil {
+			n += post.ContentBytes()
+		}
 	}
 	return n
 }
@@ -106,7 +116,7 @@ func (p *pager) load(ctx context.Context, entries []domain.Entry) ([]candidate, 
 			return had
 		})
 	}
-	if err := p.facts.loadAround(ctx, listed, p.rules); err != nil {
+	if err := p.facts.loadAround(ctx, listed, &p.rules); err != nil {
 		return nil, err
 	}
 	p.noteArrivals(listed)
@@ -124,22 +134,22 @@ func (p *pager) noteArrivals(listed []candidate) {
 		case !arrived && !s.value.Hidden && s.value.Arrival() > p.newer.Watermark.Add(-waitFor) && !p.excludes(s.value.Author):
 			p.newer.wait(s.value.PostKey)
 		case arrived && arrival > p.newer.Watermark:
-			if _, verdict := p.facts.check(s, p.rules); verdict.Outcome == Shown {
+			if _, verdict := p.facts.check(s, &p.rules); verdict.Outcome == Shown {
 				p.newer.add(s.value.PostKey, arrival)
 			}
 		}
 	}
 }
 
-func (p *pager) admit(ctx context.Context, s *candidate) (Item, bool, error) {
-	item, verdict := p.facts.check(s, p.rules)
+func (p *pager) admit(ctx context.Context, s *candidate, above []Item) (Item, bool, error) {
+	item, verdict := p.facts.check(s, &p.rules)
 	if verdict.Outcome != Shown {
 		return Item{}, false, nil
 	}
 	post := item.Post
-	original := fingerprintOf(*cmp.Or(post.RepostOf, &post.PostKey))
+	original := item.original()
 	if p.shown.has(original) {
-		if p.repeated != nil {
+		if credit(above, item); p.repeated != nil {
 			p.repeated(post.PostKey)
 		}
 		return Item{}, false, nil

@@ -2,12 +2,9 @@ package timeline
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"sort"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/maypok86/otter/v2"
 
@@ -15,15 +12,11 @@ import (
 	"github.com/fanline/fanline/internal/store"
 )
 
-const (
-	// recentPosts is how many of each pulled author's entries a process keeps.
-	recentPosts = 256
-	// Up to fewAuthors pulled authors are checked against a reader's relations, in one read. For more, the reader's follows
-	// are listed, so the cost never grows with the authors that the reader does not follow.
-	fewAuthors = 100
-)
+// Up to fewAuthors pulled authors are checked against a reader's relations, in one read. For more, the reader's follows
+// are listed, so the cost never grows with the authors that the reader does not follow.
+const fewAuthors = 100
 
-// pulled merges in the feeds of accounts that are too large to push. With warm caches that takes no store call.
+// pulled knows the accounts that are too large to push, and which of them each reader follows.
 type pulled struct {
 	store Store
 
@@ -32,7 +25,6 @@ type pulled struct {
 	set     map[string]bool
 
 	followed *otter.Cache[string, followedAuthors]
-	recent   *cache[feedName, []domain.Entry]
 }
 
 // followedAuthors is the pulled authors that a reader followed. An unfollow need not reach it, as each post is checked.
@@ -42,27 +34,14 @@ type followedAuthors struct {
 	authors  []string
 }
 
-type feedName struct {
-	author    string
-	byArrival bool
-}
-
-func newPulled(s Store, bytes uint64, heard func() time.Time) *pulled {
-	p := &pulled{store: s, set: map[string]bool{}, followed: otter.Must(&otter.Options[string, followedAuthors]{
-		MaximumWeight: bytes / 3,
+func newPulled(s Store, bytes uint64) *pulled {
+	return &pulled{store: s, set: map[string]bool{}, followed: otter.Must(&otter.Options[string, followedAuthors]{
+		MaximumWeight: bytes,
 		Weigher:       func(reader string, f followedAuthors) uint32 { return uint32(220 + len(reader) + 64*len(f.authors)) },
 	})}
-	p.recent = newCache(bytes*2/3, cacheSource[feedName, []domain.Entry]{load: p.loadRecent, heard: heard, size: func(name feedName, feed []domain.Entry) int {
-		n := 240 + len(name.author)
-		for _, e := range feed {
-			n += 48 + len(e.ID)
-		}
-		return n
-	}})
-	return p
 }
 
-// add notes that authors are pulled, and that their feeds have changed.
+// add notes that authors are pulled.
 func (p *pulled) add(authors []string) {
 	if len(authors) == 0 {
 		return
@@ -70,8 +49,6 @@ func (p *pulled) add(authors []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, author := range authors {
-		p.recent.forget(feedName{author, false})
-		p.recent.forget(feedName{author, true})
 		if !p.set[author] {
 			author = strings.Clone(author)
 			p.set[author], p.authors = true, append(p.authors, author)
@@ -89,65 +66,6 @@ func (p *pulled) has(author string) bool {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	return p.set[author]
-}
-
-// pulledFeeds is the source of the pulled authors that a window's reader follows. It must be merged after that window,
-// whose gathers cover these authors too.
-type pulledFeeds struct{ *window }
-
-func (f pulledFeeds) next(ctx context.Context, span domain.Span, want int) ([]domain.Entry, domain.Span, error) {
-	if f.gathered || f.gatherAll || span.Empty() || len(f.pulled.all()) == 0 {
-		return nil, span.Through(0), nil
-	}
-	authors, err := f.pulled.followedBy(ctx, f.reader, f.header, f.config.Counts.Snapshot().Follows(f.reader))
-	if err != nil {
-		return nil, span, fmt.Errorf("find followed pulled authors: %w", err)
-	}
-	entries, err := f.pulled.entries(ctx, slices.DeleteFunc(slices.Clone(authors), f.excludes), span, want)
-	entries = newest(entries, want)
-	return entries, after(span, entries, want, 0), domain.Wrap("read pulled feeds", err)
-}
-
-// entries returns, in no order, at least the newest want entries in span.
-func (p *pulled) entries(ctx context.Context, authors []string, span domain.Span, want int) ([]domain.Entry, error) {
-	names, feeds := make([]feedName, len(authors)), make([]loaded[[]domain.Entry], len(authors))
-	for i, author := range authors {
-		names[i] = feedName{author, span.ByArrival}
-	}
-	if err := p.recent.fill(ctx, names, nil, func(i int) *loaded[[]domain.Entry] { return &feeds[i] }); err != nil {
-		return nil, err
-	}
-	var found []domain.Entry
-	var deeper []string
-	for i := range feeds {
-		all := feeds[i].value
-		from := sort.Search(len(all), func(j int) bool { return domain.NewestFirst(span.Before, all[j]) < 0 })
-		to := sort.Search(len(all), func(j int) bool { return all[j].Time <= span.After })
-		if to == recentPosts && to-from < want {
-			deeper = append(deeper, authors[i])
-		} else if from < to {
-			found = append(found, all[from:min(to, from+want)]...)
-		}
-	}
-	if len(deeper) == 0 {
-		return found, nil
-	}
-	more, err := p.store.Feeds(ctx, deeper, span, want)
-	return append(found, domain.EntriesOf(slices.Concat(more...))...), err
-}
-
-// loadRecent takes feeds that are all in one order.
-func (p *pulled) loadRecent(ctx context.Context, names []feedName) ([][]domain.Entry, error) {
-	authors, whole := make([]string, len(names)), domain.Since(0)
-	for i, name := range names {
-		authors[i], whole.ByArrival = name.author, name.byArrival
-	}
-	feeds, err := p.store.Feeds(ctx, authors, whole, recentPosts)
-	entries := make([][]domain.Entry, len(feeds))
-	for i, feed := range feeds {
-		entries[i] = domain.EntriesOf(feed)
-	}
-	return entries, err
 }
 
 // followedBy returns the pulled authors that a reader follows. follows is their cached count, which may be 0.

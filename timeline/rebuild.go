@@ -130,7 +130,7 @@ func (s *Service) depleted(ctx context.Context, reader string) (bool, error) {
 	relationships, err := s.store.Relationships(ctx, reader, authors)
 	heard := 0
 	for i, relationship := range relationships {
-		if authors[i] == reader || relationship.Follow.Active() && !relationship.Silenced() {
+		if authors[i] == reader || relationship.Follow.Active() && !relationship.SilencedForGood() {
 			heard++
 		}
 	}

@@ -79,7 +79,7 @@ func (r *refresh) load(ctx context.Context) error {
 
 // seenLately reports whether a refresh should leave out a repost, because its original is among the repeatWindow items
 // below it. Those are the rest of the refresh, and then what the reader had seen before.
-func (p *pager) seenLately(ctx context.Context, repost *domain.Post, original fingerprint) (bool, error) {
+func (p *pager) seenLately(ctx context.Context, repost *domain.Post, original domain.Fingerprint) (bool, error) {
 	at := p.at.Since.Seen.index(original)
 	if at < 0 || p.lookingAhead {
 		return at >= 0, nil

@@ -1,4 +1,4 @@
-// Package timeline is the read side: it turns stored rows, pulled feeds and gathers into pages, decides from the facts
+// Package timeline is the read side: it turns stored rows, feeds and gathers into pages, decides from the facts
 // what a reader may see, and keeps each stored window free of holes.
 //
 // A list of posts is a source of entries and some rules; see lists.go. Paging, refresh and visibility are the same for all.
@@ -34,8 +34,11 @@ type Store interface {
 	store.CountScanner
 	store.Appender
 	store.Notices
+	store.PreferenceReader
 	Posts(ctx context.Context, keys []domain.PostKey) ([]*domain.Post, error)
 	Feeds(ctx context.Context, authors []string, span domain.Span, limit int) ([][]domain.FeedEntry, error)
+	Entries(ctx context.Context, feeds []domain.Feed, span domain.Span, limit int) ([][]domain.Entry, error)
+	EntriesAbove(ctx context.Context, feeds []domain.Feed, from domain.Entry, limit int) ([][]domain.Entry, error)
 	Pulled(ctx context.Context) ([]string, error)
 	Relationships(ctx context.Context, user string, others []string) ([]domain.Relationship, error)
 	Window(ctx context.Context, reader string, span domain.Span, limit int) (store.Window, error)
@@ -56,12 +59,14 @@ type Config struct {
 	MaxGathers int
 	// GatherFollows is the number of follows above which a read gathers only own posts and favorites.
 	GatherFollows int
-	// CacheBytes bounds the caches of posts, accounts and pulled feeds.
+	// CacheBytes bounds the caches of posts, accounts, feeds and preferences.
 	CacheBytes uint64
 	// Skew is how far apart the clocks of two processes may be.
 	Skew time.Duration
 	// Submit hands a rebuild that is too large for a read to the workers.
-	Submit   func(ctx context.Context, task domain.Task) error
+	Submit func(ctx context.Context, task domain.Task) error
+	// Signal, if set, wakes the streams that watch some subjects, in every process.
+	Signal   func(...domain.Subject)
 	Counts   *followcache.Cache
 	Sampling *sampling.Policy
 	Activity *activity.Tracker
@@ -77,7 +82,10 @@ type Service struct {
 	shared     bool
 	follower   follower
 	cache      *factCache
+	feeds      *feedCache
 	pulled     *pulled
+	choices    *otter.Cache[choicesKey, *choices]
+	entered    *parallel.Batcher[domain.Subject]
 	gathers    *admission
 	tokens     token.Sealer[position]
 	rebuilding singleflight.Group // by reader
@@ -97,7 +105,8 @@ func New(config Config, st Store) *Service {
 	if s.shared {
 		heard = s.follower.refresher.AsOf
 	}
-	s.cache, s.pulled = newFactCache(st, config.CacheBytes*3/4, heard), newPulled(st, config.CacheBytes/4, heard)
+	s.cache, s.feeds = newFactCache(st, config.CacheBytes*7/10, heard), newFeedCache(st, config.CacheBytes/5, heard)
+	s.pulled, s.choices, s.entered = newPulled(st, config.CacheBytes/20), newChoices(config.CacheBytes/20), parallel.NewBatcher(s.announceEntries, 0)
 	return s
 }
 

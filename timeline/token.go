@@ -2,11 +2,8 @@ package timeline
 
 import (
 	"cmp"
-	"encoding/binary"
 	"slices"
 	"time"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/fanline/fanline/internal/domain"
 )
@@ -23,7 +20,14 @@ type position struct {
 	Newer *refreshPoint `cbor:"4,keyasint,omitempty"`
 	// Late is what is left of a refresh's late posts, once those are more than one batch.
 	Late *domain.Span `cbor:"5,keyasint,omitempty"`
+	// Above is the place that the next page lies above, when the pages go towards the newer end.
+	Above *domain.Entry `cbor:"6,keyasint,omitempty"`
 }
+
+func (p position) first() bool { return p.Rest == nil && p.Above == nil }
+
+// isRefreshPoint reports whether the token is a newerPageToken.
+func (p position) isRefreshPoint() bool { return p.Since != nil && p.first() }
 
 // refreshPoint is what a reader had been offered at some time.
 //
@@ -66,52 +70,41 @@ func (m *refreshPoint) wait(repost domain.PostKey) {
 
 // see adds to Seen, up to the number of items that a repost is checked against.
 func (m *refreshPoint) see(more fingerprints) {
-	m.Seen = append(m.Seen, more[:min(len(more), repeatWindow*fingerprintBytes-len(m.Seen))]...)
+	m.Seen = append(m.Seen, more[:min(len(more), repeatWindow*domain.FingerprintBytes-len(m.Seen))]...)
 }
 
 const maxArrived = 256
 
 // had reports whether a post was there at the refresh point.
 func (m *refreshPoint) had(key domain.PostKey, arrival domain.Micros) bool {
-	return arrival <= m.Watermark || m.Arrived.has(fingerprintOf(key))
+	return arrival <= m.Watermark || m.Arrived.has(key.Fingerprint())
 }
 
-func (m *refreshPoint) full() bool { return len(m.Arrived) >= maxArrived*fingerprintBytes }
+func (m *refreshPoint) full() bool { return len(m.Arrived) >= maxArrived*domain.FingerprintBytes }
 
 func (m *refreshPoint) add(key domain.PostKey, arrival domain.Micros) {
 	if !m.full() && !m.had(key, arrival) {
-		p := fingerprintOf(key)
+		p := key.Fingerprint()
 		m.Arrived = append(m.Arrived, p[:]...)
 	}
-}
-
-const fingerprintBytes = 6
-
-// fingerprint stands for a post in a token. At 48 bits, two of a token's posts collide once in 10^12 look-ups.
-type fingerprint [fingerprintBytes]byte
-
-func fingerprintOf(key domain.PostKey) fingerprint {
-	var sum [8]byte
-	binary.BigEndian.PutUint64(sum[:], xxhash.Sum64String(key.Author)*0x9e3779b97f4a7c15+xxhash.Sum64String(key.ID))
-	return fingerprint(sum[:])
 }
 
 // fingerprints is packed fingerprints.
 type fingerprints []byte
 
-func (ps fingerprints) has(p fingerprint) bool { return ps.index(p) >= 0 }
+func (ps fingerprints) has(p domain.Fingerprint) bool { return ps.index(p) >= 0 }
 
-func (ps fingerprints) index(p fingerprint) int {
-	for at := 0; at < len(ps); at += fingerprintBytes {
-		if fingerprint(ps[at:]) == p {
-			return at / fingerprintBytes
+func (ps fingerprints) index(p domain.Fingerprint) int {
+	for at := 0; at < len(ps); at += domain.FingerprintBytes {
+		if domain.Fingerprint(ps[at:]) == p {
+			return at / domain.FingerprintBytes
 		}
 	}
 	return -1
 }
 
 // push adds p and keeps the last n.
-func (ps fingerprints) push(p fingerprint, n int) fingerprints {
+func (ps fingerprints) push(p domain.Fingerprint, n int) fingerprints {
 	ps = append(ps, p[:]...)
-	return ps[max(len(ps)-n*fingerprintBytes, 0):]
+	return ps[max(len(ps)-n*domain.FingerprintBytes, 0):]
 }

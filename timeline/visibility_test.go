@@ -53,7 +53,7 @@ func TestAPrivateProfileIsForItsOwnerAndFollowers(t *testing.T) {
 		for viewer, want := range map[string]string{"a": "p1", reader: "p1", "other": "", "": ""} {
 			page, err := r.Profile(r.Context(), "a", viewer, timeline.Query{Size: 10})
 			r.must(err)
-			if _, err := r.Visible(r.Context(), post.PostKey, viewer); shownIn(page) != want || (err == nil) != (want != "") {
+			if one, err := r.Visible(r.Context(), viewer, post.PostKey); err != nil || shownIn(page) != want || (one[0] != nil) != (want != "") {
 				r.Errorf("%q sees %q, and asking for the post answers %v", viewer, shownIn(page), err)
 			}
 		}

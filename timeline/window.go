@@ -27,6 +27,7 @@ type window struct {
 	authors     []store.Member       // those that a gather covers, once listed
 	fetched     map[feedName]fetched // from their feeds so far
 	partial     bool                 // they are only the reader and their favorites
+	whole       *store.Window        // all the rows that paging upwards can need, once read
 }
 
 func (w *window) next(ctx context.Context, span domain.Span, want int) ([]domain.Entry, domain.Span, error) {
@@ -51,16 +52,45 @@ func (w *window) next(ctx context.Context, span domain.Span, want int) ([]domain
 	return rows.Entries, after(span, rows.Entries, want, rows.Horizon), nil
 }
 
+// above reads the whole window once, since it is short, and gathers if from lies below it.
+func (w *window) above(ctx context.Context, from domain.Entry, want int) (entries []domain.Entry, err error) {
+	if w.whole == nil {
+		read, limit := w.read, 4*w.config.Length+100 // trims are lazy
+		if !w.opened {
+			read = w.open
+		}
+		rows, err := read(ctx, domain.Since(0).Above(from.Time-1), limit)
+		if err != nil {
+			return nil, err
+		}
+		if w.whole = &rows; len(rows.Entries) == limit {
+			rows.Horizon = rows.Entries[limit-1].Time
+		}
+	}
+	if !w.gatherAll {
+		entries = slices.DeleteFunc(slices.Clone(w.whole.Entries), func(e domain.Entry) bool { return domain.NewestFirst(e, from) >= 0 })
+	}
+	if w.gathered = w.gatherAll || max(from.Time, 1) <= w.whole.Horizon; !w.gathered {
+		return oldest(entries, want), nil
+	}
+	leave, err := w.beginGather(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	more, err := oldestAbove(ctx, w.store, domain.FeedsOf(domain.AuthorFeed, store.ActiveIDs(w.authors)...), from, want)
+	return oldest(append(entries, more...), want), err
+}
+
 // open is read for a request's first read, which records it, and rebuilds the window if that is due.
 func (w *window) open(ctx context.Context, span domain.Span, want int) (store.Window, error) {
 	rows, err := w.store.Window(ctx, w.reader, span, want)
 	if err != nil {
 		return rows, fmt.Errorf("read a timeline: %w", err)
 	}
-	if rows.Damaged {
-		return w.trust(rows), nil
+	if err := w.applyChoices(ctx, rows); err != nil || rows.Damaged {
+		return w.trust(rows), err
 	}
-	w.facts.ownUnchanged = !rows.Degraded && !w.editedLately(rows.Header)
 	// A gather is quicker than a rebuild, and a reader who has just returned could not be rebuilt for good yet.
 	if wasIdle := w.recordRead(ctx, &rows); wasIdle {
 		return w.trust(rows), nil
@@ -82,7 +112,7 @@ func (w *window) read(ctx context.Context, span domain.Span, want int) (store.Wi
 	}
 	if span.ByArrival && !rows.Damaged {
 		if activity.HasGap(w.header) {
-			rows = above(rows, w.fedFrom)
+			rows = raised(rows, w.fedFrom)
 		}
 		w.lateHorizon, w.degraded = rows.Horizon, w.degraded || rows.Degraded
 		return rows, nil
@@ -90,8 +120,8 @@ func (w *window) read(ctx context.Context, span domain.Span, want int) (store.Wi
 	return w.trust(rows), nil
 }
 
-// above raises a window's horizon.
-func above(rows store.Window, horizon domain.Micros) store.Window {
+// raised lifts a window's horizon.
+func raised(rows store.Window, horizon domain.Micros) store.Window {
 	if horizon > rows.Horizon {
 		rows.Horizon = horizon
 		rows.Entries = rows.Entries[:sort.Search(len(rows.Entries), func(i int) bool { return rows.Entries[i].Time <= horizon })]
@@ -103,7 +133,7 @@ func above(rows store.Window, horizon domain.Micros) store.Window {
 func (w *window) trust(rows store.Window) store.Window {
 	w.fedFrom = max(w.fedFrom, rows.FedFrom)
 	if rows.FedFrom = w.fedFrom; activity.HasGap(rows.Header) {
-		rows = above(rows, w.fedFrom)
+		rows = raised(rows, w.fedFrom)
 	}
 	w.opened, w.header, w.degraded, w.unsound = true, rows.Header, w.degraded || rows.Degraded, rows.Damaged || rows.Outdated()
 	if keep := w.config.Sampling.Stated(w.reader, rows.Header); w.query.Unsampled {
@@ -136,34 +166,45 @@ func (w *window) followsTooMany() bool {
 }
 
 func (w *window) gather(ctx context.Context, span domain.Span, want int) ([]domain.Entry, domain.Span, error) {
-	// A refresh whose window still reaches back to its last page does not gather just for back-dated posts.
 	w.gathered = true
-	line := w.gathers.pages
-	if w.returning() {
-		line = w.gathers.rebuilds
-	} else if !w.gatherAll && !span.ByArrival && w.at.Since != nil && w.header.Horizon <= w.at.Since.Watermark {
+	// A refresh whose window still reaches back to its last page does not gather just for back-dated posts.
+	if !w.returning() && !w.gatherAll && !span.ByArrival && w.at.Since != nil && w.header.Horizon <= w.at.Since.Watermark {
 		return nil, span.Through(0), nil
 	}
-	leave, err := w.gathers.enter(ctx, line)
+	leave, err := w.beginGather(ctx)
 	if err != nil {
 		return nil, span, err
 	}
 	defer leave()
-	if w.authors == nil {
-		if err := w.listAuthors(ctx); err != nil {
-			return nil, span, err
-		}
-		w.truncated = w.truncated || w.partial
-		// A first page that has to gather may have found the window full of posts that the reader no longer wants.
-		refilling := w.query.Token == "" && !w.gatherAll && !w.returning() && w.refill(ctx, w.reader, w.header)
-		w.building = w.building || w.partial && (w.unsound || refilling)
-	}
-	w.authors = slices.DeleteFunc(w.authors, func(m store.Member) bool { return w.excludes(m.ID) })
 	g := gatherer{posts: w.store, reader: w.reader, keep: w.rules.keep, span: span, want: want, earlier: w.fetched}
 	if err := g.add(ctx, w.authors); err != nil {
 		return nil, span, err
 	}
 	return g.top, after(span, g.top, want, 0), nil
+}
+
+// beginGather waits for a turn to gather, and brings authors up to date.
+func (w *window) beginGather(ctx context.Context) (leave func(), err error) {
+	line := w.gathers.pages
+	if w.returning() {
+		line = w.gathers.rebuilds
+	}
+	if leave, err = w.gathers.enter(ctx, line); err != nil {
+		return nil, err
+	}
+	if w.authors == nil {
+		if err := w.listAuthors(ctx); err != nil {
+			leave()
+			return nil, err
+		}
+		w.truncated = w.truncated || w.partial
+		// A page from the top that has to gather may have found the window full of posts that the reader no longer wants.
+		fromTop := w.query.Token == "" && w.query.From == domain.Cursor{} && !w.query.Newer
+		refilling := fromTop && !w.gatherAll && !w.returning() && w.refill(ctx, w.reader, w.header)
+		w.building = w.building || w.partial && (w.unsound || refilling)
+	}
+	w.authors = slices.DeleteFunc(w.authors, func(m store.Member) bool { return w.excludes(m.ID) })
+	return leave, nil
 }
 
 // listAuthors finds whose feeds a read's gather covers.

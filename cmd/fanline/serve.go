@@ -48,7 +48,8 @@ type serveCmd struct {
 
 	MaxBacklog int        `group:"Operation" default:"${maxBacklog}" help:"Writes get 429 from this many unfinished changes."`
 	MaxGathers int        `group:"Operation" default:"${maxGathers}" help:"How many reads may gather at once; more get 429."`
-	CacheMiB   int64      `name:"cache-mib" group:"Operation" default:"${cacheMiB}" help:"Memory for cached posts, accounts, pulled feeds and blocks of the embedded store."`
+	MaxStreams int        `group:"Operation" default:"${maxStreams}" help:"How many live streams this process holds open; more get 429."`
+	CacheMiB   int64      `name:"cache-mib" group:"Operation" default:"${cacheMiB}" help:"Memory for cached posts, accounts, feeds and blocks of the embedded store."`
 	LogLevel   slog.Level `group:"Operation" default:"info" help:"debug, info, warn or error."`
 	LogFormat  string     `group:"Operation" default:"text" enum:"text,json" help:"text or json."`
 	ReadyFile  string     `group:"Operation" placeholder:"FILE" help:"Write the addresses here as JSON once serving, for scripts that ask for port 0."`
@@ -63,7 +64,8 @@ func serveDefaults() kong.Vars {
 		"lease": server.DefaultLease.String(), "dataDir": d.DataDir, "httpAddr": d.HTTPAddr, "grpcAddr": d.GRPCAddr,
 		"followLimit": fmt.Sprint(d.FollowLimit), "pullThreshold": fmt.Sprint(d.PullThreshold),
 		"timelineLength": fmt.Sprint(d.TimelineLength), "cacheRefresh": d.CacheRefresh.String(), "idleAfter": fmt.Sprintf("%.0fh", d.IdleAfter.Hours()),
-		"maxBacklog": fmt.Sprint(d.MaxBacklog), "maxGathers": fmt.Sprint(d.MaxGathers), "cacheMiB": fmt.Sprint(d.CacheBytes >> 20),
+		"maxBacklog": fmt.Sprint(d.MaxBacklog), "maxGathers": fmt.Sprint(d.MaxGathers), "maxStreams": fmt.Sprint(d.MaxStreams),
+		"cacheMiB": fmt.Sprint(d.CacheBytes >> 20),
 	}
 }
 
@@ -75,7 +77,7 @@ func (s *serveCmd) config() (c server.Config, err error) {
 	c.Role, c.DataDir, c.HTTPAddr, c.GRPCAddr = server.Role(s.Role), s.DataDir, s.HTTPAddr, s.GRPCAddr
 	c.FollowLimit, c.PullThreshold, c.TimelineLength, c.CacheRefresh = s.FollowLimit, s.PullThreshold, s.TimelineLength, s.CacheRefresh
 	c.MaxBacklog, c.MaxGathers, c.CacheBytes, c.IdleAfter = s.MaxBacklog, s.MaxGathers, s.CacheMiB<<20, s.IdleAfter
-	if s.Fanout == "classic" {
+	if c.MaxStreams = s.MaxStreams; s.Fanout == "classic" {
 		c.Baseline = baseline.Classic
 	}
 	c.AdminKeys, c.WriteKeys, c.ReadKeys, c.Version = s.AdminKeys, s.WriteKeys, s.ReadKeys, version()

@@ -55,6 +55,11 @@ func PostNotFound(key PostKey) *Error {
 	return &Error{Kind: NotFound, Reason: "POST_NOT_FOUND", Message: fmt.Sprintf("%q has no post %q", key.Author, key.ID)}
 }
 
+// ListNotFound reports a list that was never made, or is deleted.
+func ListNotFound(user, list string) *Error {
+	return &Error{Kind: NotFound, Reason: "LIST_NOT_FOUND", Message: fmt.Sprintf("%q has no list %q", user, list)}
+}
+
 // Wrap says what was being done when err occurred. It returns nil for nil.
 func Wrap(doing string, err error) error {
 	if err == nil {

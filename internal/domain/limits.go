@@ -17,6 +17,7 @@ const (
 	MaxRequestBytes = 4 << 20
 	MaxEvents       = 1000
 	MaxEdges        = 5000
+	MaxBatch        = 100 // of a batch read
 )
 
 // CheckID refuses anything but 1 to 256 bytes of UTF-8. NUL is refused too: it separates ids in keys and hashes.
@@ -35,15 +36,26 @@ func CheckID(field, id string) error {
 // CheckLimit refuses a count above its limit.
 func CheckLimit(field string, n, limit int) error {
 	if n > limit {
-		return InvalidField("TOO_MANY", field, fmt.Sprintf("has %d items; a call takes at most %d", n, limit))
+		return InvalidField("TOO_MANY", field, fmt.Sprintf("has %d items; the limit is %d", n, limit))
 	}
 	return nil
+}
+
+// CheckIDs refuses more than limit ids, or a bad one.
+func CheckIDs(field string, ids []string, limit int) error {
+	err := CheckLimit(field, len(ids), limit)
+	for i := 0; err == nil && i < len(ids); i++ {
+		if CheckID("", ids[i]) != nil {
+			err = CheckID(fmt.Sprintf("%s[%d]", field, i), ids[i])
+		}
+	}
+	return err
 }
 
 // Check refuses a post that breaks a limit or contradicts itself, and strips the white space between the tokens
 // of its attributes so that they fit on one line of an export.
 func (p *Post) Check() error {
-	err := cmp.Or(checkRef("replyTo", p.ReplyTo), checkRef("repostOf", p.RepostOf), checkRef("quoteOf", p.QuoteOf))
+	err := cmp.Or(checkRef("replyTo", p.ReplyTo), checkRef("repostOf", p.RepostOf), checkRef("quoteOf", p.QuoteOf), p.checkLabels())
 	if err != nil {
 		return err
 	}
@@ -72,7 +84,12 @@ func checkRef(field string, ref *PostKey) error {
 	if ref == nil {
 		return nil
 	}
-	return cmp.Or(CheckID(field+".author", ref.Author), CheckID(field+".id", ref.ID))
+	return ref.Check(field + ".")
+}
+
+// Check refuses bad ids. prefix goes before the fields' names.
+func (k PostKey) Check(prefix string) error {
+	return cmp.Or(CheckID(prefix+"author", k.Author), CheckID(prefix+"id", k.ID))
 }
 
 func compactObject(text string) (string, error) {

@@ -7,6 +7,8 @@ type Notice struct {
 	Accounts []string  `cbor:"2,keyasint,omitempty"`
 	// Pulled are authors whose feeds are merged in at read time, and have a new entry.
 	Pulled []string `cbor:"3,keyasint,omitempty"`
+	// Feeds may have a new entry.
+	Feeds []Subject `cbor:"5,keyasint,omitempty"`
 	// Read says that a reader is active.
 	Read LastRead `cbor:"4,keyasint,omitzero"`
 }

@@ -42,6 +42,7 @@ type Entry struct {
 type FeedEntry struct {
 	Entry
 	Answers string // the account that it replies to, if any
+	Direct  bool   // it is for its audience alone
 }
 
 // EntriesOf returns the places of a feed's entries.
@@ -60,6 +61,9 @@ func NewestFirst(a, b Entry) int {
 	}
 	return cmp.Or(strings.Compare(b.Author, a.Author), strings.Compare(b.ID, a.ID))
 }
+
+// OldestFirst is the reverse.
+func OldestFirst(a, b Entry) int { return NewestFirst(b, a) }
 
 // Span is the stretch of a timeline that is older than Before and has a time later than After.
 type Span struct {
@@ -102,7 +106,7 @@ func (s Span) Above(m Micros) Span {
 // Empty reports whether no entry can lie in the span.
 func (s Span) Empty() bool { return NewestFirst(s.Before, Entry{Time: s.After + 1}) >= 0 }
 
-// BoundFor returns the (time, id) below which one author's entries are older than Before.
+// BoundFor returns the (time, id) below which one author's entries are older than Before, and above which they are newer.
 func (s Span) BoundFor(author string) (Micros, string) {
 	switch {
 	case author < s.Before.Author:

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -18,7 +19,16 @@ type Post struct {
 	Hidden     bool   `cbor:"5,keyasint,omitempty"`
 	Deleted    bool   `cbor:"6,keyasint,omitempty"`
 	HiddenAsOf AsOf   `cbor:"15,keyasint,omitzero"`
-	// Rearrived is when it last had to be delivered again: its takedown was undone, or its failed fan-out retried.
+	// Visibility only narrows. Audience, Topics and Language change with the text.
+	Visibility Visibility `cbor:"17,keyasint,omitempty"`
+	Audience   []string   `cbor:"18,keyasint,omitempty"`
+	Topics     []string   `cbor:"19,keyasint,omitempty"`
+	Language   string     `cbor:"22,keyasint,omitempty"`
+	// Awaited marks a post of which only a visibility is known, from an event that was otherwise invalid. It counts as
+	// deleted until the post itself arrives.
+	Awaited bool `cbor:"23,keyasint,omitempty"`
+	// Rearrived is when it last had to be delivered again: its takedown was undone, it was sent directly to more
+	// accounts, or its failed fan-out was retried.
 	Rearrived Micros `cbor:"14,keyasint,omitempty"`
 
 	// The rest is fixed when the post is first stored.
@@ -40,10 +50,11 @@ func (p *Post) Original() *PostKey { return cmp.Or(p.RepostOf, p.QuoteOf) }
 
 // FeedEntry returns the post's entry in its author's feed.
 func (p *Post) FeedEntry() FeedEntry {
-	if p.ReplyTo == nil {
-		return FeedEntry{Entry: p.Entry()}
+	entry := FeedEntry{Entry: p.Entry(), Direct: p.Visibility == Direct}
+	if p.ReplyTo != nil {
+		entry.Answers = p.ReplyTo.Author
 	}
-	return FeedEntry{p.Entry(), p.ReplyTo.Author}
+	return entry
 }
 
 // Takedown returns the flag Hidden with its stamp.
@@ -101,6 +112,9 @@ func (p *Post) fingerprint() string {
 	sorted, _ := json.Marshal(attributes)
 	h := sha256.New()
 	_, _ = fmt.Fprintf(h, "%d %d %d %s%s%s", p.CreatedAt, len(p.Text), len(sorted), p.Text, sorted, p.references())
+	if p.compareLabels(&Post{}) != 0 || p.Visibility != Public { // the hashes of format 1 are of posts with none of these
+		_, _ = fmt.Fprintf(h, "%d %q %q %q", p.Visibility, slices.Sorted(slices.Values(p.Audience)), slices.Sorted(slices.Values(p.Topics)), p.Language)
+	}
 	return fmt.Sprintf("%x", h.Sum(nil)[:16])
 }
 
@@ -121,16 +135,28 @@ func (p *Post) Owners() []string { return []string{p.Author} }
 
 // Bytes implements Fact.
 func (p *Post) Bytes() int {
-	return 128 + 4*(len(p.Author)+len(p.ID)) + len(p.Text) + len(p.Attributes)
+	return 128 + 4*(len(p.Author)+len(p.ID)) + p.ContentBytes()
+}
+
+// ContentBytes is the size of what the post's author wrote.
+func (p *Post) ContentBytes() int {
+	n := len(p.Text) + len(p.Attributes) + len(p.Language)
+	for _, ids := range [...][]string{p.Audience, p.Topics} {
+		for _, id := range ids {
+			n += 16 + len(id)
+		}
+	}
+	return n
 }
 
 // Mention implements Fact.
 func (p *Post) Mention() Change { return Change{Post: &Post{PostKey: p.PostKey}} }
 
-// WithoutContent returns a copy with what delivering the post needs, and nothing that its author wrote.
+// WithoutContent returns a copy with the ids that delivering the post needs, and no text.
 func (p *Post) WithoutContent() *Post {
 	return &Post{
 		PostKey: p.PostKey, Deleted: p.Deleted, SortTime: p.SortTime, ReplyTo: p.ReplyTo,
+		Visibility: p.Visibility, Audience: p.Audience, Topics: p.Topics,
 		Origin: p.Origin, Rearrived: p.Rearrived, Imported: p.Imported,
 	}
 }

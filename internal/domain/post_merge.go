@@ -2,13 +2,16 @@ package domain
 
 import (
 	"cmp"
-	"strings"
 )
 
 // MergePost returns the state that results when the record origin applies change to stored, which may be nil. The
-// result is stored itself if nothing changes. The content, the takedown and the references each merge on their own.
+// result is stored itself if nothing changes. The content, the takedown, the visibility and the references
+// each merge on their own.
 func MergePost(stored *Post, change Change, origin RecordID) (*Post, Outcome) {
 	next := *change.Post
+	if stored != nil && stored.Awaited {
+		next.Visibility, next.SortTime, stored = max(next.Visibility, stored.Visibility), stored.SortTime, nil
+	}
 	if change.Create || change.Unstamped && (stored == nil || stored.Stamp == Stamp{}) {
 		next.UpdatedAt = origin.Time
 	}
@@ -18,7 +21,7 @@ func MergePost(stored *Post, change Change, origin RecordID) (*Post, Outcome) {
 	if stored == nil {
 		return firstState(next, change, origin), Applied
 	}
-	text := cmp.Or(strings.Compare(next.Text, stored.Text), strings.Compare(next.Attributes, stored.Attributes))
+	text := next.CompareContent(stored)
 	content := cmp.Or(compareBool(next.Deleted, stored.Deleted), next.Compare(stored.Stamp), text)
 	switch {
 	case change.Create && stored.Origin == origin:
@@ -33,21 +36,28 @@ func MergePost(stored *Post, change Change, origin RecordID) (*Post, Outcome) {
 
 	merged := *stored
 	takedown, flag := change.Post.Takedown().over(stored.Takedown())
-	outcome := outcomeOf(content, flag)
+	merged.Visibility = max(stored.Visibility, next.Visibility)
+	narrows := cmp.Compare(merged.Visibility, stored.Visibility)
+	outcome := outcomeOf(content, flag, narrows)
 	switch {
 	case content > 0 && next.contradicts(stored):
-		if flag <= 0 || !takedown.On { // a wrong reference must not void a takedown
+		hides := flag > 0 && takedown.On
+		if !hides && narrows == 0 { // a wrong reference must not void a takedown or a narrowing
 			return stored, RefsChanged
+		}
+		if !hides {
+			takedown = stored.Takedown()
 		}
 	case content > 0:
 		merged.Stamp, merged.Text, merged.Attributes = next.Stamp, next.Text, next.Attributes
+		merged.Audience, merged.Topics, merged.Language = next.Audience, next.Topics, next.Language
 	case next.completes(stored):
 		merged.ReplyTo, merged.RepostOf, merged.QuoteOf = next.ReplyTo, next.RepostOf, next.QuoteOf
-	case flag <= 0:
+	case flag <= 0 && narrows == 0:
 		return stored, outcome
 	}
 	merged.SetTakedown(takedown)
-	if !next.Imported && (stored.Hidden && !merged.Hidden || merged.ReplyTo != stored.ReplyTo) {
+	if !next.Imported && (stored.Hidden && !merged.Hidden || merged.ReplyTo != stored.ReplyTo || merged.reachesMore(stored)) {
 		merged.Rearrived = max(merged.Rearrived, origin.Time)
 	}
 	return &merged, outcome
@@ -63,6 +73,9 @@ func firstState(post Post, change Change, origin RecordID) *Post {
 		post.Request = change.Post.fingerprint()
 	}
 	post.SortTime = min(cmp.Or(post.SortTime, post.CreatedAt, origin.Time), origin.Time)
+	if change.FlagOnly && !post.Hidden {
+		return &Post{PostKey: post.PostKey, Visibility: post.Visibility, SortTime: post.SortTime, Awaited: true, Deleted: true}
+	}
 	return &post
 }
 

@@ -53,6 +53,8 @@ const (
 type RelationState struct {
 	Stamp
 	Flags Flags `cbor:"4,keyasint,omitempty"`
+	// Expires is when a timed mute ends.
+	Expires Micros `cbor:"5,keyasint,omitempty"`
 }
 
 // NewRelationState returns a relation that is made or undone. Only an active follow has options.
@@ -71,6 +73,25 @@ func NewRelationState(kind Kind, stamp Stamp, active, favorite, hideReposts bool
 	return state
 }
 
+// Until makes a mute end at a time, unless that is 0. On a tie of stamps it then loses to a mute with no end.
+func (s RelationState) Until(expires Micros) RelationState {
+	if expires != 0 {
+		s.Flags, s.Expires = s.Flags&^flagHides, expires
+	}
+	return s
+}
+
+// At returns the state as it holds at a time. A mute that has ended is undone.
+func (s RelationState) At(now Micros) RelationState {
+	if s.Expires != 0 && s.Expires <= now {
+		s.Flags, s.Expires = flagKnown, 0
+	}
+	return s
+}
+
+// Lasting reports whether the relation holds until it is undone.
+func (s RelationState) Lasting() bool { return s.Active() && s.Expires == 0 }
+
 // Known reports whether the relation was ever written.
 func (s RelationState) Known() bool { return s.Flags != 0 }
 
@@ -85,7 +106,7 @@ func (s RelationState) HideReposts() bool { return s.Flags&flagHideReposts != 0 
 
 // Over says what writing s over stored does.
 func (s RelationState) Over(stored RelationState) Outcome {
-	return outcomeOf(cmp.Or(s.Compare(stored.Stamp), cmp.Compare(s.Flags, stored.Flags)))
+	return outcomeOf(cmp.Or(s.Compare(stored.Stamp), cmp.Compare(s.Flags, stored.Flags), cmp.Compare(s.Expires, stored.Expires)))
 }
 
 const relationStateBytes = 17
@@ -94,7 +115,10 @@ const relationStateBytes = 17
 func (s RelationState) Append(dst []byte) []byte {
 	dst = binary.BigEndian.AppendUint64(dst, uint64(s.Version))
 	dst = binary.BigEndian.AppendUint64(dst, uint64(s.UpdatedAt))
-	return append(dst, byte(s.Flags))
+	if dst = append(dst, byte(s.Flags)); s.Expires == 0 {
+		return dst
+	}
+	return binary.BigEndian.AppendUint64(dst, uint64(s.Expires))
 }
 
 // DecodeRelationState reads what Append wrote. No bytes are the zero RelationState.
@@ -105,6 +129,10 @@ func DecodeRelationState(b []byte) (RelationState, error) {
 	case relationStateBytes:
 		stamp := Stamp{int64(binary.BigEndian.Uint64(b)), Micros(binary.BigEndian.Uint64(b[8:]))}
 		return RelationState{Stamp: stamp, Flags: Flags(b[16])}, nil
+	case relationStateBytes + 8:
+		state, err := DecodeRelationState(b[:relationStateBytes])
+		state.Expires = Micros(binary.BigEndian.Uint64(b[relationStateBytes:]))
+		return state, err
 	}
 	return RelationState{}, fmt.Errorf("a stored relation has %d bytes, not %d", len(b), relationStateBytes)
 }
@@ -164,6 +192,11 @@ func (r *Relationship) Of(kind Kind) *RelationState {
 // Silenced reports whether a mute, or a block either way, keeps the other account out of the reader's timeline.
 func (r *Relationship) Silenced() bool {
 	return r.Mute.Active() || r.Block.Active() || r.BlockedBy.Active()
+}
+
+// SilencedForGood leaves out a timed mute. Nothing happens when that ends, so a window must keep the account's rows.
+func (r *Relationship) SilencedForGood() bool {
+	return r.Mute.Lasting() || r.Block.Active() || r.BlockedBy.Active()
 }
 
 // Count is an account's active follows and followers.

@@ -43,6 +43,7 @@ const (
 	Contested           // the state that the change was based on has been replaced
 	RefsChanged         // the change would alter a post's references
 	OfErased            // the change concerns an erased account
+	OverLimit           // the change would add one preference too many
 )
 
 // outcomeOf turns the comparisons of a new state's parts with the stored ones into an outcome.

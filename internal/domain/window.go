@@ -11,6 +11,8 @@ type Header struct {
 	Stale, Built int64
 	// Follows rises with each new follow, which tells caches of the reader's follows to reload.
 	Follows int64
+	// Preferences does the same for their lists and followed topics. It is 0 if they have never had any.
+	Preferences int64
 	// Sampling is the probability at which posts were dropped since the rows were last made whole.
 	Sampling Sampling
 	// LastRead is about when the reader last read. FedFrom is when every worker must have known that they were back from

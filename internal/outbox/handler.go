@@ -37,10 +37,11 @@ type Step struct {
 
 // Result is what one change did, and the state that was stored afterwards.
 type Result struct {
-	Outcome  domain.Outcome
-	Post     *domain.Post
-	Relation domain.RelationState
-	Account  domain.Account // for the outcome OfErased, the erased account
+	Outcome    domain.Outcome
+	Post       *domain.Post
+	Relation   domain.RelationState
+	Preference domain.PreferenceState
+	Account    domain.Account // for the outcome OfErased, the erased account
 	// Brief, if the handler sets it, is all that its FollowUp needs of a live change. It travels with the job, so it must
 	// hold no user's content.
 	Brief *domain.Change

@@ -35,7 +35,8 @@ func Keeps(reader string, post domain.PostKey, p float64) bool {
 	return p >= 1 || Draw(reader, post) < p
 }
 
-// KeepsEntry reports whether a reader keeps an entry at probability p. A reply to the reader is always kept.
+// KeepsEntry reports whether a reader keeps an entry at probability p. A reply to the reader is always kept, and
+// so is a direct post, which only its audience is shown.
 func KeepsEntry(reader string, e domain.FeedEntry, p float64) bool {
-	return e.Answers == reader || Keeps(reader, e.PostKey, p)
+	return e.Answers == reader || e.Direct || Keeps(reader, e.PostKey, p)
 }

@@ -42,6 +42,7 @@ type Facts interface {
 	Posts
 	Accounts
 	Relations
+	Preferences
 }
 
 // Info is what is fixed about an open store.
@@ -66,13 +67,17 @@ type Posts interface {
 	// Posts returns posts, deleted ones too, and nil for an unknown key.
 	Posts(ctx context.Context, keys []domain.PostKey) ([]*domain.Post, error)
 	// UpdatePost atomically replaces a post with what update returns, unless that is the stored post itself. update
-	// gets nil for an unknown post and may run more than once. Afterwards the post is in its author's feed,
-	// and if it is late, in their feed by arrival too.
+	// gets nil for an unknown post and may run more than once. Afterwards the post is in its author's feed and
+	// its SharedFeeds, and if it is late, in each of those by arrival too.
 	UpdatePost(ctx context.Context, key domain.PostKey, update func(stored *domain.Post) *domain.Post) error
 	// CreatePost is UpdatePost for a post that is probably not stored, which may save a read.
 	CreatePost(ctx context.Context, key domain.PostKey, update func(stored *domain.Post) *domain.Post) error
 	// Feeds returns the newest entries in span, up to limit for each author.
 	Feeds(ctx context.Context, authors []string, span domain.Span, limit int) ([][]domain.FeedEntry, error)
+	// Entries is Feeds for feeds of any kind.
+	Entries(ctx context.Context, feeds []domain.Feed, span domain.Span, limit int) ([][]domain.Entry, error)
+	// EntriesAbove returns the oldest entries that are newer than from, oldest first, up to limit for each feed.
+	EntriesAbove(ctx context.Context, feeds []domain.Feed, from domain.Entry, limit int) ([][]domain.Entry, error)
 	// HasPosts reports whether any feed has an entry. Once true it may stay true.
 	HasPosts(ctx context.Context) (bool, error)
 	// ScanPosts returns some posts and the cursor of the rest. The first and the last cursor are empty.
@@ -93,8 +98,8 @@ type Accounts interface {
 	UpdateAccount(ctx context.Context, id string, update func(stored domain.Account) domain.Account) error
 	// ScanAccounts pages through the stored accounts as ScanPosts does.
 	ScanAccounts(ctx context.Context, cursor []byte) ([]domain.Account, []byte, error)
-	// PurgeAccount removes an erased account's windows, counts, last read and feed by arrival. Its flags stay, to refuse
-	// later writes.
+	// PurgeAccount removes an erased account's windows, counts, last read, feed by arrival and preferences, its entries in
+	// shared feeds, and its places in others' lists. Its flags stay, to refuse later writes.
 	PurgeAccount(ctx context.Context, id string) error
 }
 

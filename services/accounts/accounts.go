@@ -44,13 +44,10 @@ func (s *Service) Account(ctx context.Context, id string) (domain.Account, error
 	return accounts[0], nil
 }
 
-// Count returns an account's stored totals.
-func (s *Service) Count(ctx context.Context, id string) (domain.Count, error) {
-	counts, err := s.store.Counts(ctx, []string{id})
-	if err != nil {
-		return domain.Count{}, fmt.Errorf("read an account's counts: %w", err)
-	}
-	return counts[0], nil
+// Counts returns accounts' stored totals.
+func (s *Service) Counts(ctx context.Context, ids []string) ([]domain.Count, error) {
+	counts, err := s.store.Counts(ctx, ids)
+	return counts, domain.Wrap("read accounts' counts", err)
 }
 
 // Patch changes an account's flags. Nil fields stay as they are.

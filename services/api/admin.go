@@ -55,7 +55,7 @@ func (a *admin) ImportFollows(ctx context.Context, r *fanlinev1.ImportFollowsReq
 }
 
 func (a *admin) ImportEvents(ctx context.Context, r *fanlinev1.EventBatch) (*fanlinev1.EventResults, error) {
-	return applyEvents(r, true, func(valid []domain.Change) ([]outbox.Result, error) { return a.Outbox.Import(ctx, valid) })
+	return applyEvents(r, true, func(valid []domain.Change) ([]outbox.Result, error) { return a.Events.Import(ctx, valid) })
 }
 
 func (a *admin) Export(ctx context.Context, r *fanlinev1.ExportRequest) (*fanlinev1.EventPage, error) {

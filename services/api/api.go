@@ -18,7 +18,9 @@ import (
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/accounts"
 	"github.com/fanline/fanline/services/events"
+	"github.com/fanline/fanline/services/live"
 	"github.com/fanline/fanline/services/posts"
+	"github.com/fanline/fanline/services/preferences"
 	"github.com/fanline/fanline/services/relations"
 	"github.com/fanline/fanline/services/verify"
 	"github.com/fanline/fanline/timeline"
@@ -26,18 +28,20 @@ import (
 
 // Backend is what the handlers call.
 type Backend struct {
-	Posts     posts.Service
-	Relations *relations.Service
-	Accounts  *accounts.Service
-	Events    *events.Service
-	Timelines *timeline.Service
-	Comparer  verify.Comparer
-	Outbox    *outbox.Outbox
-	Counts    *followcache.Cache
-	Readers   store.CountScanner
-	Reporter  stats.Reporter
-	Info      store.Info
-	Settings  Settings
+	Posts       posts.Service
+	Relations   *relations.Service
+	Accounts    *accounts.Service
+	Events      *events.Service
+	Preferences *preferences.Service
+	Streams     *live.Service
+	Timelines   *timeline.Service
+	Comparer    verify.Comparer
+	Outbox      *outbox.Outbox
+	Counts      *followcache.Cache
+	Readers     store.CountScanner
+	Reporter    stats.Reporter
+	Info        store.Info
+	Settings    Settings
 }
 
 // Settings is what a node reports of its configuration.
@@ -50,7 +54,7 @@ type Settings struct {
 
 // Register adds both services to each registrar.
 func Register(b Backend, registrars ...grpc.ServiceRegistrar) {
-	public, operator := &service{Backend: b}, &admin{Backend: b, readerTokens: token.NewSealer[[]byte](b.Info.Secret, "readers")}
+	public, operator := &service{Backend: b, memberTokens: token.NewSealer[string](b.Info.Secret, "members")}, &admin{Backend: b, readerTokens: token.NewSealer[[]byte](b.Info.Secret, "readers")}
 	for _, r := range registrars {
 		fanlinev1.RegisterFanlineServiceServer(r, public)
 		fanlinev1.RegisterAdminServiceServer(r, operator)
@@ -60,6 +64,7 @@ func Register(b Backend, registrars ...grpc.ServiceRegistrar) {
 type service struct {
 	fanlinev1.UnimplementedFanlineServiceServer
 	Backend
+	memberTokens token.Sealer[string]
 }
 
 func (s *service) GetStatus(ctx context.Context, _ *fanlinev1.GetStatusRequest) (*fanlinev1.Status, error) {

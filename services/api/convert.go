@@ -61,6 +61,18 @@ func setTimestamp(t *timestamppb.Timestamp, m domain.Micros) *timestamppb.Timest
 	return t
 }
 
+// visibilityIn reads an absent visibility as public, which never widens a stored post.
+func visibilityIn(v fanlinev1.Visibility) (domain.Visibility, error) {
+	if v < 0 || v > fanlinev1.Visibility_DIRECT {
+		return 0, domain.InvalidField("INVALID_VISIBILITY", "visibility", "must be PUBLIC, FOLLOWERS or DIRECT")
+	}
+	return domain.Visibility(max(v-fanlinev1.Visibility_PUBLIC, 0)), nil
+}
+
+func visibilityOf(v domain.Visibility) fanlinev1.Visibility {
+	return fanlinev1.Visibility_PUBLIC + fanlinev1.Visibility(v)
+}
+
 func keyOf(ref *fanlinev1.PostRef) *domain.PostKey {
 	if ref == nil {
 		return nil
@@ -94,6 +106,7 @@ func (b *postBlock) fill(p *domain.Post) *fanlinev1.Post {
 	out.CreatedAt, out.SortTime = setTimestamp(&b.created, p.CreatedAt), setTimestamp(&b.sorted, p.SortTime)
 	out.UpdatedAt = setTimestamp(&b.modified, p.UpdatedAt)
 	out.ReplyTo, out.RepostOf, out.QuoteOf = refOf(p.ReplyTo), refOf(p.RepostOf), refOf(p.QuoteOf)
+	out.Visibility, out.Audience, out.Topics, out.Language = visibilityOf(p.Visibility), p.Audience, p.Topics, p.Language
 	return out
 }
 
@@ -103,8 +116,15 @@ func pageOf(page timeline.Page) *fanlinev1.Page {
 		KeepProbability: page.Keep, Truncated: page.Truncated, Degraded: page.Degraded, Building: page.Building,
 	}
 	items, blocks := make([]fanlinev1.Item, len(page.Items)), make([]postBlock, len(page.Items))
+	text := make([]byte, 0, len(items)*domain.CursorLength)
+	for i := range page.Items {
+		text = page.Items[i].Post.Entry().Cursor().Append(text)
+	}
+	cursors := string(text)
 	for i, item := range page.Items {
-		items[i].Post, items[i].Original = blocks[i].fill(item.Post), postOf(item.Original)
+		items[i].Post, items[i].Original, items[i].Parent = blocks[i].fill(item.Post), postOf(item.Original), postOf(item.Parent)
+		items[i].Cursor, cursors = cursors[:domain.CursorLength], cursors[domain.CursorLength:]
+		items[i].Reason, items[i].RepostedBy = fanlinev1.Item_Reason(item.Reason), item.RepostedBy
 		out.Items[i] = &items[i]
 	}
 	return out

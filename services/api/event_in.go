@@ -41,19 +41,39 @@ func changeOf(e *fanlinev1.Event, history bool) (domain.Change, error) {
 		if exported := history && e.GetSource() == ownSource; err == nil && data.Private == nil && data.Hidden == nil && !exported {
 			err = errors.New("private, hidden: a UserUpdated must name at least one of them")
 		}
+		if data.GetVisibility() != 0 || len(data.GetAudience()) > 0 {
+			err = apijson.IgnoredAudience("visibility, audience")
+		}
 		return domain.Change{Account: account}, cmp.Or(checkAllKnown(e), inData(err))
 	case "UserErased":
 		return domain.Change{Account: &domain.Account{ID: data.GetUser(), Stamp: stamp, State: domain.Erasing}}, domain.CheckID("data.user", data.GetUser())
+	case "MarkerMoved":
+		marker, err := markerIn("data.", data.GetUser(), data.GetCursor(), data.GetRewind())
+		marker.Stamp = stamp
+		return domain.Change{Preference: &marker}, err
+	}
+	for kind, names := range preferenceEvents() {
+		if made := e.GetEventType() == names.made || kind == domain.Lists && e.GetEventType() == "ListCreated"; made || e.GetEventType() == names.undone {
+			key := domain.NewPreferenceKey(kind, data.GetUser(), data.GetList(), data.GetTarget(), data.GetTopic())
+			state := domain.PreferenceState{Stamp: stamp, Known: true, Undone: !made, Exclusive: made && kind == domain.Lists && data.GetExclusive()}
+			return domain.Change{Preference: &domain.Preference{PreferenceKey: key, PreferenceState: state}}, key.Check("data.")
+		}
 	}
 	for kind, names := range relationEvents() {
 		if active := e.GetEventType() == names.made; active || e.GetEventType() == names.undone {
 			key := domain.RelationKey{Kind: kind, User: data.GetUser(), Target: data.GetTarget()}
 			state := domain.NewRelationState(kind, stamp, active, data.GetFavorite(), data.GetHideReposts())
-			return domain.Change{Relation: &domain.Relation{RelationKey: key, RelationState: state}}, key.Check("data.")
+			if active && kind == domain.Mutes {
+				var expires domain.Micros
+				expires, err = microsOf("data.expiresAt", data.GetExpiresAt())
+				state = state.Until(expires)
+			}
+			return domain.Change{Relation: &domain.Relation{RelationKey: key, RelationState: state}}, cmp.Or(key.Check("data."), err)
 		}
 	}
 	return domain.Change{}, fmt.Errorf("eventType: %.64q is none of PostCreated, PostUpdated, PostDeleted, Followed, Unfollowed, "+
-		"Muted, Unmuted, Blocked, Unblocked, UserUpdated and UserErased", e.GetEventType())
+		"Muted, Unmuted, Blocked, Unblocked, UserUpdated, UserErased, ListUpdated, ListDeleted, ListMemberAdded, ListMemberRemoved, "+
+		"TopicFollowed, TopicUnfollowed and MarkerMoved", e.GetEventType())
 }
 
 func inData(err error) error {
@@ -64,10 +84,12 @@ func inData(err error) error {
 }
 
 func keyIn(data *fanlinev1.EventData) (domain.PostKey, error) {
-	return domain.PostKey{Author: data.GetAuthor(), ID: data.GetId()}, cmp.Or(domain.CheckID("author", data.GetAuthor()), domain.CheckID("id", data.GetId()))
+	key := domain.PostKey{Author: data.GetAuthor(), ID: data.GetId()}
+	return key, key.Check("")
 }
 
-// hidingIn returns the flags that an invalid event turns on. They apply all the same: a sender that does not read
+// hidingIn returns the flags that an invalid event turns on, and the visibility that it narrows to.
+// They apply all the same: a sender that does not read
 // the results would otherwise believe that something is hidden while it is still shown.
 func hidingIn(e *fanlinev1.Event, history bool) (domain.Change, bool) {
 	data := e.GetData()
@@ -84,11 +106,12 @@ func hidingIn(e *fanlinev1.Event, history bool) (domain.Change, bool) {
 		createdAt, _ := microsOf("", data.GetCreatedAt())
 		post := &domain.Post{PostKey: key, Stamp: stamp, CreatedAt: cmp.Or(createdAt, stamp.UpdatedAt), Imported: history}
 		post.SetTakedown(on(data.GetHidden()))
+		post.Visibility, _ = visibilityIn(data.GetVisibility())
 		post.ReplyTo, post.RepostOf, post.QuoteOf = keyOf(data.GetReplyTo()), keyOf(data.GetRepostOf()), keyOf(data.GetQuoteOf())
 		if post.Check() != nil {
 			post.ReplyTo, post.RepostOf, post.QuoteOf = nil, nil, nil
 		}
-		return domain.Change{Post: post, FlagOnly: true}, err == nil && post.Hidden
+		return domain.Change{Post: post, FlagOnly: true}, err == nil && (post.Hidden || post.Visibility != domain.Public)
 	case "UserUpdated":
 		account := &domain.Account{ID: data.GetUser(), Stamp: stamp}
 		account.SetFlags(on(data.GetPrivate()), on(data.GetHidden()))
@@ -143,12 +166,14 @@ func postIn(data *fanlinev1.EventData, stamp domain.Stamp, history bool) (*domai
 	if !history {
 		sortTime, badSortTime, request, badRequest = 0, nil, "", nil
 	}
+	visibility, badVisibility := visibilityIn(data.GetVisibility())
 	post := &domain.Post{
+		Visibility: visibility, Audience: data.GetAudience(), Topics: data.GetTopics(), Language: data.GetLanguage(),
 		PostKey: key, Stamp: stamp, Text: data.GetText(), Attributes: data.GetAttributes(), Imported: history,
 		CreatedAt: cmp.Or(createdAt, stamp.UpdatedAt), SortTime: sortTime, Request: request,
 		ReplyTo: keyOf(data.GetReplyTo()), RepostOf: keyOf(data.GetRepostOf()), QuoteOf: keyOf(data.GetQuoteOf()),
 	}
 	takedown, badTakedown := flagIn(data.Hidden, data.GetHiddenAsOf(), stamp)
 	post.SetTakedown(takedown)
-	return post, cmp.Or(badCreatedAt, badSortTime, badRequest, badTakedown, post.Check())
+	return post, cmp.Or(badCreatedAt, badSortTime, badRequest, badTakedown, badVisibility, post.Check())
 }

@@ -14,10 +14,27 @@ const (
 	importSource = "import"
 )
 
-// relationEvents returns, for each kind of relation, its name in an entity id and the event types that make and undo it.
-func relationEvents() map[domain.Kind]struct{ entity, made, undone string } {
-	return map[domain.Kind]struct{ entity, made, undone string }{
+// eventNames is a kind of entity's name in an entity id, and the event types that make and undo it.
+type eventNames struct{ entity, made, undone string }
+
+func (n eventNames) of(active bool) string {
+	if active {
+		return n.made
+	}
+	return n.undone
+}
+
+func relationEvents() map[domain.Kind]eventNames {
+	return map[domain.Kind]eventNames{
 		domain.Follows: {"follow", "Followed", "Unfollowed"}, domain.Mutes: {"mute", "Muted", "Unmuted"}, domain.Blocks: {"block", "Blocked", "Unblocked"},
+	}
+}
+
+// preferenceEvents leaves out the marker, which is never undone.
+func preferenceEvents() map[domain.PreferenceKind]eventNames {
+	return map[domain.PreferenceKind]eventNames{
+		domain.Lists: {"list", "ListUpdated", "ListDeleted"}, domain.ListMembers: {"member", "ListMemberAdded", "ListMemberRemoved"},
+		domain.FollowedTopics: {"topic", "TopicFollowed", "TopicUnfollowed"},
 	}
 }
 
@@ -51,16 +68,28 @@ func eventOf(c domain.Change) *fanlinev1.Event {
 		return event(kind, p.Stamp, &fanlinev1.EventData{
 			Author: p.Author, Id: p.ID, Text: new(p.Text), Attributes: p.Attributes, Hidden: hidden, HiddenAsOf: hiddenAsOf,
 			CreatedAt: timestamp(p.CreatedAt), SortTime: timestamp(p.SortTime), RequestHash: p.Request,
+			Visibility: visibilityOf(p.Visibility), Audience: p.Audience, Topics: p.Topics, Language: p.Language,
 			ReplyTo: refOf(p.ReplyTo), RepostOf: refOf(p.RepostOf), QuoteOf: refOf(p.QuoteOf),
 		}, "post", p.Author, p.ID)
 	case r != nil:
 		names := relationEvents()[r.Kind]
-		kind := names.undone
-		if r.Active() {
-			kind = names.made
-		}
 		data := &fanlinev1.EventData{User: r.User, Target: r.Target, Favorite: r.Favorite(), HideReposts: r.HideReposts(), Existed: c.Existed}
-		return event(kind, r.Stamp, data, names.entity, r.User, r.Target)
+		data.ExpiresAt = timestamp(r.Expires)
+		return event(names.of(r.Active()), r.Stamp, data, names.entity, r.User, r.Target)
+	case c.Preference != nil:
+		p := c.Preference
+		names, ids, data := preferenceEvents()[p.Kind], []string{p.User, p.Name}, &fanlinev1.EventData{User: p.User}
+		switch p.Kind {
+		case domain.Lists:
+			data.List, data.Exclusive = p.Name, p.Exclusive
+		case domain.ListMembers:
+			data.List, data.Target, ids = p.List, p.Name, []string{p.User, p.List, p.Name}
+		case domain.FollowedTopics:
+			data.Topic = p.Name
+		case domain.Marker:
+			data.Cursor, names, ids = p.Place.String(), eventNames{entity: "marker", made: "MarkerMoved"}, ids[:1]
+		}
+		return event(names.of(p.Active()), p.Stamp, data, names.entity, ids...)
 	case a.Gone():
 		return event("UserErased", a.Stamp, &fanlinev1.EventData{User: a.ID}, "user", a.ID)
 	default:

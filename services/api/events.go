@@ -8,6 +8,7 @@ import (
 	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/outbox"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
+	"github.com/fanline/fanline/services/preferences"
 )
 
 func (s *service) ApplyEvents(ctx context.Context, r *fanlinev1.EventBatch) (*fanlinev1.EventResults, error) {
@@ -37,12 +38,12 @@ func applyEvents(r *fanlinev1.EventBatch, history bool, commit func([]domain.Cha
 		return nil, err
 	}
 	for i, result := range results {
-		out[places[i]] = cmp.Or(out[places[i]], resultOf(result))
+		out[places[i]] = cmp.Or(out[places[i]], resultOf(valid[i], result))
 	}
 	return &fanlinev1.EventResults{Results: out}, nil
 }
 
-func resultOf(r outbox.Result) *fanlinev1.EventResult {
+func resultOf(c domain.Change, r outbox.Result) *fanlinev1.EventResult {
 	stale := func(reason string) *fanlinev1.EventResult {
 		return &fanlinev1.EventResult{Outcome: fanlinev1.EventResult_STALE, Reason: reason}
 	}
@@ -53,6 +54,8 @@ func resultOf(r outbox.Result) *fanlinev1.EventResult {
 		return &fanlinev1.EventResult{Outcome: fanlinev1.EventResult_DUPLICATE}
 	case r.Outcome == domain.RefsChanged:
 		return &fanlinev1.EventResult{Outcome: fanlinev1.EventResult_INVALID, Reason: "data: replyTo, repostOf and quoteOf differ from the stored post's, and never change"}
+	case r.Outcome == domain.OverLimit:
+		return &fanlinev1.EventResult{Outcome: fanlinev1.EventResult_INVALID, Reason: preferences.TooMany(c.Preference.Kind).Error()}
 	case r.Account.Gone():
 		return stale(domain.AccountErased(r.Account.ID).Error())
 	case r.Post != nil && r.Post.Deleted:

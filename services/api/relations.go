@@ -20,13 +20,16 @@ func (s *service) set(ctx context.Context, r pairRequest, kind domain.Kind, stat
 	if err := cmp.Or(key.Check(""), checkVersion(*cmp.Or(state.Version, new(int64)))); err != nil {
 		return nil, err
 	}
+	if timed, ok := r.(*fanlinev1.RelationRequest); ok && timed.GetExpiresAt() != nil && state.Expires == 0 {
+		return nil, domain.InvalidField("UNKNOWN_FIELD", "expiresAt", "is only for making a mute")
+	}
 	between, err := s.Relations.Set(ctx, key, state)
-	return relationOf(r, between), err
+	return relationOf(key.User, key.Target, between), err
 }
 
-func relationOf(r pairRequest, b relations.Between) *fanlinev1.Relation {
+func relationOf(user, target string, b relations.Between) *fanlinev1.Relation {
 	return &fanlinev1.Relation{
-		User: r.GetUser(), Target: r.GetTarget(),
+		User: user, Target: target, MuteExpiresAt: timestamp(b.Forward.Mute.Expires),
 		Following: b.Forward.Follow.Active(), Favorite: b.Forward.Follow.Favorite(), HideReposts: b.Forward.Follow.HideReposts(),
 		Muting: b.Forward.Mute.Active(), Blocking: b.Forward.Block.Active(),
 		FollowedBy: b.Backward.Follow.Active(), MutedBy: b.Backward.Mute.Active(), BlockedBy: b.Backward.Block.Active(),
@@ -42,7 +45,11 @@ func (s *service) Unfollow(ctx context.Context, r *fanlinev1.RelationRequest) (*
 }
 
 func (s *service) Mute(ctx context.Context, r *fanlinev1.RelationRequest) (*fanlinev1.Relation, error) {
-	return s.set(ctx, r, domain.Mutes, relations.Wanted{Active: true, Version: r.Version})
+	expires, err := microsOf("expiresAt", r.GetExpiresAt())
+	if err != nil {
+		return nil, err
+	}
+	return s.set(ctx, r, domain.Mutes, relations.Wanted{Active: true, Expires: expires, Version: r.Version})
 }
 
 func (s *service) Unmute(ctx context.Context, r *fanlinev1.RelationRequest) (*fanlinev1.Relation, error) {
@@ -61,8 +68,24 @@ func (s *service) GetRelation(ctx context.Context, r *fanlinev1.GetRelationReque
 	if err := cmp.Or(domain.CheckID("user", r.GetUser()), domain.CheckID("target", r.GetTarget())); err != nil {
 		return nil, err
 	}
-	between, err := s.Relations.Between(ctx, r.GetUser(), r.GetTarget())
-	return relationOf(r, between), err
+	found, err := s.relations(ctx, r.GetUser(), []string{r.GetTarget()})
+	if err != nil {
+		return nil, err
+	}
+	return found[0], nil
+}
+
+func (s *service) relations(ctx context.Context, user string, targets []string) ([]*fanlinev1.Relation, error) {
+	accounts, err := s.Timelines.Accounts(ctx, append([]string{user}, targets...))
+	if err != nil {
+		return nil, err
+	}
+	all, err := s.Relations.Between(ctx, accounts)
+	out := make([]*fanlinev1.Relation, len(all))
+	for i := range all {
+		out[i] = relationOf(user, targets[i], all[i])
+	}
+	return out, err
 }
 
 func (s *service) list(ctx context.Context, r *fanlinev1.ListRelationsRequest, kind domain.Kind) (*fanlinev1.UserList, error) {

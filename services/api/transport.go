@@ -31,7 +31,7 @@ func ServerOptions(interceptor grpc.UnaryServerInterceptor) []grpc.ServerOption 
 	}
 }
 
-// Budgeted returns a registrar whose unary calls count against the overload.Budget of their connection. The server
+// Budgeted returns a registrar whose calls count against the overload.Budget of their connection. The server
 // must have ServerOptions. An interceptor could not do this, as it runs after the request has arrived.
 func Budgeted(server *grpc.Server) grpc.ServiceRegistrar {
 	// gRPC's own pool would hold a megabyte for any reply over 32 KiB.
@@ -52,7 +52,28 @@ func (b budgeted) RegisterService(desc *grpc.ServiceDesc, service any) {
 	for i, method := range desc.Methods {
 		wrapped.Methods[i].Handler = b.wrap(method.Handler)
 	}
+	wrapped.Streams = slices.Clone(desc.Streams)
+	for i, s := range desc.Streams {
+		wrapped.Streams[i].Handler = func(service any, stream grpc.ServerStream) error {
+			return s.Handler(service, budgetedStream{stream, b})
+		}
+	}
 	b.server.RegisterService(&wrapped, service)
+}
+
+// budgetedStream counts each message as a reply, so a client that stops reading is cut off like any other.
+type budgetedStream struct {
+	grpc.ServerStream
+	budgeted budgeted
+}
+
+func (s budgetedStream) SendMsg(message any) error {
+	client, _ := peer.FromContext(s.Context())
+	encoded, err := s.budgeted.encode(s.Context(), overload.ConnAt(client.LocalAddr), message.(proto.Message))
+	if err != nil {
+		return err
+	}
+	return s.ServerStream.SendMsg(encoded)
 }
 
 func (b budgeted) wrap(handler grpc.MethodHandler) grpc.MethodHandler {

@@ -3,9 +3,9 @@ package api
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/fanline/fanline/internal/domain"
+	"github.com/fanline/fanline/internal/parallel"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/accounts"
 )
@@ -33,20 +33,30 @@ func (s *service) user(ctx context.Context, id string, version int64, get func()
 	if err != nil {
 		return nil, err
 	}
-	user := &fanlinev1.User{
-		Id: id, KeepProbability: 1, Private: account.Private, Hidden: account.Hidden || account.Gone(),
-		State: fanlinev1.User_ACTIVE + fanlinev1.User_State(account.State), Version: account.Version, UpdatedAt: timestamp(account.UpdatedAt),
-	}
-	if account.Gone() {
-		return user, nil
-	}
-	count, err := s.Accounts.Count(ctx, id)
+	users, err := s.users(ctx, []domain.Account{account})
 	if err != nil {
 		return nil, err
 	}
-	user.FollowsCount, user.FollowersCount = count.Follows, count.Followers
-	if user.KeepProbability, err = s.Timelines.Keep(ctx, id); err != nil {
-		return nil, fmt.Errorf("read a keep probability: %w", err)
+	return users[0], nil
+}
+
+func (s *service) users(ctx context.Context, all []domain.Account) ([]*fanlinev1.User, error) {
+	users, ids := make([]*fanlinev1.User, len(all)), make([]string, len(all))
+	for i, account := range all {
+		ids[i], users[i] = account.ID, &fanlinev1.User{
+			Id: account.ID, KeepProbability: 1, Private: account.Private, Hidden: account.Hidden || account.Gone(),
+			State: fanlinev1.User_ACTIVE + fanlinev1.User_State(account.State), Version: account.Version, UpdatedAt: timestamp(account.UpdatedAt),
+		}
 	}
-	return user, nil
+	counts, err := s.Accounts.Counts(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	return users, parallel.Each(ctx, 32, users, func(ctx context.Context, i int, user *fanlinev1.User) (err error) {
+		if !all[i].Gone() {
+			user.FollowsCount, user.FollowersCount = counts[i].Follows, counts[i].Followers
+			user.KeepProbability, err = s.Timelines.Keep(ctx, ids[i])
+		}
+		return domain.Wrap("read a keep probability", err)
+	})
 }

@@ -3,6 +3,7 @@ package events
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/store"
@@ -31,8 +32,15 @@ func (s *Service) Export(ctx context.Context, user, pageToken string) (Page, err
 		scanning(s.store.ScanPosts, created),
 	}
 	if user != "" {
-		stages = []stage{s.flagsOf(user), s.listOf(user, domain.Follows), s.listOf(user, domain.Mutes), s.listOf(user, domain.Blocks), s.postsOf(user)}
+		stages = []stage{s.flagsOf(user)}
+		for _, sides := range domain.RelationKinds() {
+			stages = append(stages, s.listOf(user, sides[0]))
+		}
+		stages = append(stages, s.postsOf(user))
 	}
+	stages = append(stages, scanning(func(ctx context.Context, cursor []byte) ([]domain.Preference, []byte, error) {
+		return s.store.ScanPreferences(ctx, user, cursor)
+	}, func(p domain.Preference) domain.Change { return domain.Change{Preference: &p} }))
 	changes, more, err := stages[at.Stage](ctx, &at)
 	if err != nil {
 		return Page{}, fmt.Errorf("export: %w", err)
@@ -40,6 +48,7 @@ func (s *Service) Export(ctx context.Context, user, pageToken string) (Page, err
 	if !more {
 		at = exportPlace{Stage: at.Stage + 1}
 	}
+	changes = slices.DeleteFunc(changes, func(c domain.Change) bool { return c.Post != nil && c.Post.Awaited })
 	page := Page{Events: make([]Event, len(changes))}
 	for i, change := range changes {
 		page.Events[i].Change = change

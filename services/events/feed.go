@@ -16,6 +16,7 @@ import (
 	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/internal/store"
 	"github.com/fanline/fanline/internal/token"
+	"github.com/fanline/fanline/services/preferences"
 	"github.com/fanline/fanline/services/relations"
 )
 
@@ -33,6 +34,7 @@ type Store interface {
 	store.AccountReader
 	store.ListReader
 	relations.Reader
+	store.Preferences
 	Posts(ctx context.Context, keys []domain.PostKey) ([]*domain.Post, error)
 	Feeds(ctx context.Context, authors []string, span domain.Span, limit int) ([][]domain.FeedEntry, error)
 	ScanPosts(ctx context.Context, cursor []byte) ([]*domain.Post, []byte, error)
@@ -47,17 +49,18 @@ type Store interface {
 
 // Service takes events, and serves the change feed and the export.
 type Service struct {
-	store   Store
-	outbox  *outbox.Outbox
-	places  token.Sealer[place]
-	exports token.Sealer[exportPlace]
+	store       Store
+	outbox      *outbox.Outbox
+	preferences *preferences.Service
+	places      token.Sealer[place]
+	exports     token.Sealer[exportPlace]
 }
 
 // New returns a service.
-func New(s Store, o *outbox.Outbox) *Service {
+func New(s Store, o *outbox.Outbox, p *preferences.Service) *Service {
 	secret := s.Info().Secret
 	return &Service{
-		store: s, outbox: o,
+		store: s, outbox: o, preferences: p,
 		places: token.NewSealer[place](secret, "events"), exports: token.NewSealer[exportPlace](secret, "export"),
 	}
 }
@@ -173,7 +176,7 @@ func (s *Service) read(ctx context.Context, at *place, watermark domain.Micros, 
 		}
 		for i := 0; i < len(current) && bytes < pageBytes; i, named, left = i+1, named[1:], left-1 {
 			if post := current[i].Post; post != nil {
-				bytes += len(post.Text) + len(post.Attributes)
+				bytes += post.ContentBytes()
 			}
 			if current[i] != (domain.Change{}) {
 				events = append(events, Event{current[i], named[0].record.History})
@@ -197,11 +200,14 @@ type mention struct {
 func (s *Service) current(ctx context.Context, mentions []mention) ([]domain.Change, error) {
 	var keys []domain.PostKey
 	var ids []string
+	var chosen []domain.PreferenceKey
 	for _, m := range mentions {
 		if m.Post != nil {
 			keys = append(keys, m.Post.PostKey)
 		} else if m.Account != nil {
 			ids = append(ids, m.Account.ID)
+		} else if m.Preference != nil {
+			chosen = append(chosen, m.Preference.PreferenceKey)
 		}
 	}
 	posts, err := s.store.Posts(ctx, keys)
@@ -212,6 +218,10 @@ func (s *Service) current(ctx context.Context, mentions []mention) ([]domain.Cha
 	if err != nil {
 		return nil, fmt.Errorf("read changed accounts: %w", err)
 	}
+	choices, err := s.store.Preferences(ctx, chosen)
+	if err != nil {
+		return nil, fmt.Errorf("read changed preferences: %w", err)
+	}
 	states := make([]domain.Change, len(mentions))
 	for i, m := range mentions {
 		if m.Post != nil {
@@ -219,9 +229,17 @@ func (s *Service) current(ctx context.Context, mentions []mention) ([]domain.Cha
 			if posts[0] != nil && posts[0].Deleted { // a deleted post's replyTo is stored only for the visibility of replies
 				states[i].Post = &domain.Post{PostKey: m.Post.PostKey, Stamp: posts[0].Stamp, Deleted: true}
 			}
+			if posts[0] != nil && posts[0].Awaited {
+				states[i] = domain.Change{}
+			}
 			posts = posts[1:]
 		} else if m.Account != nil {
 			states[i].Account, accounts = &accounts[0], accounts[1:]
+		} else if m.Preference != nil {
+			if choices[0].Known {
+				states[i].Preference = &domain.Preference{PreferenceKey: m.Preference.PreferenceKey, PreferenceState: choices[0]}
+			}
+			choices = choices[1:]
 		}
 	}
 	err = parallel.Each(ctx, 16, mentions, func(ctx context.Context, i int, m mention) error {
@@ -237,7 +255,7 @@ func (s *Service) current(ctx context.Context, mentions []mention) ([]domain.Cha
 	return states, domain.Wrap("read changed relations", err)
 }
 
-// withoutErased drops the posts and relations of accounts whose erasure has not removed them yet.
+// withoutErased drops the facts of accounts whose erasure has not removed them yet.
 func (s *Service) withoutErased(ctx context.Context, events []Event) ([]Event, error) {
 	changes := make([]domain.Change, len(events))
 	for i, e := range events {

@@ -19,12 +19,43 @@ func (s *Service) Receive(ctx context.Context, changes []domain.Change) ([]outbo
 	}
 	repeats := make([]bool, len(changes))
 	for i := range changes {
-		repeats[i] = before.order(&changes[i], s.outbox.Clock.Now())
+		repeats[i] = changes[i].Preference == nil && before.order(&changes[i], s.outbox.Clock.Now())
 	}
-	results, err := s.outbox.Commit(ctx, changes...)
-	for i := range results {
-		if repeats[i] && results[i].Outcome == domain.Applied {
-			results[i].Outcome = domain.Duplicate
+	return s.commit(ctx, changes, repeats, true)
+}
+
+// Import commits events as history.
+func (s *Service) Import(ctx context.Context, changes []domain.Change) ([]outbox.Result, error) {
+	return s.commit(ctx, changes, make([]bool, len(changes)), false)
+}
+
+// commit leaves out the preferences that are past a limit or stale. A repeat that wins by its stamp alone is a duplicate.
+func (s *Service) commit(ctx context.Context, changes []domain.Change, repeats []bool, live bool) ([]outbox.Result, error) {
+	plan, err := s.preferences.Plan(ctx, changes)
+	if err != nil {
+		return nil, err
+	}
+	results, admitted, places := make([]outbox.Result, len(changes)), make([]domain.Change, 0, len(changes)), make([]int, 0, len(changes))
+	for i, c := range changes {
+		if c.Preference != nil {
+			if results[i].Outcome, err = plan.Order(ctx, c.Preference, live); err != nil {
+				return nil, err
+			}
+			repeats[i] = results[i].Outcome == domain.Duplicate
+		}
+		if results[i].Outcome != domain.OverLimit && results[i].Outcome != domain.Stale {
+			admitted, places = append(admitted, c), append(places, i)
+		}
+	}
+	var committed []outbox.Result
+	if live {
+		committed, err = s.outbox.Commit(ctx, admitted...)
+	} else {
+		committed, err = s.outbox.Import(ctx, admitted)
+	}
+	for i, result := range committed {
+		if results[places[i]] = result; repeats[places[i]] && result.Outcome == domain.Applied {
+			results[places[i]].Outcome = domain.Duplicate
 		}
 	}
 	return results, err
@@ -57,7 +88,7 @@ func (s *Service) statesBefore(ctx context.Context, changes []domain.Change) (st
 		switch {
 		case c.Relation != nil:
 			pairs = append(pairs, *c.Relation)
-		case !needsStamp(c):
+		case c.Preference != nil, !needsStamp(c):
 		case c.Post != nil:
 			keys = append(keys, c.Post.PostKey)
 		default:
@@ -88,8 +119,8 @@ func (s states) order(c *domain.Change, now domain.Micros) (repeat bool) {
 	switch {
 	case c.Relation != nil:
 		state := s.relations[c.Relation.RelationKey]
-		if c.Relation.Before, c.Existed = new(state), state.Active(); stamp {
-			c.Relation.Stamp, repeat = state.Next(nil, now), c.Relation.Flags == state.Flags
+		if c.Relation.Before, c.Existed = new(state), state.At(now).Active(); stamp {
+			c.Relation.Stamp, repeat = state.Next(nil, now), c.Relation.Flags == state.Flags && c.Relation.Expires == state.Expires
 		}
 		if c.Relation.Over(state) == domain.Applied {
 			s.relations[c.Relation.RelationKey] = c.Relation.RelationState
@@ -112,7 +143,7 @@ func (s states) order(c *domain.Change, now domain.Micros) (repeat bool) {
 		}
 		merged, _ := domain.MergePost(post, *c, domain.RecordID{Time: now})
 		s.posts[c.Post.PostKey] = merged
-		repeat = stamp && post != nil && merged.Text == post.Text && merged.Attributes == post.Attributes && merged.Hidden == post.Hidden
+		repeat = stamp && post != nil && merged.CompareContent(post) == 0 && merged.Hidden == post.Hidden && merged.Visibility == post.Visibility && !post.Awaited
 	}
 	return repeat
 }

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"net/http"
 
@@ -97,6 +98,10 @@ func (in *input) fill(request, routed proto.Message) error {
 		}
 	}
 	proto.Merge(request, routed)
+	// A browser reconnects to the same URL, so the header is the later of the two.
+	if watch, ok := request.(*fanlinev1.WatchTimelineRequest); ok {
+		watch.PageToken = cmp.Or(in.header.Get("Last-Event-ID"), watch.GetPageToken())
+	}
 	if create, ok := request.(*fanlinev1.CreatePostRequest); ok && in.header.Get("Idempotency-Key") != "" {
 		if key := in.header.Get("Idempotency-Key"); create.GetRequestId() == "" {
 			create.RequestId = key

@@ -56,9 +56,9 @@ func estimateSize(answer proto.Message) int {
 	}
 	size := 2048
 	for _, item := range page.GetItems() {
-		for _, post := range [...]*fanlinev1.Post{item.GetPost(), item.GetOriginal()} {
+		for _, post := range [...]*fanlinev1.Post{item.GetPost(), item.GetOriginal(), item.GetParent()} {
 			if post != nil {
-				size += 384 + len(post.GetText()) + len(post.GetAttributes())
+				size += 480 + len(post.GetText()) + len(post.GetAttributes()) + 64*(len(post.GetAudience())+len(post.GetTopics()))
 			}
 		}
 	}

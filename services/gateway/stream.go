@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/fanline/fanline/internal/overload"
+	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
 
 // NewStream implements grpc.ClientConnInterface, for server streams only.
@@ -56,7 +57,18 @@ func (*eventStream) SetHeader(metadata.MD) error    { return nil }
 func (*eventStream) SetTrailer(metadata.MD)         {}
 
 func (s *eventStream) SendMsg(answer any) error {
-	return s.conn.reply(s.in, answer.(proto.Message), func(line []byte) error { return s.write("data: %s\n", line) })
+	data, head := answer.(proto.Message), ""
+	if e, ok := answer.(*fanlinev1.TimelineEvent); ok {
+		switch head = "id: " + e.GetId() + "\n"; {
+		case e.GetItems() != nil:
+			data, head = e.GetItems(), "event: items\n"+head
+		case e.GetRemoved() != nil:
+			data, head = e.GetRemoved(), "event: removed\n"+head
+		default: // with no data, a client keeps the id and dispatches nothing
+			return s.write(": heartbeat\n%s\n", head)
+		}
+	}
+	return s.conn.reply(s.in, data, func(line []byte) error { return s.write("%sdata: %s\n", head, line) })
 }
 
 // end returns the error of a call that has sent nothing, to be answered with its HTTP status. Once the 200 has gone,
@@ -80,6 +92,7 @@ func (s *eventStream) end(err error) error {
 func (s *eventStream) write(format string, args ...any) error {
 	s.started = true
 	s.in.writer.Header().Set("Content-Type", "text/event-stream")
+	s.in.writer.Header().Set("X-Accel-Buffering", "no") // or nginx would hold events back
 	control := http.NewResponseController(s.in.writer)
 	_ = control.SetWriteDeadline(time.Now().Add(overload.TransferTimeout)) // if this fails, so does the write
 	_, err := fmt.Fprintf(s.in.writer, format, args...)

@@ -78,9 +78,11 @@ func (s Service) Get(ctx context.Context, key domain.PostKey) (*domain.Post, err
 
 // Patch is an edit. Nil fields stay as they are.
 type Patch struct {
-	Text, Attributes *string
-	Hidden           *bool
-	Version          *int64
+	Text, Attributes, Language *string
+	Audience, Topics           *[]string
+	Visibility                 domain.Visibility // which only narrows
+	Hidden                     *bool
+	Version                    *int64
 }
 
 // Update edits a post and returns its winning state, which is the stored one if the patch's version is older. It starts
@@ -93,6 +95,8 @@ func (s Service) Update(ctx context.Context, key domain.PostKey, patch Patch) (*
 		}
 		next := *stored
 		next.Text, next.Attributes = *cmp.Or(patch.Text, &next.Text), *cmp.Or(patch.Attributes, &next.Attributes)
+		next.Audience, next.Topics = *cmp.Or(patch.Audience, &next.Audience), *cmp.Or(patch.Topics, &next.Topics)
+		next.Language, next.Visibility = *cmp.Or(patch.Language, &next.Language), max(patch.Visibility, next.Visibility)
 		next.Stamp, next.Imported = stored.NextStamp(patch.Version, s.Outbox.Clock.Now()), false
 		next.SetTakedown(domain.NameFlag(patch.Hidden, next.Stamp))
 		if err := next.Check(); err != nil {

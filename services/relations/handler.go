@@ -27,13 +27,16 @@ type HandlerStore interface {
 type Handler struct {
 	store    HandlerStore
 	backfill func(context.Context, domain.Relation) error
+	signal   func(...domain.Subject)
 	recounts *parallel.Batcher[domain.RelationKey]
 }
 
 // NewHandler returns a handler that has backfill put a followed account's posts in its follower's timeline, and recount
-// bring the counts up to date with follows. Calls of recount do not overlap.
-func NewHandler(s HandlerStore, backfill func(context.Context, domain.Relation) error, recount func(context.Context, []domain.RelationKey) error) *Handler {
-	return &Handler{s, backfill, parallel.NewBatcher(recount, 0)}
+// bring the counts up to date with follows. Calls of recount do not overlap. signal wakes streams.
+func NewHandler(s HandlerStore, backfill func(context.Context, domain.Relation) error, recount func(context.Context, []domain.RelationKey) error,
+	signal func(...domain.Subject),
+) *Handler {
+	return &Handler{s, backfill, signal, parallel.NewBatcher(recount, 0)}
 }
 
 // Apply implements outbox.Handler. A live follow has its backfill before it is acknowledged.
@@ -55,6 +58,7 @@ func (h *Handler) Apply(ctx context.Context, steps []outbox.Step, history bool) 
 		return domain.Wrap("store relations", err)
 	}
 	failpoint.Pass(failpoint.RelationStored)
+	defer h.wakeStreams(winners, history) // after the backfill, which says whether a followed author is pulled
 	for i, s := range steps {
 		state := &stored[places[i]]
 		if s.Result.Outcome = s.Relation.Over(*state); s.Result.Outcome == domain.Applied {
@@ -70,7 +74,7 @@ func (h *Handler) Apply(ctx context.Context, steps []outbox.Step, history bool) 
 		case r.RelationState != stored[i]:
 		case r.Kind == domain.Follows && r.Active():
 			follows = append(follows, r)
-		case r.Kind != domain.Follows && !r.Active():
+		case r.Kind != domain.Follows && !r.Lasting():
 			lifted = append(lifted, r)
 		}
 	}
@@ -87,7 +91,21 @@ func (h *Handler) Apply(ctx context.Context, steps []outbox.Step, history bool) 
 	})
 }
 
-// followsBehind returns the follows that undone mutes and blocks had silenced. A rebuild skips such accounts, so the
+func (h *Handler) wakeStreams(relations []domain.Relation, history bool) {
+	var subjects []domain.Subject
+	for _, r := range relations {
+		if r.Kind == domain.Blocks {
+			subjects = append(subjects, domain.SubjectOf(domain.OwnChoices, r.Target))
+		}
+		if !history || r.Kind != domain.Follows || !r.Active() { // an imported follow brings nothing new
+			subjects = append(subjects, domain.SubjectOf(domain.OwnChoices, r.User))
+		}
+	}
+	h.signal(subjects...)
+}
+
+// followsBehind returns the follows that undone blocks, and mutes that are undone or will end, had silenced.
+// A rebuild skips such accounts, so the
 // follower's window may lack their posts.
 func (h *Handler) followsBehind(ctx context.Context, lifted []domain.Relation) ([]domain.Relation, error) {
 	var follows []domain.Relation

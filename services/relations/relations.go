@@ -5,6 +5,7 @@ package relations
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/fanline/fanline/internal/domain"
@@ -45,42 +46,59 @@ func New(s Store, o *outbox.Outbox) *Service {
 // Between is both directions between two accounts.
 type Between struct{ Forward, Backward domain.Relationship }
 
-// Between returns what lies between user and target. Nothing does once either is erased.
-func (s *Service) Between(ctx context.Context, user, target string) (Between, error) {
-	if present, err := s.withoutErased(ctx, []string{user, target}); len(present) < 2 {
-		return Between{}, err
+// Between returns what lies between the first account and each of the others. Nothing does once either is erased.
+func (s *Service) Between(ctx context.Context, accounts []domain.Account) ([]Between, error) {
+	targets := make([]string, len(accounts)-1)
+	for i := range targets {
+		targets[i] = accounts[i+1].ID
 	}
-	return s.stored(ctx, user, target)
+	all, err := s.stored(ctx, accounts[0].ID, targets)
+	for i := range all {
+		if all[i] = all[i].at(s.outbox.Clock.Now()); accounts[0].Gone() || accounts[i+1].Gone() {
+			all[i] = Between{}
+		}
+	}
+	return all, err
 }
 
-func (s *Service) stored(ctx context.Context, user, target string) (Between, error) {
-	forward, err := s.store.Relationships(ctx, user, []string{target})
+func (b Between) at(now domain.Micros) Between {
+	b.Forward.Mute, b.Backward.Mute = b.Forward.Mute.At(now), b.Backward.Mute.At(now)
+	return b
+}
+
+func (s *Service) stored(ctx context.Context, user string, targets []string) ([]Between, error) {
+	forward, err := s.store.Relationships(ctx, user, targets)
 	if err != nil {
-		return Between{}, fmt.Errorf("read a relation: %w", err)
+		return nil, fmt.Errorf("read relations: %w", err)
 	}
-	backward, err := s.store.Relationships(ctx, target, []string{user})
-	if err != nil {
-		return Between{}, fmt.Errorf("read a relation: %w", err)
-	}
-	return Between{forward[0], backward[0]}, nil
+	all := make([]Between, len(targets))
+	return all, parallel.Each(ctx, atOnce, targets, func(ctx context.Context, i int, target string) error {
+		backward, err := s.store.Relationships(ctx, target, []string{user})
+		if err == nil {
+			all[i] = Between{forward[i], backward[0]}
+		}
+		return domain.Wrap("read a relation", err)
+	})
 }
 
 // Wanted is the whole new state of a relation.
 type Wanted struct {
 	Active, Favorite, HideReposts bool
+	Expires                       domain.Micros // of a timed mute
 	Version                       *int64
 }
 
 // Set makes or undoes a relation and returns the winning state, which is the stored one if the version is older.
 func (s *Service) Set(ctx context.Context, key domain.RelationKey, state Wanted) (Between, error) {
-	between, err := s.stored(ctx, key.User, key.Target)
+	found, err := s.stored(ctx, key.User, []string{key.Target})
 	if err != nil {
-		return between, err
+		return Between{}, err
 	}
+	between, now := found[0], s.outbox.Clock.Now()
 	stored := between.Forward.Of(key.Kind)
-	next := domain.NewRelationState(key.Kind, stored.Next(state.Version, s.outbox.Clock.Now()), state.Active, state.Favorite, state.HideReposts)
+	next := domain.NewRelationState(key.Kind, stored.Next(state.Version, now), state.Active, state.Favorite, state.HideReposts).Until(state.Expires)
 	relation := &domain.Relation{RelationKey: key, RelationState: next, Before: new(*stored)}
-	results, err := s.outbox.Commit(ctx, domain.Change{Relation: relation, Existed: stored.Active()})
+	results, err := s.outbox.Commit(ctx, domain.Change{Relation: relation, Existed: stored.At(now).Active()})
 	switch {
 	case err != nil:
 		return between, err
@@ -90,7 +108,7 @@ func (s *Service) Set(ctx context.Context, key domain.RelationKey, state Wanted)
 		return Between{}, nil
 	}
 	*stored = results[0].Relation
-	return between, nil
+	return between.at(now), nil
 }
 
 // List returns a page of one of an account's lists, and the next page's token.
@@ -109,7 +127,9 @@ func (s *Service) List(ctx context.Context, list store.List, size int, pageToken
 		if err != nil {
 			return nil, "", fmt.Errorf("read a list: %w", err)
 		}
-		present, err := s.withoutErased(ctx, store.ActiveIDs(members))
+		now := s.outbox.Clock.Now()
+		ended := func(m store.Member) bool { return !m.At(now).Active() }
+		present, err := s.withoutErased(ctx, store.ActiveIDs(slices.DeleteFunc(slices.Clone(members), ended)))
 		if err != nil {
 			return nil, "", err
 		}

@@ -28,7 +28,8 @@ func (s *scene) dial() *grpc.ClientConn {
 }
 
 func everyMethodNeedsAKeyOfItsScope(s *scene) {
-	const writes = " CreatePost UpdatePost DeletePost Follow Unfollow Mute Unmute Block Unblock UpdateUser EraseUser ApplyEvents "
+	const writes = " CreatePost UpdatePost DeletePost Follow Unfollow Mute Unmute Block Unblock UpdateUser EraseUser ApplyEvents " +
+		"SetMarker PutList DeleteList AddListMember RemoveListMember FollowTopic UnfollowTopic "
 	conn := s.dial()
 	for i, service := range []grpc.ServiceDesc{fanlinev1.FanlineService_ServiceDesc, fanlinev1.AdminService_ServiceDesc} {
 		for _, method := range service.Methods {

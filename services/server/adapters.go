@@ -21,6 +21,7 @@ import (
 	"github.com/fanline/fanline/internal/store/pebblestore"
 	"github.com/fanline/fanline/internal/store/redisstate"
 	"github.com/fanline/fanline/internal/telemetry/stats"
+	"github.com/fanline/fanline/services/live"
 )
 
 // adapters is all that differs between the two deployments.
@@ -29,6 +30,7 @@ type adapters struct {
 	queue  queue.Queue
 	counts followcache.Board
 	nodes  stats.Board
+	bus    live.Bus
 	// The settings of the outbox and of fan-out that suit the store.
 	outbox         outbox.Config
 	fanout         fanout.Config
@@ -94,6 +96,7 @@ func openCluster(ctx context.Context, c Config, clock *domain.Clock) (adapters, 
 	q := redisqueue.New(client, prefix, c.Cluster.Lease)
 	return adapters{
 		store: s, queue: q, counts: redisstate.NewCounts(client, prefix), nodes: redisstate.NewNodes(client, prefix),
+		bus:    redisstate.NewSignals(client, prefix),
 		outbox: outbox.Config{SweepEvery: time.Second, Grace: 5 * time.Second, Prompt: time.Second, PostJobs: 512},
 		fanout: fanout.Config{Writers: 4, BatchRows: 16384, GiveWay: fanout.ByShortSteps}, factCacheBytes: c.CacheBytes, skew: cqlstore.MaxSkew,
 		close: func() error { return errors.Join(q.Close(), client.Close(), s.Close()) },

@@ -41,8 +41,8 @@ type Config struct {
 	TimelineLength             int
 	CacheRefresh               time.Duration
 	// IdleAfter is how long after their last read a reader gets no rows; 0 is never.
-	IdleAfter              time.Duration
-	MaxBacklog, MaxGathers int
+	IdleAfter                          time.Duration
+	MaxBacklog, MaxGathers, MaxStreams int
 	// CacheBytes is shared between the cache of posts and the embedded store's block cache.
 	CacheBytes int64
 	// Baseline, if set, makes a fan-out that replaces the pipeline, for load tests to measure against.
@@ -97,7 +97,7 @@ func Defaults() Config {
 	return Config{
 		Role: RoleAll, HTTPAddr: "127.0.0.1:7070", GRPCAddr: "127.0.0.1:7071", DataDir: "fanline-data",
 		FollowLimit: 2000, PullThreshold: 100_000, TimelineLength: 800, CacheRefresh: 30 * time.Second, IdleAfter: 30 * 24 * time.Hour,
-		MaxBacklog: 200_000, MaxGathers: 16, CacheBytes: 512 << 20, Log: slog.Default(),
+		MaxBacklog: 200_000, MaxGathers: 16, MaxStreams: 20_000, CacheBytes: 512 << 20, Log: slog.Default(),
 		Tuning: Tuning{GatherFollows: timeline.GatherFollows, MaxFailures: 10, FirstBackoff: 500 * time.Millisecond, WallClock: failpoint.WallClock()},
 	}
 }
@@ -116,6 +116,7 @@ func (c Config) check() error {
 	need(c.IdleAfter == 0 || c.IdleAfter >= time.Second, "idle-after", "0 (never skip a reader) or at least 1s")
 	need(c.MaxBacklog >= 1, "max-backlog", "at least 1")
 	need(c.MaxGathers >= 1 && c.MaxGathers <= 100_000, "max-gathers", "from 1 to 100000")
+	need(c.MaxStreams >= 0, "max-streams", "0 (none) or a number of streams")
 	need(c.CacheBytes >= 8<<20, "cache-mib", "at least 8")
 	need(c.Cluster != nil || c.Role == RoleAll, "role", "all on an embedded server; give --scylla and --redis to run a cluster node")
 	need(c.Cluster == nil || c.Cluster.Lease >= 100*time.Millisecond, "lease", "at least 100ms")

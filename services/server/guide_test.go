@@ -23,7 +23,13 @@ func TestTheAPIGuidesExamplesGiveTheRepliesShown(t *testing.T) {
 			testenv.Skip(t, "needs "+tool)
 		}
 	}
-	guide, err := os.ReadFile("../../docs/api.md")
+	for _, page := range []string{"api.md", "feeds.md"} {
+		t.Run(page, func(t *testing.T) { runGuide(t, page) })
+	}
+}
+
+func runGuide(t *testing.T, page string) {
+	guide, err := os.ReadFile("../../docs/" + page)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -70,8 +70,11 @@ func (s *Server) RefreshCounts(ctx context.Context) error { return s.backend.Cou
 // Failed receives the error of a listener that has stopped by itself.
 func (s *Server) Failed() <-chan error { return s.frontend.failed }
 
-// Close lets running calls finish, stops the workers and closes the store. Unfinished work stays in the outbox.
+// Close ends the streams, lets running calls finish, stops the workers and closes the store. Unfinished work stays in the outbox.
 func (s *Server) Close() error {
+	if s.backend.Streams != nil {
+		s.backend.Streams.Close()
+	}
 	s.frontend.close()
 	s.stop()
 	s.loops.Wait()

@@ -71,7 +71,7 @@ func TestTogether(t *testing.T) {
 // TestAlone runs the stories that count, pause or restart a whole deployment. Each starts its own processes.
 func TestAlone(t *testing.T) {
 	stories := slices.Concat(outageStories(), strategyStories(), rebuildStories(), costStories(), overloadStories(), clockStories(), recoveryStories(),
-		cacheStories(), idleStories()) // the cutoff that idle stories raise stays in the keyspace
+		cacheStories(), streamStories(), idleStories()) // the cutoff that idle stories raise stays in the keyspace
 	onBothDeployments(t, func(t *testing.T, start func(testing.TB, ...servertest.Option) *servertest.Node) {
 		stopped := start(t)
 		stopped.Stop(t)

@@ -53,7 +53,8 @@ func loadFacts(ctx context.Context, s Store, reader string, span domain.Span, ke
 	for i, other := range others {
 		facts.Accounts[other] = accounts[i]
 		facts.Relations[domain.RelationKey{Kind: domain.Blocks, User: other, Target: reader}] = relationships[i].BlockedBy
-		for _, kind := range []domain.Kind{domain.Follows, domain.Mutes, domain.Blocks} {
+		for _, sides := range domain.RelationKinds() {
+			kind := sides[0]
 			facts.Relations[domain.RelationKey{Kind: kind, User: reader, Target: other}] = *relationships[i].Of(kind)
 		}
 	}
@@ -107,7 +108,7 @@ func nthNewest(ctx context.Context, s Store, reader string, n int, keep float64)
 		}
 		for i, entries := range feeds {
 			newest = append(newest, domain.EntriesOf(slices.DeleteFunc(entries, func(e domain.FeedEntry) bool {
-				return relationships[i].Silenced() || !relationships[i].Follow.Favorite() && !sampling.KeepsEntry(reader, e, keep)
+				return relationships[i].SilencedForGood() || !relationships[i].Follow.Favorite() && !sampling.KeepsEntry(reader, e, keep)
 			}))...)
 		}
 		if slices.SortFunc(newest, domain.NewestFirst); len(newest) >= n {

@@ -3,6 +3,7 @@ package cqlstore
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -89,6 +90,9 @@ func (s *Store) ScanAccounts(ctx context.Context, cursor []byte) ([]domain.Accou
 
 // PurgeAccount implements store.Accounts.
 func (s *Store) PurgeAccount(ctx context.Context, id string) error {
+	if err := errors.Join(s.purgeEntered(ctx, id), s.purgePreferencesOf(ctx, id)); err != nil {
+		return err
+	}
 	all := make([]partition, 6)
 	// Dated ahead, to outrank rows from a node whose clock is fast.
 	ahead := int64(s.options.Clock.Now().Add(time.Minute))

@@ -112,6 +112,8 @@ func (s *Store) repair(ctx context.Context, reader string, through domain.Micros
 		if err != nil {
 			return err
 		}
+		// A change of preferences may be among the lost writes. This leaps, to pass what a concurrent change writes.
+		raise.add(0, `UPDATE timelines USING TIMESTAMP 1 SET preferences = ? WHERE reader = ?`, int64(s.options.Clock.Now()), reader)
 		return s.write(ctx, raise, s.expiry(reader))
 	}
 	for _, step := range []func() error{

@@ -4,6 +4,8 @@ import (
 	"context"
 	"strconv"
 
+	"github.com/gocql/gocql"
+
 	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/parallel"
 )
@@ -39,13 +41,16 @@ func (s *Store) putPost(ctx context.Context, key domain.PostKey, likelyNew bool,
 	if post == nil || err != nil {
 		return err
 	}
-	// Written for an unchanged post too, whose first writer may have died before this step.
+	return s.enterEverywhere(ctx, post) // an unchanged post too, whose first writer may have died before this step
+}
+
+func (s *Store) enterEverywhere(ctx context.Context, post *domain.Post) error {
 	if entry, late := post.Late(); late {
-		if err := s.enter(ctx, true, entry); err != nil {
+		if err := s.enter(ctx, true, entry, post.SharedFeeds()); err != nil {
 			return err
 		}
 	}
-	return s.enter(ctx, false, post.FeedEntry())
+	return s.enter(ctx, false, post.FeedEntry(), post.SharedFeeds())
 }
 
 // inOrder names the table of feeds or timelines that is by time, or the one by arrival.
@@ -56,14 +61,29 @@ func inOrder(table string, byArrival bool) string {
 	return table
 }
 
-func (s *Store) enter(ctx context.Context, byArrival bool, e domain.FeedEntry) error {
-	return s.query(ctx, `INSERT INTO `+inOrder("feeds", byArrival)+` (author, sort_time, id, answers) VALUES (?, ?, ?, ?) USING TIMESTAMP 1`,
-		e.Author, int64(e.Time), e.ID, e.Answers).Exec()
+// enter writes a shared feed's row last, once readers and the author's erasure can find the partition that it is in.
+func (s *Store) enter(ctx context.Context, byArrival bool, e domain.FeedEntry, shared []domain.Feed) error {
+	var direct any = gocql.UnsetValue
+	if e.Direct {
+		direct = true
+	}
+	var own partition
+	own.add(len(e.Author)+len(e.ID), `INSERT INTO `+inOrder("feeds", byArrival)+` (author, sort_time, id, answers, direct) VALUES (?, ?, ?, ?, ?) USING TIMESTAMP 1`,
+		e.Author, int64(e.Time), e.ID, e.Answers, direct)
+	if len(shared) == 0 {
+		return s.write(ctx, own)
+	}
+	pointers, entries, placed := s.place(shared, byArrival, e.Entry)
+	if err := s.write(ctx, append(pointers, own)...); err != nil {
+		return err
+	}
+	placed()
+	return s.write(ctx, entries...)
 }
 
 // Feeds implements store.Posts.
 func (s *Store) Feeds(ctx context.Context, authors []string, span domain.Span, limit int) ([][]domain.FeedEntry, error) {
-	stmt := `SELECT sort_time, id, answers FROM ` + inOrder("feeds", span.ByArrival) +
+	stmt := `SELECT sort_time, id, answers, direct FROM ` + inOrder("feeds", span.ByArrival) +
 		` WHERE author = ? AND (sort_time, id) < (?, ?) AND (sort_time, id) > (?, '') LIMIT ?`
 	return lookUp(ctx, authors, func(ctx context.Context, author string) (feed []domain.FeedEntry, err error) {
 		before, id := span.BoundFor(author)
@@ -75,7 +95,7 @@ func (s *Store) Feeds(ctx context.Context, authors []string, span domain.Span, l
 		err = rows(s.query(ctx, stmt, author, int64(before), id, int64(span.After+1), limit), func() error {
 			feed = append(feed, e)
 			return nil
-		}, (*int64)(&e.Time), &e.ID, &e.Answers)
+		}, (*int64)(&e.Time), &e.ID, &e.Answers, &e.Direct)
 		return feed, err
 	})
 }

@@ -230,3 +230,27 @@ func refused(err error) bool {
 	request, answered := errors.AsType[gocql.RequestError](err)
 	return answered && slices.Contains([]int{gocql.ErrCodeSyntax, gocql.ErrCodeUnauthorized, gocql.ErrCodeInvalid, gocql.ErrCodeConfig}, request.Code())
 }
+
+// purgeRows makes the delete that each row of a query calls for, and if there were any, last. So a purge that is cut
+// short finds the same rows again.
+func (s *Store) purgeRows(ctx context.Context, q *gocql.Query, each, last func(*partition), dest ...any) error {
+	var waiting []partition
+	var final partition
+	err := rows(q, func() (err error) {
+		if len(final.statements) == 0 {
+			last(&final)
+		}
+		waiting = append(waiting, partition{})
+		if each(&waiting[len(waiting)-1]); len(waiting) == listPage {
+			err, waiting = s.write(ctx, waiting...), nil
+		}
+		return err
+	}, dest...)
+	if err == nil {
+		err = s.write(ctx, waiting...)
+	}
+	if err != nil {
+		return err
+	}
+	return s.write(ctx, final)
+}

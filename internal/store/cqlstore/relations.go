@@ -108,7 +108,8 @@ func (s *Store) ScanRelations(ctx context.Context, cursor []byte) (relations []d
 	var row relationshipRow
 	next, err = page(s.query(ctx, `SELECT owner, other, follows, mutes, blocks FROM ties`), cursor, 1000, func() error {
 		relationship, err := row.decode()
-		for _, key.Kind = range []domain.Kind{domain.Follows, domain.Mutes, domain.Blocks} {
+		for _, sides := range domain.RelationKinds() {
+			key.Kind = sides[0]
 			if state := *relationship.Of(key.Kind); state.Known() {
 				relations = append(relations, domain.Relation{RelationKey: key, RelationState: state})
 			}

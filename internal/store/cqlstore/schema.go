@@ -28,12 +28,13 @@ const (
 
 	recordColumns = `slice bigint, shard tinyint, id blob, lane tinyint, weight int, not_before bigint, done boolean, body blob,
 		PRIMARY KEY ((slice, shard), id)`
-	feedColumns   = `author text, sort_time bigint, id text, answers text, PRIMARY KEY (author, sort_time, id)`
+	feedColumns   = `author text, sort_time bigint, id text, answers text, direct boolean, PRIMARY KEY (author, sort_time, id)`
 	feedOrder     = `sort_time DESC, id DESC`
 	windowColumns = `reader text, sort_time bigint, author text, id text,
 		horizon bigint static, resets bigint static, stale bigint static, built bigint static, follows bigint static,
 		sampling blob static, odd_sampling blob static, whole bigint static,
-		last_read bigint static, fed_from bigint static, rebuilt bigint static, edited bigint static, PRIMARY KEY (reader, sort_time, author, id)`
+		last_read bigint static, fed_from bigint static, rebuilt bigint static, edited bigint static, preferences bigint static,
+		PRIMARY KEY (reader, sort_time, author, id)`
 	windowOrder = `sort_time DESC, author DESC, id DESC`
 )
 
@@ -46,6 +47,13 @@ func tables() []table {
 		{"account_ids", `shard tinyint, id text, PRIMARY KEY (shard, id)`, "", factGrace},
 		{"feeds", feedColumns, feedOrder, factGrace},
 		{"late_feeds", feedColumns, feedOrder, factGrace},
+		{"shared_feeds", `feed blob, hour bigint, shard tinyint, sort_time bigint, author text, id text, split boolean static,
+			PRIMARY KEY ((feed, hour, shard), sort_time, author, id)`, windowOrder, factGrace},
+		{"feed_parts", `feed blob, hour bigint, shard tinyint, PRIMARY KEY (feed, hour, shard)`, "", factGrace},
+		{"entered", `author text, id text, feed blob, sort_time bigint, hour bigint, shard tinyint,
+			PRIMARY KEY (author, id, feed, sort_time, hour, shard)`, "", factGrace},
+		{"preferences", `owner text, kind tinyint, list_id text, name text, state blob, PRIMARY KEY (owner, kind, list_id, name)`, "", factGrace},
+		{"listed", `member text, bucket tinyint, owner text, list_id text, PRIMARY KEY ((member, bucket), owner, list_id)`, "", factGrace},
 		{"pulled", `shard tinyint, author text, PRIMARY KEY (shard, author)`, "", factGrace},
 		{"ties", `owner text, other text, follows blob, mutes blob, blocks blob, blocked_by blob, PRIMARY KEY (owner, other)`, "", factGrace},
 		{"lists", `owner text, kind tinyint, bucket smallint, slot blob, link blob, layout tinyint static, tracked boolean static,

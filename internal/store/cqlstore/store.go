@@ -52,16 +52,17 @@ type Store struct {
 	meta    meta
 	mixed   bool // batches may span partitions
 
-	session  atomic.Pointer[connection]
-	queries  atomic.Int64
-	hasPosts atomic.Bool
-	shared   atomic.Pointer[shared]
-	failures atomic.Pointer[map[string]time.Time] // when this process last failed to write each window
-	clockOff atomic.Int64                         // how far the machine's clock is ahead, as a time.Duration
-	split    sync.Map                             // of store.List: those known to be in buckets, which is for good
-	trims    chan windowKey
-	sweeper  sweeper
-	madeUp   atomic.Int64 // when makeUpForExpired last asked
+	session    atomic.Pointer[connection]
+	queries    atomic.Int64
+	hasPosts   atomic.Bool
+	shared     atomic.Pointer[shared]
+	failures   atomic.Pointer[map[string]time.Time] // when this process last failed to write each window
+	clockOff   atomic.Int64                         // how far the machine's clock is ahead, as a time.Duration
+	split      sync.Map                             // of store.List: those known to be in buckets, which is for good
+	trims      chan windowKey
+	placements placements
+	sweeper    sweeper
+	madeUp     atomic.Int64 // when makeUpForExpired last asked
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -79,7 +80,7 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	if err = cmp.Or(err, store.CheckFormat(stored.format), stored.checkUpgraded()); err != nil {
 		return nil, err
 	}
-	s := &Store{options: o, server: found, meta: stored, trims: make(chan windowKey, 1024)}
+	s := &Store{options: o, server: found, meta: stored, placements: newPlacements(), trims: make(chan windowKey, 1024)}
 	s.sweeper.name = rand.Text()
 	s.shared.Store(&shared{})
 	s.failures.Store(&map[string]time.Time{})

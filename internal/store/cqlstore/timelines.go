@@ -43,7 +43,7 @@ func (s *Store) Append(ctx context.Context, batch store.Batch) error {
 	return nil
 }
 
-const headerColumns = `horizon, resets, stale, built, follows, sampling, odd_sampling, whole, last_read, fed_from, rebuilt, edited`
+const headerColumns = `horizon, resets, stale, built, follows, sampling, odd_sampling, whole, last_read, fed_from, rebuilt, edited, preferences`
 
 // headerRow is the static columns as they are scanned.
 type headerRow struct {
@@ -54,7 +54,7 @@ type headerRow struct {
 func (h *headerRow) columns() []any {
 	return []any{
 		(*int64)(&h.Horizon), &h.Resets, &h.Stale, &h.Built, &h.Follows, &h.epochs[0], &h.epochs[1], &h.Sampling.Whole,
-		(*int64)(&h.LastRead), (*int64)(&h.FedFrom), (*int64)(&h.Rebuilt), (*int64)(&h.Edited),
+		(*int64)(&h.LastRead), (*int64)(&h.FedFrom), (*int64)(&h.Rebuilt), (*int64)(&h.Edited), &h.Preferences,
 	}
 }
 
@@ -144,13 +144,13 @@ func (s *Store) MergeHeader(ctx context.Context, reader string, h domain.Header)
 			values[i] = encodeEpoch(e)
 		}
 	}
-	for _, n := range []int64{h.Sampling.Whole, h.Built, h.Follows, int64(h.LastRead), int64(h.FedFrom), int64(h.Rebuilt), int64(h.Edited)} {
+	for _, n := range []int64{h.Sampling.Whole, h.Built, h.Follows, int64(h.LastRead), int64(h.FedFrom), int64(h.Rebuilt), int64(h.Edited), h.Preferences} {
 		if values = append(values, n); n == 0 {
 			values[len(values)-1] = gocql.UnsetValue
 		}
 	}
 	p.add(0, `UPDATE timelines USING TIMESTAMP 1 SET sampling = ?, odd_sampling = ?, whole = ?, built = ?, follows = ?,
-		last_read = ?, fed_from = ?, rebuilt = ?, edited = ? WHERE reader = ?`, append(values, reader)...)
+		last_read = ?, fed_from = ?, rebuilt = ?, edited = ?, preferences = ? WHERE reader = ?`, append(values, reader)...)
 	if h.Horizon != 0 {
 		p.setHorizon(windowKey{"timelines", reader}, h.Horizon, h.Resets)
 	}

@@ -26,7 +26,7 @@ func addColumns(ctx context.Context, session *gocql.Session, keyspace string) er
 		{"meta", "upgrading", "boolean"}, {"meta", "fence", "bigint"}, {"meta", "damage", "bigint"}, {"feeds", "answers", "text"},
 		{"timelines", "resets", "bigint static"}, {"timelines", "odd_sampling", "blob static"}, {"timelines", "whole", "bigint static"},
 		{"timelines", "last_read", "bigint static"}, {"timelines", "fed_from", "bigint static"}, {"timelines", "rebuilt", "bigint static"},
-		{"timelines", "edited", "bigint static"}, {"splits", "followers_layout", "tinyint"},
+		{"timelines", "edited", "bigint static"}, {"timelines", "preferences", "bigint static"}, {"feeds", "direct", "boolean"}, {"splits", "followers_layout", "tinyint"},
 		{"meta", "upgraded", "bigint"}, {"meta", "idle_before", "bigint"}, {"meta", "shard_groups", "bigint"},
 	} {
 		found, err := count(ctx, session, `SELECT count(*) FROM system_schema.columns WHERE keyspace_name = ? AND table_name = ? AND column_name = ?`, keyspace, c[0], c[1])
@@ -46,7 +46,7 @@ func upgrade(ctx context.Context, c Connection, first *gocql.Session, found serv
 	if err := createTables(ctx, first, c.Keyspace, found); err != nil {
 		return err
 	}
-	s := &Store{options: Options{Connection: c, Clock: domain.NewClock(time.Now)}, server: found}
+	s := &Store{options: Options{Connection: c, Clock: domain.NewClock(time.Now)}, server: found, placements: newPlacements()}
 	session, err := s.dial()
 	if err != nil {
 		return err
@@ -103,7 +103,7 @@ func (s *Store) upgradePosts(ctx context.Context, cursor []byte) ([]byte, error)
 		if p.ReplyTo == nil {
 			return nil
 		}
-		return s.enter(ctx, false, p.FeedEntry())
+		return s.enterEverywhere(ctx, p)
 	})
 }
 

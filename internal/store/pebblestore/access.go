@@ -114,11 +114,15 @@ func (s *Store) walk(from, to []byte, visit func(key, value []byte) (bool, error
 const scanPage = 1000
 
 // scan returns a page of a key space, and the key that the next page starts from. decode may skip a key.
-func scan[T any](s *Store, space byte, cursor []byte, limit int, decode func(key, value []byte) (T, bool, error)) (page []T, next []byte, err error) {
-	if len(cursor) == 0 {
-		cursor = []byte{space}
+func scan[T any](s *Store, space byte, cursor []byte, limit int, decode func(key, value []byte) (T, bool, error)) ([]T, []byte, error) {
+	return scanRange(s, []byte{space}, []byte{space + 1}, cursor, limit, decode)
+}
+
+func scanRange[T any](s *Store, from, to, cursor []byte, limit int, decode func(key, value []byte) (T, bool, error)) (page []T, next []byte, err error) {
+	if len(cursor) > 0 {
+		from = cursor
 	}
-	err = s.walk(cursor, []byte{space + 1}, func(key, value []byte) (bool, error) {
+	err = s.walk(from, to, func(key, value []byte) (bool, error) {
 		if limit--; limit < 0 {
 			next = append(next, key...)
 			return false, nil

@@ -80,7 +80,13 @@ func (s *Store) PurgeAccount(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	if err := s.purge(lateFeedSpace, domain.EntriesOf(late[0])); err != nil {
+	named := func(_, rest []byte) []byte { return rest }
+	err = errors.Join(s.purge(lateFeedSpace, domain.EntriesOf(late[0])), s.purgeUnder(enteredSpace, id, named), s.purgeUnder(listedSpace, id, named),
+		s.purgeUnder(preferenceSpace, id, func(key, _ []byte) []byte {
+			p, _ := decodePreference(key, nil) // only a value can be wrong
+			return listedKey(p.PreferenceKey)
+		}))
+	if err != nil {
 		return err
 	}
 	return s.write(pebble.Sync, func(b *pebble.Batch) (err error) {

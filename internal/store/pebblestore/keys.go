@@ -15,9 +15,11 @@ import (
 // The key spaces. Ids hold no NUL, so a NUL ends one and keeps their order. Numbers are big-endian.
 const (
 	accountSpace      = 'a' // id → account
+	preferenceSpace   = 'b' // user 0 kind list 0 name → state
 	countSpace        = 'c' // user → follows, followers; merged by adding
 	doneSpace         = 'd' // record id → finished record
-	feedSpace         = 'f' // author 0 time id → the account that it answers
+	listedSpace       = 'e' // member 0 the preference's key
+	feedSpace         = 'f' // author 0 time id → 0 if it is direct, then the account that it answers
 	lateFeedSpace     = 'g' // the same for late posts, by arrival
 	checkpointSpace   = 'k' // record id, part → checkpoint
 	listSpace         = 'l' // kind user 0 member → state; every kind but Follows
@@ -30,6 +32,8 @@ const (
 	pulledSpace       = 'u' // author
 	lateTimelineSpace = 'v' // reader → window of late posts, by arrival
 	readSpace         = 'w' // reader → when they last read
+	sharedFeedSpace   = 'x' // kind, 1 if by arrival, name 0 time author 0 id
+	enteredSpace      = 'y' // author 0 the key of an entry of theirs in a shared feed
 )
 
 // idKey returns a key of ids joined by NUL. An empty last id makes it the prefix of all keys under the others.

@@ -47,7 +47,7 @@ func (m *countMerger) Finish(bool) ([]byte, io.Closer, error) { return m.sum.app
 
 // A stored window is a byte that says how many of the header's words follow, those words, and handles newest first.
 const (
-	headerWords = 13
+	headerWords = 14
 	windowRoom  = 1 + 8*headerWords
 )
 
@@ -56,7 +56,7 @@ func appendHeader(dst []byte, h domain.Header) []byte {
 	all := [headerWords]uint64{
 		uint64(h.Horizon), uint64(h.Follows), uint64(h.Stale), uint64(h.Built),
 		uint64(even.Number), math.Float64bits(even.Keep), uint64(odd.Number), math.Float64bits(odd.Keep), uint64(h.Sampling.Whole),
-		uint64(h.LastRead), uint64(h.Rebuilt), uint64(h.FedFrom), uint64(h.Edited),
+		uint64(h.LastRead), uint64(h.Rebuilt), uint64(h.FedFrom), uint64(h.Edited), uint64(h.Preferences),
 	}
 	words := all[:]
 	for len(words) > 0 && words[len(words)-1] == 0 {
@@ -76,7 +76,7 @@ func splitWindow(value []byte) (domain.Header, handles) {
 	}
 	return domain.Header{
 		Horizon: domain.Micros(w[0]), Follows: int64(w[1]), Stale: int64(w[2]), Built: int64(w[3]),
-		LastRead: domain.Micros(w[9]), Rebuilt: domain.Micros(w[10]), FedFrom: domain.Micros(w[11]), Edited: domain.Micros(w[12]),
+		LastRead: domain.Micros(w[9]), Rebuilt: domain.Micros(w[10]), FedFrom: domain.Micros(w[11]), Edited: domain.Micros(w[12]), Preferences: int64(w[13]),
 		Sampling: domain.Sampling{Whole: int64(w[8]), Epochs: [2]domain.Epoch{
 			{Number: int64(w[4]), Keep: math.Float64frombits(w[5])}, {Number: int64(w[6]), Keep: math.Float64frombits(w[7])},
 		}},
@@ -128,7 +128,7 @@ func (m *windowMerger) mergeHeader(h domain.Header) {
 		Stale:   have.Stale + h.Stale, // an operand holds an increment
 		Horizon: max(have.Horizon, h.Horizon), Built: max(have.Built, h.Built), Follows: max(have.Follows, h.Follows),
 		LastRead: max(have.LastRead, h.LastRead), FedFrom: max(have.FedFrom, h.FedFrom), Rebuilt: max(have.Rebuilt, h.Rebuilt),
-		Edited: max(have.Edited, h.Edited), Sampling: have.Sampling.Merge(h.Sampling),
+		Edited: max(have.Edited, h.Edited), Preferences: max(have.Preferences, h.Preferences), Sampling: have.Sampling.Merge(h.Sampling),
 	}
 }
 

@@ -1,8 +1,8 @@
 package pebblestore
 
 import (
+	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"math"
 
@@ -41,7 +41,7 @@ func (s *Store) UpdatePost(_ context.Context, key domain.PostKey, update func(*d
 		if entry, late := next.Late(); late {
 			err = errors.Join(err, enter(b, lateFeedSpace, entry))
 		}
-		return errors.Join(err, setCBOR(b, postKey(key), next))
+		return errors.Join(err, enterShared(b, next), setCBOR(b, postKey(key), next))
 	})
 }
 
@@ -52,7 +52,11 @@ func (s *Store) CreatePost(ctx context.Context, key domain.PostKey, update func(
 
 // enter adds an entry to a feed, and names the handle by which windows will hold it.
 func enter(b *pebble.Batch, space byte, e domain.FeedEntry) error {
-	return errors.Join(b.Set(feedKey(space, e.Author, e.Time, e.ID), []byte(e.Answers), nil), b.Set(handleOf(e.Entry).key(), postKey(e.PostKey)[1:], nil))
+	value := e.Answers
+	if e.Direct {
+		value = "\x00" + value
+	}
+	return errors.Join(b.Set(feedKey(space, e.Author, e.Time, e.ID), []byte(value), nil), b.Set(handleOf(e.Entry).key(), postKey(e.PostKey)[1:], nil))
 }
 
 // Feeds implements store.Posts.
@@ -70,9 +74,9 @@ func (s *Store) Feeds(ctx context.Context, authors []string, span domain.Span, l
 		}
 		it.SetBounds(feedKey(space, author, span.After+1, ""), feedKey(space, author, at, id))
 		for more := it.Last(); more && len(feeds[i]) < limit; more = it.Prev() {
-			rest := it.Key()[len(author)+2:]
-			entry := domain.Entry{PostKey: domain.PostKey{Author: author, ID: string(rest[8:])}, Time: domain.Micros(binary.BigEndian.Uint64(rest))}
-			feeds[i] = append(feeds[i], domain.FeedEntry{Entry: entry, Answers: string(it.Value())})
+			entry := feedRange{Feed: domain.Feed{Name: author}}.entry(it.Key()[len(author)+2:])
+			answers, direct := bytes.CutPrefix(it.Value(), []byte{0})
+			feeds[i] = append(feeds[i], domain.FeedEntry{Entry: entry, Answers: string(answers), Direct: direct})
 		}
 		if it.Error() != nil {
 			break

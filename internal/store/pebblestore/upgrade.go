@@ -61,7 +61,7 @@ func upgradePost(b *pebble.Batch, key, value []byte) (err error) {
 		return err
 	}
 	if post.ReplyTo != nil {
-		err = enter(b, feedSpace, post.FeedEntry())
+		err = errors.Join(enter(b, feedSpace, post.FeedEntry()), enterShared(b, post))
 	}
 	if next := store.UpgradePost(post); next != post {
 		err = errors.Join(err, setCBOR(b, key, next))

@@ -193,7 +193,7 @@ func (x *ImportFollowsResponse) GetOverridden() int64 {
 
 type ExportRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// When set, only this account's flags, posts, follows, mutes and blocks.
+	// When set, only this account's flags, posts, relations, lists, followed topics and marker.
 	User          string `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
 	PageToken     string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields

@@ -41,6 +41,8 @@ const (
 	Explanation_REPOST_HIDDEN       Explanation_Outcome = 11
 	Explanation_TRUNCATED           Explanation_Outcome = 12
 	Explanation_UNKNOWN_POST        Explanation_Outcome = 13
+	Explanation_NOT_IN_AUDIENCE     Explanation_Outcome = 14
+	Explanation_IN_EXCLUSIVE_LIST   Explanation_Outcome = 15
 )
 
 // Enum value maps for Explanation_Outcome.
@@ -60,6 +62,8 @@ var (
 		11: "REPOST_HIDDEN",
 		12: "TRUNCATED",
 		13: "UNKNOWN_POST",
+		14: "NOT_IN_AUDIENCE",
+		15: "IN_EXCLUSIVE_LIST",
 	}
 	Explanation_Outcome_value = map[string]int32{
 		"OUTCOME_UNSPECIFIED": 0,
@@ -76,6 +80,8 @@ var (
 		"REPOST_HIDDEN":       11,
 		"TRUNCATED":           12,
 		"UNKNOWN_POST":        13,
+		"NOT_IN_AUDIENCE":     14,
+		"IN_EXCLUSIVE_LIST":   15,
 	}
 )
 
@@ -103,7 +109,7 @@ func (x Explanation_Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Explanation_Outcome.Descriptor instead.
 func (Explanation_Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{16, 0}
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{34, 0}
 }
 
 type CreatePostRequest struct {
@@ -119,8 +125,15 @@ type CreatePostRequest struct {
 	RepostOf   *PostRef               `protobuf:"bytes,7,opt,name=repost_of,json=repostOf,proto3" json:"repost_of,omitempty"`
 	QuoteOf    *PostRef               `protobuf:"bytes,8,opt,name=quote_of,json=quoteOf,proto3" json:"quote_of,omitempty"`
 	// Identifies a create that has no id. REST also takes it as the Idempotency-Key header.
-	RequestId     string `protobuf:"bytes,9,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
-	Version       *int64 `protobuf:"varint,10,opt,name=version,proto3,oneof" json:"version,omitempty"`
+	RequestId  string     `protobuf:"bytes,9,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	Version    *int64     `protobuf:"varint,10,opt,name=version,proto3,oneof" json:"version,omitempty"`
+	Visibility Visibility `protobuf:"varint,11,opt,name=visibility,proto3,enum=fanline.v1.Visibility" json:"visibility,omitempty"`
+	// Up to 50 accounts that may see the post whatever its visibility.
+	Audience []string `protobuf:"bytes,12,rep,name=audience,proto3" json:"audience,omitempty"`
+	// Up to 10.
+	Topics []string `protobuf:"bytes,13,rep,name=topics,proto3" json:"topics,omitempty"`
+	// A BCP 47 tag.
+	Language      string `protobuf:"bytes,14,opt,name=language,proto3" json:"language,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -225,6 +238,34 @@ func (x *CreatePostRequest) GetVersion() int64 {
 	return 0
 }
 
+func (x *CreatePostRequest) GetVisibility() Visibility {
+	if x != nil {
+		return x.Visibility
+	}
+	return Visibility_VISIBILITY_UNSPECIFIED
+}
+
+func (x *CreatePostRequest) GetAudience() []string {
+	if x != nil {
+		return x.Audience
+	}
+	return nil
+}
+
+func (x *CreatePostRequest) GetTopics() []string {
+	if x != nil {
+		return x.Topics
+	}
+	return nil
+}
+
+func (x *CreatePostRequest) GetLanguage() string {
+	if x != nil {
+		return x.Language
+	}
+	return ""
+}
+
 type GetPostRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	User  string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
@@ -296,13 +337,22 @@ func (x *GetPostRequest) GetUnfiltered() bool {
 }
 
 type UpdatePostRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	User          string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
-	Id            string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
-	Text          *string                `protobuf:"bytes,3,opt,name=text,proto3,oneof" json:"text,omitempty"`
-	Attributes    *string                `protobuf:"bytes,4,opt,name=attributes,proto3,oneof" json:"attributes,omitempty"`
-	Hidden        *bool                  `protobuf:"varint,5,opt,name=hidden,proto3,oneof" json:"hidden,omitempty"`
-	Version       *int64                 `protobuf:"varint,6,opt,name=version,proto3,oneof" json:"version,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	User       string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	Id         string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	Text       *string                `protobuf:"bytes,3,opt,name=text,proto3,oneof" json:"text,omitempty"`
+	Attributes *string                `protobuf:"bytes,4,opt,name=attributes,proto3,oneof" json:"attributes,omitempty"`
+	Hidden     *bool                  `protobuf:"varint,5,opt,name=hidden,proto3,oneof" json:"hidden,omitempty"`
+	Version    *int64                 `protobuf:"varint,6,opt,name=version,proto3,oneof" json:"version,omitempty"`
+	// A wider one than the post has changes nothing.
+	Visibility Visibility `protobuf:"varint,7,opt,name=visibility,proto3,enum=fanline.v1.Visibility" json:"visibility,omitempty"`
+	// These replace the post's, unless they are empty.
+	Audience []string `protobuf:"bytes,8,rep,name=audience,proto3" json:"audience,omitempty"`
+	Topics   []string `protobuf:"bytes,9,rep,name=topics,proto3" json:"topics,omitempty"`
+	Language *string  `protobuf:"bytes,10,opt,name=language,proto3,oneof" json:"language,omitempty"`
+	// These remove them. In REST, an empty array or null does too.
+	ClearAudience bool `protobuf:"varint,11,opt,name=clear_audience,json=clearAudience,proto3" json:"clear_audience,omitempty"`
+	ClearTopics   bool `protobuf:"varint,12,opt,name=clear_topics,json=clearTopics,proto3" json:"clear_topics,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -379,6 +429,48 @@ func (x *UpdatePostRequest) GetVersion() int64 {
 	return 0
 }
 
+func (x *UpdatePostRequest) GetVisibility() Visibility {
+	if x != nil {
+		return x.Visibility
+	}
+	return Visibility_VISIBILITY_UNSPECIFIED
+}
+
+func (x *UpdatePostRequest) GetAudience() []string {
+	if x != nil {
+		return x.Audience
+	}
+	return nil
+}
+
+func (x *UpdatePostRequest) GetTopics() []string {
+	if x != nil {
+		return x.Topics
+	}
+	return nil
+}
+
+func (x *UpdatePostRequest) GetLanguage() string {
+	if x != nil && x.Language != nil {
+		return *x.Language
+	}
+	return ""
+}
+
+func (x *UpdatePostRequest) GetClearAudience() bool {
+	if x != nil {
+		return x.ClearAudience
+	}
+	return false
+}
+
+func (x *UpdatePostRequest) GetClearTopics() bool {
+	if x != nil {
+		return x.ClearTopics
+	}
+	return false
+}
+
 type DeletePostRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	User          string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
@@ -449,8 +541,14 @@ type ListPostsRequest struct {
 	PageToken      string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	ExcludeReplies bool   `protobuf:"varint,5,opt,name=exclude_replies,json=excludeReplies,proto3" json:"exclude_replies,omitempty"`
 	ExcludeReposts bool   `protobuf:"varint,6,opt,name=exclude_reposts,json=excludeReposts,proto3" json:"exclude_reposts,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// An item's cursor. The page holds the items directly past it. A pageToken overrides it.
+	From string `protobuf:"bytes,7,opt,name=from,proto3" json:"from,omitempty"`
+	// OLDER by default. With no cursor, the page starts at the other end.
+	Direction Direction `protobuf:"varint,8,opt,name=direction,proto3,enum=fanline.v1.Direction" json:"direction,omitempty"`
+	// Keeps the posts in these languages, or in none.
+	Languages     []string `protobuf:"bytes,9,rep,name=languages,proto3" json:"languages,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListPostsRequest) Reset() {
@@ -525,6 +623,245 @@ func (x *ListPostsRequest) GetExcludeReposts() bool {
 	return false
 }
 
+func (x *ListPostsRequest) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *ListPostsRequest) GetDirection() Direction {
+	if x != nil {
+		return x.Direction
+	}
+	return Direction_DIRECTION_UNSPECIFIED
+}
+
+func (x *ListPostsRequest) GetLanguages() []string {
+	if x != nil {
+		return x.Languages
+	}
+	return nil
+}
+
+type ThreadRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	User  string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	Id    string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	// When absent, the conversation is shown as to a stranger.
+	Viewer string `protobuf:"bytes,3,opt,name=viewer,proto3" json:"viewer,omitempty"`
+	// 50 by default, at most 100.
+	PageSize  int32  `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// An item's cursor. The page holds the items directly past it. A pageToken overrides it.
+	From string `protobuf:"bytes,6,opt,name=from,proto3" json:"from,omitempty"`
+	// NEWER by default. With no cursor, the page starts at the other end.
+	Direction Direction `protobuf:"varint,7,opt,name=direction,proto3,enum=fanline.v1.Direction" json:"direction,omitempty"`
+	// Keeps the posts in these languages, or in none.
+	Languages     []string `protobuf:"bytes,8,rep,name=languages,proto3" json:"languages,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ThreadRequest) Reset() {
+	*x = ThreadRequest{}
+	mi := &file_fanline_v1_fanline_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ThreadRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ThreadRequest) ProtoMessage() {}
+
+func (x *ThreadRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_fanline_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ThreadRequest.ProtoReflect.Descriptor instead.
+func (*ThreadRequest) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ThreadRequest) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *ThreadRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ThreadRequest) GetViewer() string {
+	if x != nil {
+		return x.Viewer
+	}
+	return ""
+}
+
+func (x *ThreadRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ThreadRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ThreadRequest) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *ThreadRequest) GetDirection() Direction {
+	if x != nil {
+		return x.Direction
+	}
+	return Direction_DIRECTION_UNSPECIFIED
+}
+
+func (x *ThreadRequest) GetLanguages() []string {
+	if x != nil {
+		return x.Languages
+	}
+	return nil
+}
+
+type ListTopicPostsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Topic string                 `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
+	// When absent, the topic is shown as to a stranger.
+	Viewer string `protobuf:"bytes,2,opt,name=viewer,proto3" json:"viewer,omitempty"`
+	// 50 by default, at most 100.
+	PageSize       int32  `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken      string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	ExcludeReplies bool   `protobuf:"varint,5,opt,name=exclude_replies,json=excludeReplies,proto3" json:"exclude_replies,omitempty"`
+	ExcludeReposts bool   `protobuf:"varint,6,opt,name=exclude_reposts,json=excludeReposts,proto3" json:"exclude_reposts,omitempty"`
+	// An item's cursor. The page holds the items directly past it. A pageToken overrides it.
+	From string `protobuf:"bytes,7,opt,name=from,proto3" json:"from,omitempty"`
+	// OLDER by default. With no cursor, the page starts at the other end.
+	Direction Direction `protobuf:"varint,8,opt,name=direction,proto3,enum=fanline.v1.Direction" json:"direction,omitempty"`
+	// Keeps the posts in these languages, or in none.
+	Languages     []string `protobuf:"bytes,9,rep,name=languages,proto3" json:"languages,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListTopicPostsRequest) Reset() {
+	*x = ListTopicPostsRequest{}
+	mi := &file_fanline_v1_fanline_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListTopicPostsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListTopicPostsRequest) ProtoMessage() {}
+
+func (x *ListTopicPostsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_fanline_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListTopicPostsRequest.ProtoReflect.Descriptor instead.
+func (*ListTopicPostsRequest) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *ListTopicPostsRequest) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
+func (x *ListTopicPostsRequest) GetViewer() string {
+	if x != nil {
+		return x.Viewer
+	}
+	return ""
+}
+
+func (x *ListTopicPostsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListTopicPostsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListTopicPostsRequest) GetExcludeReplies() bool {
+	if x != nil {
+		return x.ExcludeReplies
+	}
+	return false
+}
+
+func (x *ListTopicPostsRequest) GetExcludeReposts() bool {
+	if x != nil {
+		return x.ExcludeReposts
+	}
+	return false
+}
+
+func (x *ListTopicPostsRequest) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *ListTopicPostsRequest) GetDirection() Direction {
+	if x != nil {
+		return x.Direction
+	}
+	return Direction_DIRECTION_UNSPECIFIED
+}
+
+func (x *ListTopicPostsRequest) GetLanguages() []string {
+	if x != nil {
+		return x.Languages
+	}
+	return nil
+}
+
 type FollowRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	User   string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
@@ -539,7 +876,7 @@ type FollowRequest struct {
 
 func (x *FollowRequest) Reset() {
 	*x = FollowRequest{}
-	mi := &file_fanline_v1_fanline_proto_msgTypes[5]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -551,7 +888,7 @@ func (x *FollowRequest) String() string {
 func (*FollowRequest) ProtoMessage() {}
 
 func (x *FollowRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_fanline_proto_msgTypes[5]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -564,7 +901,7 @@ func (x *FollowRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FollowRequest.ProtoReflect.Descriptor instead.
 func (*FollowRequest) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{5}
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *FollowRequest) GetUser() string {
@@ -603,17 +940,19 @@ func (x *FollowRequest) GetVersion() int64 {
 }
 
 type RelationRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	User          string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
-	Target        string                 `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
-	Version       *int64                 `protobuf:"varint,3,opt,name=version,proto3,oneof" json:"version,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	User    string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	Target  string                 `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
+	Version *int64                 `protobuf:"varint,3,opt,name=version,proto3,oneof" json:"version,omitempty"`
+	// Only for a mute: when it ends.
+	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RelationRequest) Reset() {
 	*x = RelationRequest{}
-	mi := &file_fanline_v1_fanline_proto_msgTypes[6]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -625,7 +964,7 @@ func (x *RelationRequest) String() string {
 func (*RelationRequest) ProtoMessage() {}
 
 func (x *RelationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_fanline_proto_msgTypes[6]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -638,7 +977,7 @@ func (x *RelationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RelationRequest.ProtoReflect.Descriptor instead.
 func (*RelationRequest) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{6}
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RelationRequest) GetUser() string {
@@ -662,6 +1001,13 @@ func (x *RelationRequest) GetVersion() int64 {
 	return 0
 }
 
+func (x *RelationRequest) GetExpiresAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpiresAt
+	}
+	return nil
+}
+
 type GetRelationRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	User          string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
@@ -672,7 +1018,7 @@ type GetRelationRequest struct {
 
 func (x *GetRelationRequest) Reset() {
 	*x = GetRelationRequest{}
-	mi := &file_fanline_v1_fanline_proto_msgTypes[7]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -684,7 +1030,7 @@ func (x *GetRelationRequest) String() string {
 func (*GetRelationRequest) ProtoMessage() {}
 
 func (x *GetRelationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_fanline_proto_msgTypes[7]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -697,7 +1043,7 @@ func (x *GetRelationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRelationRequest.ProtoReflect.Descriptor instead.
 func (*GetRelationRequest) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{7}
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetRelationRequest) GetUser() string {
@@ -726,7 +1072,7 @@ type ListRelationsRequest struct {
 
 func (x *ListRelationsRequest) Reset() {
 	*x = ListRelationsRequest{}
-	mi := &file_fanline_v1_fanline_proto_msgTypes[8]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -738,7 +1084,7 @@ func (x *ListRelationsRequest) String() string {
 func (*ListRelationsRequest) ProtoMessage() {}
 
 func (x *ListRelationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_fanline_proto_msgTypes[8]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -751,7 +1097,7 @@ func (x *ListRelationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRelationsRequest.ProtoReflect.Descriptor instead.
 func (*ListRelationsRequest) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{8}
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ListRelationsRequest) GetUser() string {
@@ -784,7 +1130,7 @@ type GetUserRequest struct {
 
 func (x *GetUserRequest) Reset() {
 	*x = GetUserRequest{}
-	mi := &file_fanline_v1_fanline_proto_msgTypes[9]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -796,7 +1142,7 @@ func (x *GetUserRequest) String() string {
 func (*GetUserRequest) ProtoMessage() {}
 
 func (x *GetUserRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_fanline_proto_msgTypes[9]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -809,7 +1155,7 @@ func (x *GetUserRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetUserRequest.ProtoReflect.Descriptor instead.
 func (*GetUserRequest) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{9}
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetUserRequest) GetUser() string {
@@ -831,7 +1177,7 @@ type UpdateUserRequest struct {
 
 func (x *UpdateUserRequest) Reset() {
 	*x = UpdateUserRequest{}
-	mi := &file_fanline_v1_fanline_proto_msgTypes[10]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -843,7 +1189,7 @@ func (x *UpdateUserRequest) String() string {
 func (*UpdateUserRequest) ProtoMessage() {}
 
 func (x *UpdateUserRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_fanline_proto_msgTypes[10]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -856,7 +1202,7 @@ func (x *UpdateUserRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateUserRequest.ProtoReflect.Descriptor instead.
 func (*UpdateUserRequest) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{10}
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *UpdateUserRequest) GetUser() string {
@@ -897,7 +1243,7 @@ type EraseUserRequest struct {
 
 func (x *EraseUserRequest) Reset() {
 	*x = EraseUserRequest{}
-	mi := &file_fanline_v1_fanline_proto_msgTypes[11]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -909,7 +1255,7 @@ func (x *EraseUserRequest) String() string {
 func (*EraseUserRequest) ProtoMessage() {}
 
 func (x *EraseUserRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_fanline_proto_msgTypes[11]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -922,7 +1268,7 @@ func (x *EraseUserRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseUserRequest.ProtoReflect.Descriptor instead.
 func (*EraseUserRequest) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{11}
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *EraseUserRequest) GetUser() string {
@@ -949,14 +1295,20 @@ type GetTimelineRequest struct {
 	ExcludeReplies bool   `protobuf:"varint,4,opt,name=exclude_replies,json=excludeReplies,proto3" json:"exclude_replies,omitempty"`
 	ExcludeReposts bool   `protobuf:"varint,5,opt,name=exclude_reposts,json=excludeReposts,proto3" json:"exclude_reposts,omitempty"`
 	// Gathers every post, whatever the reader's keep probability.
-	Unsampled     bool `protobuf:"varint,6,opt,name=unsampled,proto3" json:"unsampled,omitempty"`
+	Unsampled bool `protobuf:"varint,6,opt,name=unsampled,proto3" json:"unsampled,omitempty"`
+	// An item's cursor. The page holds the items directly past it. A pageToken overrides it.
+	From string `protobuf:"bytes,7,opt,name=from,proto3" json:"from,omitempty"`
+	// OLDER by default. With no cursor, the page starts at the other end.
+	Direction Direction `protobuf:"varint,8,opt,name=direction,proto3,enum=fanline.v1.Direction" json:"direction,omitempty"`
+	// Keeps the posts in these languages, or in none.
+	Languages     []string `protobuf:"bytes,9,rep,name=languages,proto3" json:"languages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetTimelineRequest) Reset() {
 	*x = GetTimelineRequest{}
-	mi := &file_fanline_v1_fanline_proto_msgTypes[12]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -968,7 +1320,7 @@ func (x *GetTimelineRequest) String() string {
 func (*GetTimelineRequest) ProtoMessage() {}
 
 func (x *GetTimelineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_fanline_proto_msgTypes[12]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -981,7 +1333,7 @@ func (x *GetTimelineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTimelineRequest.ProtoReflect.Descriptor instead.
 func (*GetTimelineRequest) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{12}
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GetTimelineRequest) GetUser() string {
@@ -1026,6 +1378,980 @@ func (x *GetTimelineRequest) GetUnsampled() bool {
 	return false
 }
 
+func (x *GetTimelineRequest) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *GetTimelineRequest) GetDirection() Direction {
+	if x != nil {
+		return x.Direction
+	}
+	return Direction_DIRECTION_UNSPECIFIED
+}
+
+func (x *GetTimelineRequest) GetLanguages() []string {
+	if x != nil {
+		return x.Languages
+	}
+	return nil
+}
+
+type WatchTimelineRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	User  string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	// A newerPageToken or an event's id. When absent, the stream starts now. In REST, Last-Event-ID overrides it.
+	PageToken      string   `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	ExcludeReplies bool     `protobuf:"varint,3,opt,name=exclude_replies,json=excludeReplies,proto3" json:"exclude_replies,omitempty"`
+	ExcludeReposts bool     `protobuf:"varint,4,opt,name=exclude_reposts,json=excludeReposts,proto3" json:"exclude_reposts,omitempty"`
+	Languages      []string `protobuf:"bytes,5,rep,name=languages,proto3" json:"languages,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *WatchTimelineRequest) Reset() {
+	*x = WatchTimelineRequest{}
+	mi := &file_fanline_v1_fanline_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchTimelineRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchTimelineRequest) ProtoMessage() {}
+
+func (x *WatchTimelineRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_fanline_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchTimelineRequest.ProtoReflect.Descriptor instead.
+func (*WatchTimelineRequest) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *WatchTimelineRequest) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *WatchTimelineRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *WatchTimelineRequest) GetExcludeReplies() bool {
+	if x != nil {
+		return x.ExcludeReplies
+	}
+	return false
+}
+
+func (x *WatchTimelineRequest) GetExcludeReposts() bool {
+	if x != nil {
+		return x.ExcludeReposts
+	}
+	return false
+}
+
+func (x *WatchTimelineRequest) GetLanguages() []string {
+	if x != nil {
+		return x.Languages
+	}
+	return nil
+}
+
+type SetMarkerRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	User          string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	Cursor        string                 `protobuf:"bytes,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	Rewind        bool                   `protobuf:"varint,3,opt,name=rewind,proto3" json:"rewind,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetMarkerRequest) Reset() {
+	*x = SetMarkerRequest{}
+	mi := &file_fanline_v1_fanline_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetMarkerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetMarkerRequest) ProtoMessage() {}
+
+func (x *SetMarkerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_fanline_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetMarkerRequest.ProtoReflect.Descriptor instead.
+func (*SetMarkerRequest) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *SetMarkerRequest) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *SetMarkerRequest) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
+func (x *SetMarkerRequest) GetRewind() bool {
+	if x != nil {
+		return x.Rewind
+	}
+	return false
+}
+
+type PutListRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	User  string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	List  string                 `protobuf:"bytes,2,opt,name=list,proto3" json:"list,omitempty"`
+	// Leaves the members out of the home timeline.
+	Exclusive     bool   `protobuf:"varint,3,opt,name=exclusive,proto3" json:"exclusive,omitempty"`
+	Version       *int64 `protobuf:"varint,4,opt,name=version,proto3,oneof" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PutListRequest) Reset() {
+	*x = PutListRequest{}
+	mi := &file_fanline_v1_fanline_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PutListRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PutListRequest) ProtoMessage() {}
+
+func (x *PutListRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_fanline_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PutListRequest.ProtoReflect.Descriptor instead.
+func (*PutListRequest) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *PutListRequest) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *PutListRequest) GetList() string {
+	if x != nil {
+		return x.List
+	}
+	return ""
+}
+
+func (x *PutListRequest) GetExclusive() bool {
+	if x != nil {
+		return x.Exclusive
+	}
+	return false
+}
+
+func (x *PutListRequest) GetVersion() int64 {
+	if x != nil && x.Version != nil {
+		return *x.Version
+	}
+	return 0
+}
+
+type GetListRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	User          string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	List          string                 `protobuf:"bytes,2,opt,name=list,proto3" json:"list,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetListRequest) Reset() {
+	*x = GetListRequest{}
+	mi := &file_fanline_v1_fanline_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetListRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetListRequest) ProtoMessage() {}
+
+func (x *GetListRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_fanline_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetListRequest.ProtoReflect.Descriptor instead.
+func (*GetListRequest) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *GetListRequest) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *GetListRequest) GetList() string {
+	if x != nil {
+		return x.List
+	}
+	return ""
+}
+
+type DeleteListRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	User          string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	List          string                 `protobuf:"bytes,2,opt,name=list,proto3" json:"list,omitempty"`
+	Version       *int64                 `protobuf:"varint,3,opt,name=version,proto3,oneof" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteListRequest) Reset() {
+	*x = DeleteListRequest{}
+	mi := &file_fanline_v1_fanline_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteListRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteListRequest) ProtoMessage() {}
+
+func (x *DeleteListRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_fanline_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteListRequest.ProtoReflect.Descriptor instead.
+func (*DeleteListRequest) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *DeleteListRequest) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *DeleteListRequest) GetList() string {
+	if x != nil {
+		return x.List
+	}
+	return ""
+}
+
+func (x *DeleteListRequest) GetVersion() int64 {
+	if x != nil && x.Version != nil {
+		return *x.Version
+	}
+	return 0
+}
+
+type ListMemberRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	User          string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	List          string                 `protobuf:"bytes,2,opt,name=list,proto3" json:"list,omitempty"`
+	Target        string                 `protobuf:"bytes,3,opt,name=target,proto3" json:"target,omitempty"`
+	Version       *int64                 `protobuf:"varint,4,opt,name=version,proto3,oneof" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListMemberRequest) Reset() {
+	*x = ListMemberRequest{}
+	mi := &file_fanline_v1_fanline_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListMemberRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListMemberRequest) ProtoMessage() {}
+
+func (x *ListMemberRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_fanline_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListMemberRequest.ProtoReflect.Descriptor instead.
+func (*ListMemberRequest) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *ListMemberRequest) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *ListMemberRequest) GetList() string {
+	if x != nil {
+		return x.List
+	}
+	return ""
+}
+
+func (x *ListMemberRequest) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+func (x *ListMemberRequest) GetVersion() int64 {
+	if x != nil && x.Version != nil {
+		return *x.Version
+	}
+	return 0
+}
+
+type ListListMembersRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	User  string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	List  string                 `protobuf:"bytes,2,opt,name=list,proto3" json:"list,omitempty"`
+	// 100 by default, at most 1,000.
+	PageSize      int32  `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListListMembersRequest) Reset() {
+	*x = ListListMembersRequest{}
+	mi := &file_fanline_v1_fanline_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListListMembersRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListListMembersRequest) ProtoMessage() {}
+
+func (x *ListListMembersRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_fanline_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListListMembersRequest.ProtoReflect.Descriptor instead.
+func (*ListListMembersRequest) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *ListListMembersRequest) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *ListListMembersRequest) GetList() string {
+	if x != nil {
+		return x.List
+	}
+	return ""
+}
+
+func (x *ListListMembersRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListListMembersRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+type GetListTimelineRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	User  string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	List  string                 `protobuf:"bytes,2,opt,name=list,proto3" json:"list,omitempty"`
+	// 50 by default, at most 100.
+	PageSize       int32  `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken      string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	ExcludeReplies bool   `protobuf:"varint,5,opt,name=exclude_replies,json=excludeReplies,proto3" json:"exclude_replies,omitempty"`
+	ExcludeReposts bool   `protobuf:"varint,6,opt,name=exclude_reposts,json=excludeReposts,proto3" json:"exclude_reposts,omitempty"`
+	// An item's cursor. The page holds the items directly past it. A pageToken overrides it.
+	From string `protobuf:"bytes,7,opt,name=from,proto3" json:"from,omitempty"`
+	// OLDER by default. With no cursor, the page starts at the other end.
+	Direction Direction `protobuf:"varint,8,opt,name=direction,proto3,enum=fanline.v1.Direction" json:"direction,omitempty"`
+	// Keeps the posts in these languages, or in none.
+	Languages     []string `protobuf:"bytes,9,rep,name=languages,proto3" json:"languages,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetListTimelineRequest) Reset() {
+	*x = GetListTimelineRequest{}
+	mi := &file_fanline_v1_fanline_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetListTimelineRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetListTimelineRequest) ProtoMessage() {}
+
+func (x *GetListTimelineRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_fanline_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetListTimelineRequest.ProtoReflect.Descriptor instead.
+func (*GetListTimelineRequest) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *GetListTimelineRequest) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *GetListTimelineRequest) GetList() string {
+	if x != nil {
+		return x.List
+	}
+	return ""
+}
+
+func (x *GetListTimelineRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *GetListTimelineRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *GetListTimelineRequest) GetExcludeReplies() bool {
+	if x != nil {
+		return x.ExcludeReplies
+	}
+	return false
+}
+
+func (x *GetListTimelineRequest) GetExcludeReposts() bool {
+	if x != nil {
+		return x.ExcludeReposts
+	}
+	return false
+}
+
+func (x *GetListTimelineRequest) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *GetListTimelineRequest) GetDirection() Direction {
+	if x != nil {
+		return x.Direction
+	}
+	return Direction_DIRECTION_UNSPECIFIED
+}
+
+func (x *GetListTimelineRequest) GetLanguages() []string {
+	if x != nil {
+		return x.Languages
+	}
+	return nil
+}
+
+type TopicRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	User          string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	Topic         string                 `protobuf:"bytes,2,opt,name=topic,proto3" json:"topic,omitempty"`
+	Version       *int64                 `protobuf:"varint,3,opt,name=version,proto3,oneof" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TopicRequest) Reset() {
+	*x = TopicRequest{}
+	mi := &file_fanline_v1_fanline_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TopicRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TopicRequest) ProtoMessage() {}
+
+func (x *TopicRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_fanline_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TopicRequest.ProtoReflect.Descriptor instead.
+func (*TopicRequest) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *TopicRequest) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *TopicRequest) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
+func (x *TopicRequest) GetVersion() int64 {
+	if x != nil && x.Version != nil {
+		return *x.Version
+	}
+	return 0
+}
+
+type BatchGetPostsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// When absent, the posts are shown as to a stranger.
+	Viewer        string     `protobuf:"bytes,1,opt,name=viewer,proto3" json:"viewer,omitempty"`
+	Posts         []*PostRef `protobuf:"bytes,2,rep,name=posts,proto3" json:"posts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BatchGetPostsRequest) Reset() {
+	*x = BatchGetPostsRequest{}
+	mi := &file_fanline_v1_fanline_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BatchGetPostsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BatchGetPostsRequest) ProtoMessage() {}
+
+func (x *BatchGetPostsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_fanline_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BatchGetPostsRequest.ProtoReflect.Descriptor instead.
+func (*BatchGetPostsRequest) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *BatchGetPostsRequest) GetViewer() string {
+	if x != nil {
+		return x.Viewer
+	}
+	return ""
+}
+
+func (x *BatchGetPostsRequest) GetPosts() []*PostRef {
+	if x != nil {
+		return x.Posts
+	}
+	return nil
+}
+
+type PostResult struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Absent if there is no such post, or the viewer may not see it.
+	Post          *Post `protobuf:"bytes,1,opt,name=post,proto3" json:"post,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PostResult) Reset() {
+	*x = PostResult{}
+	mi := &file_fanline_v1_fanline_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PostResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PostResult) ProtoMessage() {}
+
+func (x *PostResult) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_fanline_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PostResult.ProtoReflect.Descriptor instead.
+func (*PostResult) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *PostResult) GetPost() *Post {
+	if x != nil {
+		return x.Post
+	}
+	return nil
+}
+
+type BatchGetPostsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Results       []*PostResult          `protobuf:"bytes,1,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BatchGetPostsResponse) Reset() {
+	*x = BatchGetPostsResponse{}
+	mi := &file_fanline_v1_fanline_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BatchGetPostsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BatchGetPostsResponse) ProtoMessage() {}
+
+func (x *BatchGetPostsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_fanline_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BatchGetPostsResponse.ProtoReflect.Descriptor instead.
+func (*BatchGetPostsResponse) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *BatchGetPostsResponse) GetResults() []*PostResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+type BatchGetUsersRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Users         []string               `protobuf:"bytes,1,rep,name=users,proto3" json:"users,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BatchGetUsersRequest) Reset() {
+	*x = BatchGetUsersRequest{}
+	mi := &file_fanline_v1_fanline_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BatchGetUsersRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BatchGetUsersRequest) ProtoMessage() {}
+
+func (x *BatchGetUsersRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_fanline_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BatchGetUsersRequest.ProtoReflect.Descriptor instead.
+func (*BatchGetUsersRequest) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *BatchGetUsersRequest) GetUsers() []string {
+	if x != nil {
+		return x.Users
+	}
+	return nil
+}
+
+type BatchGetUsersResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Results       []*User                `protobuf:"bytes,1,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BatchGetUsersResponse) Reset() {
+	*x = BatchGetUsersResponse{}
+	mi := &file_fanline_v1_fanline_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BatchGetUsersResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BatchGetUsersResponse) ProtoMessage() {}
+
+func (x *BatchGetUsersResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_fanline_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BatchGetUsersResponse.ProtoReflect.Descriptor instead.
+func (*BatchGetUsersResponse) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *BatchGetUsersResponse) GetResults() []*User {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+type BatchGetRelationsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	User          string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	Targets       []string               `protobuf:"bytes,2,rep,name=targets,proto3" json:"targets,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BatchGetRelationsRequest) Reset() {
+	*x = BatchGetRelationsRequest{}
+	mi := &file_fanline_v1_fanline_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BatchGetRelationsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BatchGetRelationsRequest) ProtoMessage() {}
+
+func (x *BatchGetRelationsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_fanline_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BatchGetRelationsRequest.ProtoReflect.Descriptor instead.
+func (*BatchGetRelationsRequest) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *BatchGetRelationsRequest) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *BatchGetRelationsRequest) GetTargets() []string {
+	if x != nil {
+		return x.Targets
+	}
+	return nil
+}
+
+type BatchGetRelationsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Results       []*Relation            `protobuf:"bytes,1,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BatchGetRelationsResponse) Reset() {
+	*x = BatchGetRelationsResponse{}
+	mi := &file_fanline_v1_fanline_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BatchGetRelationsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BatchGetRelationsResponse) ProtoMessage() {}
+
+func (x *BatchGetRelationsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_fanline_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BatchGetRelationsResponse.ProtoReflect.Descriptor instead.
+func (*BatchGetRelationsResponse) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *BatchGetRelationsResponse) GetResults() []*Relation {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
 type CountTimelineRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	User  string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
@@ -1034,13 +2360,16 @@ type CountTimelineRequest struct {
 	ExcludeReplies bool   `protobuf:"varint,3,opt,name=exclude_replies,json=excludeReplies,proto3" json:"exclude_replies,omitempty"`
 	ExcludeReposts bool   `protobuf:"varint,4,opt,name=exclude_reposts,json=excludeReposts,proto3" json:"exclude_reposts,omitempty"`
 	Unsampled      bool   `protobuf:"varint,5,opt,name=unsampled,proto3" json:"unsampled,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// In place of a token: a cursor, such as the marker's.
+	From          string   `protobuf:"bytes,6,opt,name=from,proto3" json:"from,omitempty"`
+	Languages     []string `protobuf:"bytes,7,rep,name=languages,proto3" json:"languages,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CountTimelineRequest) Reset() {
 	*x = CountTimelineRequest{}
-	mi := &file_fanline_v1_fanline_proto_msgTypes[13]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1052,7 +2381,7 @@ func (x *CountTimelineRequest) String() string {
 func (*CountTimelineRequest) ProtoMessage() {}
 
 func (x *CountTimelineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_fanline_proto_msgTypes[13]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1065,7 +2394,7 @@ func (x *CountTimelineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CountTimelineRequest.ProtoReflect.Descriptor instead.
 func (*CountTimelineRequest) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{13}
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *CountTimelineRequest) GetUser() string {
@@ -1103,6 +2432,20 @@ func (x *CountTimelineRequest) GetUnsampled() bool {
 	return false
 }
 
+func (x *CountTimelineRequest) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *CountTimelineRequest) GetLanguages() []string {
+	if x != nil {
+		return x.Languages
+	}
+	return nil
+}
+
 type CountTimelineResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Count int32                  `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
@@ -1117,7 +2460,7 @@ type CountTimelineResponse struct {
 
 func (x *CountTimelineResponse) Reset() {
 	*x = CountTimelineResponse{}
-	mi := &file_fanline_v1_fanline_proto_msgTypes[14]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1129,7 +2472,7 @@ func (x *CountTimelineResponse) String() string {
 func (*CountTimelineResponse) ProtoMessage() {}
 
 func (x *CountTimelineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_fanline_proto_msgTypes[14]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1142,7 +2485,7 @@ func (x *CountTimelineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CountTimelineResponse.ProtoReflect.Descriptor instead.
 func (*CountTimelineResponse) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{14}
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *CountTimelineResponse) GetCount() int32 {
@@ -1191,7 +2534,7 @@ type ExplainTimelineRequest struct {
 
 func (x *ExplainTimelineRequest) Reset() {
 	*x = ExplainTimelineRequest{}
-	mi := &file_fanline_v1_fanline_proto_msgTypes[15]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1203,7 +2546,7 @@ func (x *ExplainTimelineRequest) String() string {
 func (*ExplainTimelineRequest) ProtoMessage() {}
 
 func (x *ExplainTimelineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_fanline_proto_msgTypes[15]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1216,7 +2559,7 @@ func (x *ExplainTimelineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainTimelineRequest.ProtoReflect.Descriptor instead.
 func (*ExplainTimelineRequest) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{15}
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ExplainTimelineRequest) GetUser() string {
@@ -1250,7 +2593,7 @@ type Explanation struct {
 
 func (x *Explanation) Reset() {
 	*x = Explanation{}
-	mi := &file_fanline_v1_fanline_proto_msgTypes[16]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1262,7 +2605,7 @@ func (x *Explanation) String() string {
 func (*Explanation) ProtoMessage() {}
 
 func (x *Explanation) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_fanline_proto_msgTypes[16]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1275,7 +2618,7 @@ func (x *Explanation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Explanation.ProtoReflect.Descriptor instead.
 func (*Explanation) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{16}
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Explanation) GetOutcome() Explanation_Outcome {
@@ -1306,7 +2649,7 @@ type ListEventsRequest struct {
 
 func (x *ListEventsRequest) Reset() {
 	*x = ListEventsRequest{}
-	mi := &file_fanline_v1_fanline_proto_msgTypes[17]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1318,7 +2661,7 @@ func (x *ListEventsRequest) String() string {
 func (*ListEventsRequest) ProtoMessage() {}
 
 func (x *ListEventsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_fanline_proto_msgTypes[17]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1331,7 +2674,7 @@ func (x *ListEventsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListEventsRequest.ProtoReflect.Descriptor instead.
 func (*ListEventsRequest) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{17}
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ListEventsRequest) GetPageToken() string {
@@ -1367,7 +2710,7 @@ type ListEventsResponse struct {
 
 func (x *ListEventsResponse) Reset() {
 	*x = ListEventsResponse{}
-	mi := &file_fanline_v1_fanline_proto_msgTypes[18]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1379,7 +2722,7 @@ func (x *ListEventsResponse) String() string {
 func (*ListEventsResponse) ProtoMessage() {}
 
 func (x *ListEventsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_fanline_proto_msgTypes[18]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1392,7 +2735,7 @@ func (x *ListEventsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListEventsResponse.ProtoReflect.Descriptor instead.
 func (*ListEventsResponse) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{18}
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ListEventsResponse) GetEvents() []*Event {
@@ -1424,7 +2767,7 @@ type GetStatusRequest struct {
 
 func (x *GetStatusRequest) Reset() {
 	*x = GetStatusRequest{}
-	mi := &file_fanline_v1_fanline_proto_msgTypes[19]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1436,7 +2779,7 @@ func (x *GetStatusRequest) String() string {
 func (*GetStatusRequest) ProtoMessage() {}
 
 func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_fanline_proto_msgTypes[19]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1449,7 +2792,7 @@ func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusRequest.ProtoReflect.Descriptor instead.
 func (*GetStatusRequest) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{19}
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{37}
 }
 
 type Status struct {
@@ -1467,7 +2810,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_fanline_v1_fanline_proto_msgTypes[20]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1479,7 +2822,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_fanline_proto_msgTypes[20]
+	mi := &file_fanline_v1_fanline_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1492,7 +2835,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{20}
+	return file_fanline_v1_fanline_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Status) GetPendingJobs() int64 {
@@ -1528,7 +2871,7 @@ var File_fanline_v1_fanline_proto protoreflect.FileDescriptor
 const file_fanline_v1_fanline_proto_rawDesc = "" +
 	"\n" +
 	"\x18fanline/v1/fanline.proto\x12\n" +
-	"fanline.v1\x1a\x1afanline/v1/resources.proto\x1a\x16fanline/v1/scope.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x82\x03\n" +
+	"fanline.v1\x1a\x1afanline/v1/resources.proto\x1a\x16fanline/v1/scope.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8a\x04\n" +
 	"\x11CreatePostRequest\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
@@ -1544,7 +2887,13 @@ const file_fanline_v1_fanline_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\t \x01(\tR\trequestId\x12\x1d\n" +
 	"\aversion\x18\n" +
-	" \x01(\x03H\x00R\aversion\x88\x01\x01B\n" +
+	" \x01(\x03H\x00R\aversion\x88\x01\x01\x126\n" +
+	"\n" +
+	"visibility\x18\v \x01(\x0e2\x16.fanline.v1.VisibilityR\n" +
+	"visibility\x12\x1a\n" +
+	"\baudience\x18\f \x03(\tR\baudience\x12\x16\n" +
+	"\x06topics\x18\r \x03(\tR\x06topics\x12\x1a\n" +
+	"\blanguage\x18\x0e \x01(\tR\blanguageB\n" +
 	"\n" +
 	"\b_version\"|\n" +
 	"\x0eGetPostRequest\x12\x12\n" +
@@ -1554,7 +2903,7 @@ const file_fanline_v1_fanline_proto_rawDesc = "" +
 	"\n" +
 	"unfiltered\x18\x04 \x01(\bR\n" +
 	"unfilteredB\t\n" +
-	"\a_viewer\"\xe0\x01\n" +
+	"\a_viewer\"\xc4\x03\n" +
 	"\x11UpdatePostRequest\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x17\n" +
@@ -1563,18 +2912,28 @@ const file_fanline_v1_fanline_proto_rawDesc = "" +
 	"attributes\x18\x04 \x01(\tH\x01R\n" +
 	"attributes\x88\x01\x01\x12\x1b\n" +
 	"\x06hidden\x18\x05 \x01(\bH\x02R\x06hidden\x88\x01\x01\x12\x1d\n" +
-	"\aversion\x18\x06 \x01(\x03H\x03R\aversion\x88\x01\x01B\a\n" +
+	"\aversion\x18\x06 \x01(\x03H\x03R\aversion\x88\x01\x01\x126\n" +
+	"\n" +
+	"visibility\x18\a \x01(\x0e2\x16.fanline.v1.VisibilityR\n" +
+	"visibility\x12\x1a\n" +
+	"\baudience\x18\b \x03(\tR\baudience\x12\x16\n" +
+	"\x06topics\x18\t \x03(\tR\x06topics\x12\x1f\n" +
+	"\blanguage\x18\n" +
+	" \x01(\tH\x04R\blanguage\x88\x01\x01\x12%\n" +
+	"\x0eclear_audience\x18\v \x01(\bR\rclearAudience\x12!\n" +
+	"\fclear_topics\x18\f \x01(\bR\vclearTopicsB\a\n" +
 	"\x05_textB\r\n" +
 	"\v_attributesB\t\n" +
 	"\a_hiddenB\n" +
 	"\n" +
-	"\b_version\"b\n" +
+	"\b_versionB\v\n" +
+	"\t_language\"b\n" +
 	"\x11DeletePostRequest\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x1d\n" +
 	"\aversion\x18\x03 \x01(\x03H\x00R\aversion\x88\x01\x01B\n" +
 	"\n" +
-	"\b_version\"\xcc\x01\n" +
+	"\b_version\"\xb3\x02\n" +
 	"\x10ListPostsRequest\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x16\n" +
 	"\x06viewer\x18\x02 \x01(\tR\x06viewer\x12\x1b\n" +
@@ -1582,7 +2941,31 @@ const file_fanline_v1_fanline_proto_rawDesc = "" +
 	"\n" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\x12'\n" +
 	"\x0fexclude_replies\x18\x05 \x01(\bR\x0eexcludeReplies\x12'\n" +
-	"\x0fexclude_reposts\x18\x06 \x01(\bR\x0eexcludeReposts\"\xa5\x01\n" +
+	"\x0fexclude_reposts\x18\x06 \x01(\bR\x0eexcludeReposts\x12\x12\n" +
+	"\x04from\x18\a \x01(\tR\x04from\x123\n" +
+	"\tdirection\x18\b \x01(\x0e2\x15.fanline.v1.DirectionR\tdirection\x12\x1c\n" +
+	"\tlanguages\x18\t \x03(\tR\tlanguages\"\xee\x01\n" +
+	"\rThreadRequest\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\x12\x16\n" +
+	"\x06viewer\x18\x03 \x01(\tR\x06viewer\x12\x1b\n" +
+	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x05 \x01(\tR\tpageToken\x12\x12\n" +
+	"\x04from\x18\x06 \x01(\tR\x04from\x123\n" +
+	"\tdirection\x18\a \x01(\x0e2\x15.fanline.v1.DirectionR\tdirection\x12\x1c\n" +
+	"\tlanguages\x18\b \x03(\tR\tlanguages\"\xba\x02\n" +
+	"\x15ListTopicPostsRequest\x12\x14\n" +
+	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x16\n" +
+	"\x06viewer\x18\x02 \x01(\tR\x06viewer\x12\x1b\n" +
+	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\x12'\n" +
+	"\x0fexclude_replies\x18\x05 \x01(\bR\x0eexcludeReplies\x12'\n" +
+	"\x0fexclude_reposts\x18\x06 \x01(\bR\x0eexcludeReposts\x12\x12\n" +
+	"\x04from\x18\a \x01(\tR\x04from\x123\n" +
+	"\tdirection\x18\b \x01(\x0e2\x15.fanline.v1.DirectionR\tdirection\x12\x1c\n" +
+	"\tlanguages\x18\t \x03(\tR\tlanguages\"\xa5\x01\n" +
 	"\rFollowRequest\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\x1a\n" +
@@ -1590,11 +2973,13 @@ const file_fanline_v1_fanline_proto_rawDesc = "" +
 	"\fhide_reposts\x18\x04 \x01(\bR\vhideReposts\x12\x1d\n" +
 	"\aversion\x18\x05 \x01(\x03H\x00R\aversion\x88\x01\x01B\n" +
 	"\n" +
-	"\b_version\"h\n" +
+	"\b_version\"\xa3\x01\n" +
 	"\x0fRelationRequest\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\x1d\n" +
-	"\aversion\x18\x03 \x01(\x03H\x00R\aversion\x88\x01\x01B\n" +
+	"\aversion\x18\x03 \x01(\x03H\x00R\aversion\x88\x01\x01\x129\n" +
+	"\n" +
+	"expires_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAtB\n" +
 	"\n" +
 	"\b_version\"@\n" +
 	"\x12GetRelationRequest\x12\x12\n" +
@@ -1621,7 +3006,7 @@ const file_fanline_v1_fanline_proto_rawDesc = "" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x1d\n" +
 	"\aversion\x18\x02 \x01(\x03H\x00R\aversion\x88\x01\x01B\n" +
 	"\n" +
-	"\b_version\"\xd4\x01\n" +
+	"\b_version\"\xbb\x02\n" +
 	"\x12GetTimelineRequest\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
@@ -1629,14 +3014,93 @@ const file_fanline_v1_fanline_proto_rawDesc = "" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\x12'\n" +
 	"\x0fexclude_replies\x18\x04 \x01(\bR\x0eexcludeReplies\x12'\n" +
 	"\x0fexclude_reposts\x18\x05 \x01(\bR\x0eexcludeReposts\x12\x1c\n" +
-	"\tunsampled\x18\x06 \x01(\bR\tunsampled\"\xb9\x01\n" +
+	"\tunsampled\x18\x06 \x01(\bR\tunsampled\x12\x12\n" +
+	"\x04from\x18\a \x01(\tR\x04from\x123\n" +
+	"\tdirection\x18\b \x01(\x0e2\x15.fanline.v1.DirectionR\tdirection\x12\x1c\n" +
+	"\tlanguages\x18\t \x03(\tR\tlanguages\"\xb9\x01\n" +
+	"\x14WatchTimelineRequest\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\x12'\n" +
+	"\x0fexclude_replies\x18\x03 \x01(\bR\x0eexcludeReplies\x12'\n" +
+	"\x0fexclude_reposts\x18\x04 \x01(\bR\x0eexcludeReposts\x12\x1c\n" +
+	"\tlanguages\x18\x05 \x03(\tR\tlanguages\"V\n" +
+	"\x10SetMarkerRequest\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\x12\x16\n" +
+	"\x06cursor\x18\x02 \x01(\tR\x06cursor\x12\x16\n" +
+	"\x06rewind\x18\x03 \x01(\bR\x06rewind\"\x81\x01\n" +
+	"\x0ePutListRequest\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\x12\x12\n" +
+	"\x04list\x18\x02 \x01(\tR\x04list\x12\x1c\n" +
+	"\texclusive\x18\x03 \x01(\bR\texclusive\x12\x1d\n" +
+	"\aversion\x18\x04 \x01(\x03H\x00R\aversion\x88\x01\x01B\n" +
+	"\n" +
+	"\b_version\"8\n" +
+	"\x0eGetListRequest\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\x12\x12\n" +
+	"\x04list\x18\x02 \x01(\tR\x04list\"f\n" +
+	"\x11DeleteListRequest\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\x12\x12\n" +
+	"\x04list\x18\x02 \x01(\tR\x04list\x12\x1d\n" +
+	"\aversion\x18\x03 \x01(\x03H\x00R\aversion\x88\x01\x01B\n" +
+	"\n" +
+	"\b_version\"~\n" +
+	"\x11ListMemberRequest\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\x12\x12\n" +
+	"\x04list\x18\x02 \x01(\tR\x04list\x12\x16\n" +
+	"\x06target\x18\x03 \x01(\tR\x06target\x12\x1d\n" +
+	"\aversion\x18\x04 \x01(\x03H\x00R\aversion\x88\x01\x01B\n" +
+	"\n" +
+	"\b_version\"|\n" +
+	"\x16ListListMembersRequest\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\x12\x12\n" +
+	"\x04list\x18\x02 \x01(\tR\x04list\x12\x1b\n" +
+	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\"\xb5\x02\n" +
+	"\x16GetListTimelineRequest\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\x12\x12\n" +
+	"\x04list\x18\x02 \x01(\tR\x04list\x12\x1b\n" +
+	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\x12'\n" +
+	"\x0fexclude_replies\x18\x05 \x01(\bR\x0eexcludeReplies\x12'\n" +
+	"\x0fexclude_reposts\x18\x06 \x01(\bR\x0eexcludeReposts\x12\x12\n" +
+	"\x04from\x18\a \x01(\tR\x04from\x123\n" +
+	"\tdirection\x18\b \x01(\x0e2\x15.fanline.v1.DirectionR\tdirection\x12\x1c\n" +
+	"\tlanguages\x18\t \x03(\tR\tlanguages\"c\n" +
+	"\fTopicRequest\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\x12\x14\n" +
+	"\x05topic\x18\x02 \x01(\tR\x05topic\x12\x1d\n" +
+	"\aversion\x18\x03 \x01(\x03H\x00R\aversion\x88\x01\x01B\n" +
+	"\n" +
+	"\b_version\"Y\n" +
+	"\x14BatchGetPostsRequest\x12\x16\n" +
+	"\x06viewer\x18\x01 \x01(\tR\x06viewer\x12)\n" +
+	"\x05posts\x18\x02 \x03(\v2\x13.fanline.v1.PostRefR\x05posts\"2\n" +
+	"\n" +
+	"PostResult\x12$\n" +
+	"\x04post\x18\x01 \x01(\v2\x10.fanline.v1.PostR\x04post\"I\n" +
+	"\x15BatchGetPostsResponse\x120\n" +
+	"\aresults\x18\x01 \x03(\v2\x16.fanline.v1.PostResultR\aresults\",\n" +
+	"\x14BatchGetUsersRequest\x12\x14\n" +
+	"\x05users\x18\x01 \x03(\tR\x05users\"C\n" +
+	"\x15BatchGetUsersResponse\x12*\n" +
+	"\aresults\x18\x01 \x03(\v2\x10.fanline.v1.UserR\aresults\"H\n" +
+	"\x18BatchGetRelationsRequest\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\x12\x18\n" +
+	"\atargets\x18\x02 \x03(\tR\atargets\"K\n" +
+	"\x19BatchGetRelationsResponse\x12.\n" +
+	"\aresults\x18\x01 \x03(\v2\x14.fanline.v1.RelationR\aresults\"\xeb\x01\n" +
 	"\x14CountTimelineRequest\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x02 \x01(\tR\tpageToken\x12'\n" +
 	"\x0fexclude_replies\x18\x03 \x01(\bR\x0eexcludeReplies\x12'\n" +
 	"\x0fexclude_reposts\x18\x04 \x01(\bR\x0eexcludeReposts\x12\x1c\n" +
-	"\tunsampled\x18\x05 \x01(\bR\tunsampled\"\x97\x01\n" +
+	"\tunsampled\x18\x05 \x01(\bR\tunsampled\x12\x12\n" +
+	"\x04from\x18\x06 \x01(\tR\x04from\x12\x1c\n" +
+	"\tlanguages\x18\a \x03(\tR\tlanguages\"\x97\x01\n" +
 	"\x15CountTimelineResponse\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x05R\x05count\x12\x12\n" +
 	"\x04more\x18\x02 \x01(\bR\x04more\x12\x1c\n" +
@@ -1646,10 +3110,10 @@ const file_fanline_v1_fanline_proto_rawDesc = "" +
 	"\x16ExplainTimelineRequest\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x16\n" +
 	"\x06author\x18\x02 \x01(\tR\x06author\x12\x0e\n" +
-	"\x02id\x18\x03 \x01(\tR\x02id\"\xc5\x02\n" +
+	"\x02id\x18\x03 \x01(\tR\x02id\"\xf1\x02\n" +
 	"\vExplanation\x129\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x1f.fanline.v1.Explanation.OutcomeR\aoutcome\x12\x16\n" +
-	"\x06detail\x18\x02 \x01(\tR\x06detail\"\xe2\x01\n" +
+	"\x06detail\x18\x02 \x01(\tR\x06detail\"\x8e\x02\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\t\n" +
 	"\x05SHOWN\x10\x01\x12\v\n" +
@@ -1666,7 +3130,9 @@ const file_fanline_v1_fanline_proto_rawDesc = "" +
 	"\x12\x11\n" +
 	"\rREPOST_HIDDEN\x10\v\x12\r\n" +
 	"\tTRUNCATED\x10\f\x12\x10\n" +
-	"\fUNKNOWN_POST\x10\r\"j\n" +
+	"\fUNKNOWN_POST\x10\r\x12\x13\n" +
+	"\x0fNOT_IN_AUDIENCE\x10\x0e\x12\x15\n" +
+	"\x11IN_EXCLUSIVE_LIST\x10\x0f\"j\n" +
 	"\x11ListEventsRequest\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x01 \x01(\tR\tpageToken\x12\x1b\n" +
@@ -1682,7 +3148,7 @@ const file_fanline_v1_fanline_proto_rawDesc = "" +
 	"\x12oldest_pending_age\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x10oldestPendingAge\x12\x1f\n" +
 	"\vfailed_jobs\x18\x03 \x01(\x03R\n" +
 	"failedJobs\x126\n" +
-	"\tcache_age\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\bcacheAge2\x94\x0e\n" +
+	"\tcache_age\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\bcacheAge2\x8b\x1a\n" +
 	"\x0eFanlineService\x12C\n" +
 	"\n" +
 	"CreatePost\x12\x1d.fanline.v1.CreatePostRequest\x1a\x10.fanline.v1.Post\"\x04\xe8\xe0\x18\x02\x12=\n" +
@@ -1691,7 +3157,10 @@ const file_fanline_v1_fanline_proto_rawDesc = "" +
 	"UpdatePost\x12\x1d.fanline.v1.UpdatePostRequest\x1a\x10.fanline.v1.Post\"\x04\xe8\xe0\x18\x02\x12I\n" +
 	"\n" +
 	"DeletePost\x12\x1d.fanline.v1.DeletePostRequest\x1a\x16.google.protobuf.Empty\"\x04\xe8\xe0\x18\x02\x12A\n" +
-	"\tListPosts\x12\x1c.fanline.v1.ListPostsRequest\x1a\x10.fanline.v1.Page\"\x04\xe8\xe0\x18\x01\x12?\n" +
+	"\tListPosts\x12\x1c.fanline.v1.ListPostsRequest\x1a\x10.fanline.v1.Page\"\x04\xe8\xe0\x18\x01\x12@\n" +
+	"\vListReplies\x12\x19.fanline.v1.ThreadRequest\x1a\x10.fanline.v1.Page\"\x04\xe8\xe0\x18\x01\x12B\n" +
+	"\rListAncestors\x12\x19.fanline.v1.ThreadRequest\x1a\x10.fanline.v1.Page\"\x04\xe8\xe0\x18\x01\x12K\n" +
+	"\x0eListTopicPosts\x12!.fanline.v1.ListTopicPostsRequest\x1a\x10.fanline.v1.Page\"\x04\xe8\xe0\x18\x01\x12?\n" +
 	"\x06Follow\x12\x19.fanline.v1.FollowRequest\x1a\x14.fanline.v1.Relation\"\x04\xe8\xe0\x18\x02\x12C\n" +
 	"\bUnfollow\x12\x1b.fanline.v1.RelationRequest\x1a\x14.fanline.v1.Relation\"\x04\xe8\xe0\x18\x02\x12?\n" +
 	"\x04Mute\x12\x1b.fanline.v1.RelationRequest\x1a\x14.fanline.v1.Relation\"\x04\xe8\xe0\x18\x02\x12A\n" +
@@ -1710,7 +3179,26 @@ const file_fanline_v1_fanline_proto_rawDesc = "" +
 	"\tEraseUser\x12\x1c.fanline.v1.EraseUserRequest\x1a\x10.fanline.v1.User\"\x04\xe8\xe0\x18\x02\x12E\n" +
 	"\vGetTimeline\x12\x1e.fanline.v1.GetTimelineRequest\x1a\x10.fanline.v1.Page\"\x04\xe8\xe0\x18\x01\x12Z\n" +
 	"\rCountTimeline\x12 .fanline.v1.CountTimelineRequest\x1a!.fanline.v1.CountTimelineResponse\"\x04\xe8\xe0\x18\x01\x12T\n" +
-	"\x0fExplainTimeline\x12\".fanline.v1.ExplainTimelineRequest\x1a\x17.fanline.v1.Explanation\"\x04\xe8\xe0\x18\x01\x12E\n" +
+	"\x0fExplainTimeline\x12\".fanline.v1.ExplainTimelineRequest\x1a\x17.fanline.v1.Explanation\"\x04\xe8\xe0\x18\x01\x12T\n" +
+	"\rWatchTimeline\x12 .fanline.v1.WatchTimelineRequest\x1a\x19.fanline.v1.TimelineEvent\"\x04\xe8\xe0\x18\x010\x01\x12C\n" +
+	"\tSetMarker\x12\x1c.fanline.v1.SetMarkerRequest\x1a\x12.fanline.v1.Marker\"\x04\xe8\xe0\x18\x02\x12A\n" +
+	"\tGetMarker\x12\x1a.fanline.v1.GetUserRequest\x1a\x12.fanline.v1.Marker\"\x04\xe8\xe0\x18\x01\x12=\n" +
+	"\aPutList\x12\x1a.fanline.v1.PutListRequest\x1a\x10.fanline.v1.List\"\x04\xe8\xe0\x18\x02\x12=\n" +
+	"\aGetList\x12\x1a.fanline.v1.GetListRequest\x1a\x10.fanline.v1.List\"\x04\xe8\xe0\x18\x01\x12I\n" +
+	"\n" +
+	"DeleteList\x12\x1d.fanline.v1.DeleteListRequest\x1a\x16.google.protobuf.Empty\"\x04\xe8\xe0\x18\x02\x12@\n" +
+	"\tListLists\x12\x1a.fanline.v1.GetUserRequest\x1a\x11.fanline.v1.Lists\"\x04\xe8\xe0\x18\x01\x12L\n" +
+	"\rAddListMember\x12\x1d.fanline.v1.ListMemberRequest\x1a\x16.fanline.v1.ListMember\"\x04\xe8\xe0\x18\x02\x12O\n" +
+	"\x10RemoveListMember\x12\x1d.fanline.v1.ListMemberRequest\x1a\x16.fanline.v1.ListMember\"\x04\xe8\xe0\x18\x02\x12Q\n" +
+	"\x0fListListMembers\x12\".fanline.v1.ListListMembersRequest\x1a\x14.fanline.v1.UserList\"\x04\xe8\xe0\x18\x01\x12M\n" +
+	"\x0fGetListTimeline\x12\".fanline.v1.GetListTimelineRequest\x1a\x10.fanline.v1.Page\"\x04\xe8\xe0\x18\x01\x12H\n" +
+	"\vFollowTopic\x12\x18.fanline.v1.TopicRequest\x1a\x19.fanline.v1.FollowedTopic\"\x04\xe8\xe0\x18\x02\x12J\n" +
+	"\rUnfollowTopic\x12\x18.fanline.v1.TopicRequest\x1a\x19.fanline.v1.FollowedTopic\"\x04\xe8\xe0\x18\x02\x12B\n" +
+	"\n" +
+	"ListTopics\x12\x1a.fanline.v1.GetUserRequest\x1a\x12.fanline.v1.Topics\"\x04\xe8\xe0\x18\x01\x12Z\n" +
+	"\rBatchGetPosts\x12 .fanline.v1.BatchGetPostsRequest\x1a!.fanline.v1.BatchGetPostsResponse\"\x04\xe8\xe0\x18\x01\x12Z\n" +
+	"\rBatchGetUsers\x12 .fanline.v1.BatchGetUsersRequest\x1a!.fanline.v1.BatchGetUsersResponse\"\x04\xe8\xe0\x18\x01\x12f\n" +
+	"\x11BatchGetRelations\x12$.fanline.v1.BatchGetRelationsRequest\x1a%.fanline.v1.BatchGetRelationsResponse\"\x04\xe8\xe0\x18\x01\x12E\n" +
 	"\vApplyEvents\x12\x16.fanline.v1.EventBatch\x1a\x18.fanline.v1.EventResults\"\x04\xe8\xe0\x18\x02\x12Q\n" +
 	"\n" +
 	"ListEvents\x12\x1d.fanline.v1.ListEventsRequest\x1a\x1e.fanline.v1.ListEventsResponse\"\x04\xe8\xe0\x18\x01\x12C\n" +
@@ -1729,107 +3217,187 @@ func file_fanline_v1_fanline_proto_rawDescGZIP() []byte {
 }
 
 var file_fanline_v1_fanline_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_fanline_v1_fanline_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_fanline_v1_fanline_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
 var file_fanline_v1_fanline_proto_goTypes = []any{
-	(Explanation_Outcome)(0),       // 0: fanline.v1.Explanation.Outcome
-	(*CreatePostRequest)(nil),      // 1: fanline.v1.CreatePostRequest
-	(*GetPostRequest)(nil),         // 2: fanline.v1.GetPostRequest
-	(*UpdatePostRequest)(nil),      // 3: fanline.v1.UpdatePostRequest
-	(*DeletePostRequest)(nil),      // 4: fanline.v1.DeletePostRequest
-	(*ListPostsRequest)(nil),       // 5: fanline.v1.ListPostsRequest
-	(*FollowRequest)(nil),          // 6: fanline.v1.FollowRequest
-	(*RelationRequest)(nil),        // 7: fanline.v1.RelationRequest
-	(*GetRelationRequest)(nil),     // 8: fanline.v1.GetRelationRequest
-	(*ListRelationsRequest)(nil),   // 9: fanline.v1.ListRelationsRequest
-	(*GetUserRequest)(nil),         // 10: fanline.v1.GetUserRequest
-	(*UpdateUserRequest)(nil),      // 11: fanline.v1.UpdateUserRequest
-	(*EraseUserRequest)(nil),       // 12: fanline.v1.EraseUserRequest
-	(*GetTimelineRequest)(nil),     // 13: fanline.v1.GetTimelineRequest
-	(*CountTimelineRequest)(nil),   // 14: fanline.v1.CountTimelineRequest
-	(*CountTimelineResponse)(nil),  // 15: fanline.v1.CountTimelineResponse
-	(*ExplainTimelineRequest)(nil), // 16: fanline.v1.ExplainTimelineRequest
-	(*Explanation)(nil),            // 17: fanline.v1.Explanation
-	(*ListEventsRequest)(nil),      // 18: fanline.v1.ListEventsRequest
-	(*ListEventsResponse)(nil),     // 19: fanline.v1.ListEventsResponse
-	(*GetStatusRequest)(nil),       // 20: fanline.v1.GetStatusRequest
-	(*Status)(nil),                 // 21: fanline.v1.Status
-	(*timestamppb.Timestamp)(nil),  // 22: google.protobuf.Timestamp
-	(*PostRef)(nil),                // 23: fanline.v1.PostRef
-	(*Event)(nil),                  // 24: fanline.v1.Event
-	(*durationpb.Duration)(nil),    // 25: google.protobuf.Duration
-	(*EventBatch)(nil),             // 26: fanline.v1.EventBatch
-	(*Post)(nil),                   // 27: fanline.v1.Post
-	(*emptypb.Empty)(nil),          // 28: google.protobuf.Empty
-	(*Page)(nil),                   // 29: fanline.v1.Page
-	(*Relation)(nil),               // 30: fanline.v1.Relation
-	(*UserList)(nil),               // 31: fanline.v1.UserList
-	(*User)(nil),                   // 32: fanline.v1.User
-	(*EventResults)(nil),           // 33: fanline.v1.EventResults
+	(Explanation_Outcome)(0),          // 0: fanline.v1.Explanation.Outcome
+	(*CreatePostRequest)(nil),         // 1: fanline.v1.CreatePostRequest
+	(*GetPostRequest)(nil),            // 2: fanline.v1.GetPostRequest
+	(*UpdatePostRequest)(nil),         // 3: fanline.v1.UpdatePostRequest
+	(*DeletePostRequest)(nil),         // 4: fanline.v1.DeletePostRequest
+	(*ListPostsRequest)(nil),          // 5: fanline.v1.ListPostsRequest
+	(*ThreadRequest)(nil),             // 6: fanline.v1.ThreadRequest
+	(*ListTopicPostsRequest)(nil),     // 7: fanline.v1.ListTopicPostsRequest
+	(*FollowRequest)(nil),             // 8: fanline.v1.FollowRequest
+	(*RelationRequest)(nil),           // 9: fanline.v1.RelationRequest
+	(*GetRelationRequest)(nil),        // 10: fanline.v1.GetRelationRequest
+	(*ListRelationsRequest)(nil),      // 11: fanline.v1.ListRelationsRequest
+	(*GetUserRequest)(nil),            // 12: fanline.v1.GetUserRequest
+	(*UpdateUserRequest)(nil),         // 13: fanline.v1.UpdateUserRequest
+	(*EraseUserRequest)(nil),          // 14: fanline.v1.EraseUserRequest
+	(*GetTimelineRequest)(nil),        // 15: fanline.v1.GetTimelineRequest
+	(*WatchTimelineRequest)(nil),      // 16: fanline.v1.WatchTimelineRequest
+	(*SetMarkerRequest)(nil),          // 17: fanline.v1.SetMarkerRequest
+	(*PutListRequest)(nil),            // 18: fanline.v1.PutListRequest
+	(*GetListRequest)(nil),            // 19: fanline.v1.GetListRequest
+	(*DeleteListRequest)(nil),         // 20: fanline.v1.DeleteListRequest
+	(*ListMemberRequest)(nil),         // 21: fanline.v1.ListMemberRequest
+	(*ListListMembersRequest)(nil),    // 22: fanline.v1.ListListMembersRequest
+	(*GetListTimelineRequest)(nil),    // 23: fanline.v1.GetListTimelineRequest
+	(*TopicRequest)(nil),              // 24: fanline.v1.TopicRequest
+	(*BatchGetPostsRequest)(nil),      // 25: fanline.v1.BatchGetPostsRequest
+	(*PostResult)(nil),                // 26: fanline.v1.PostResult
+	(*BatchGetPostsResponse)(nil),     // 27: fanline.v1.BatchGetPostsResponse
+	(*BatchGetUsersRequest)(nil),      // 28: fanline.v1.BatchGetUsersRequest
+	(*BatchGetUsersResponse)(nil),     // 29: fanline.v1.BatchGetUsersResponse
+	(*BatchGetRelationsRequest)(nil),  // 30: fanline.v1.BatchGetRelationsRequest
+	(*BatchGetRelationsResponse)(nil), // 31: fanline.v1.BatchGetRelationsResponse
+	(*CountTimelineRequest)(nil),      // 32: fanline.v1.CountTimelineRequest
+	(*CountTimelineResponse)(nil),     // 33: fanline.v1.CountTimelineResponse
+	(*ExplainTimelineRequest)(nil),    // 34: fanline.v1.ExplainTimelineRequest
+	(*Explanation)(nil),               // 35: fanline.v1.Explanation
+	(*ListEventsRequest)(nil),         // 36: fanline.v1.ListEventsRequest
+	(*ListEventsResponse)(nil),        // 37: fanline.v1.ListEventsResponse
+	(*GetStatusRequest)(nil),          // 38: fanline.v1.GetStatusRequest
+	(*Status)(nil),                    // 39: fanline.v1.Status
+	(*timestamppb.Timestamp)(nil),     // 40: google.protobuf.Timestamp
+	(*PostRef)(nil),                   // 41: fanline.v1.PostRef
+	(Visibility)(0),                   // 42: fanline.v1.Visibility
+	(Direction)(0),                    // 43: fanline.v1.Direction
+	(*Post)(nil),                      // 44: fanline.v1.Post
+	(*User)(nil),                      // 45: fanline.v1.User
+	(*Relation)(nil),                  // 46: fanline.v1.Relation
+	(*Event)(nil),                     // 47: fanline.v1.Event
+	(*durationpb.Duration)(nil),       // 48: google.protobuf.Duration
+	(*EventBatch)(nil),                // 49: fanline.v1.EventBatch
+	(*emptypb.Empty)(nil),             // 50: google.protobuf.Empty
+	(*Page)(nil),                      // 51: fanline.v1.Page
+	(*UserList)(nil),                  // 52: fanline.v1.UserList
+	(*TimelineEvent)(nil),             // 53: fanline.v1.TimelineEvent
+	(*Marker)(nil),                    // 54: fanline.v1.Marker
+	(*List)(nil),                      // 55: fanline.v1.List
+	(*Lists)(nil),                     // 56: fanline.v1.Lists
+	(*ListMember)(nil),                // 57: fanline.v1.ListMember
+	(*FollowedTopic)(nil),             // 58: fanline.v1.FollowedTopic
+	(*Topics)(nil),                    // 59: fanline.v1.Topics
+	(*EventResults)(nil),              // 60: fanline.v1.EventResults
 }
 var file_fanline_v1_fanline_proto_depIdxs = []int32{
-	22, // 0: fanline.v1.CreatePostRequest.created_at:type_name -> google.protobuf.Timestamp
-	23, // 1: fanline.v1.CreatePostRequest.reply_to:type_name -> fanline.v1.PostRef
-	23, // 2: fanline.v1.CreatePostRequest.repost_of:type_name -> fanline.v1.PostRef
-	23, // 3: fanline.v1.CreatePostRequest.quote_of:type_name -> fanline.v1.PostRef
-	0,  // 4: fanline.v1.Explanation.outcome:type_name -> fanline.v1.Explanation.Outcome
-	24, // 5: fanline.v1.ListEventsResponse.events:type_name -> fanline.v1.Event
-	25, // 6: fanline.v1.Status.oldest_pending_age:type_name -> google.protobuf.Duration
-	25, // 7: fanline.v1.Status.cache_age:type_name -> google.protobuf.Duration
-	1,  // 8: fanline.v1.FanlineService.CreatePost:input_type -> fanline.v1.CreatePostRequest
-	2,  // 9: fanline.v1.FanlineService.GetPost:input_type -> fanline.v1.GetPostRequest
-	3,  // 10: fanline.v1.FanlineService.UpdatePost:input_type -> fanline.v1.UpdatePostRequest
-	4,  // 11: fanline.v1.FanlineService.DeletePost:input_type -> fanline.v1.DeletePostRequest
-	5,  // 12: fanline.v1.FanlineService.ListPosts:input_type -> fanline.v1.ListPostsRequest
-	6,  // 13: fanline.v1.FanlineService.Follow:input_type -> fanline.v1.FollowRequest
-	7,  // 14: fanline.v1.FanlineService.Unfollow:input_type -> fanline.v1.RelationRequest
-	7,  // 15: fanline.v1.FanlineService.Mute:input_type -> fanline.v1.RelationRequest
-	7,  // 16: fanline.v1.FanlineService.Unmute:input_type -> fanline.v1.RelationRequest
-	7,  // 17: fanline.v1.FanlineService.Block:input_type -> fanline.v1.RelationRequest
-	7,  // 18: fanline.v1.FanlineService.Unblock:input_type -> fanline.v1.RelationRequest
-	8,  // 19: fanline.v1.FanlineService.GetRelation:input_type -> fanline.v1.GetRelationRequest
-	9,  // 20: fanline.v1.FanlineService.ListFollows:input_type -> fanline.v1.ListRelationsRequest
-	9,  // 21: fanline.v1.FanlineService.ListFollowers:input_type -> fanline.v1.ListRelationsRequest
-	9,  // 22: fanline.v1.FanlineService.ListMutes:input_type -> fanline.v1.ListRelationsRequest
-	9,  // 23: fanline.v1.FanlineService.ListBlocks:input_type -> fanline.v1.ListRelationsRequest
-	10, // 24: fanline.v1.FanlineService.GetUser:input_type -> fanline.v1.GetUserRequest
-	11, // 25: fanline.v1.FanlineService.UpdateUser:input_type -> fanline.v1.UpdateUserRequest
-	12, // 26: fanline.v1.FanlineService.EraseUser:input_type -> fanline.v1.EraseUserRequest
-	13, // 27: fanline.v1.FanlineService.GetTimeline:input_type -> fanline.v1.GetTimelineRequest
-	14, // 28: fanline.v1.FanlineService.CountTimeline:input_type -> fanline.v1.CountTimelineRequest
-	16, // 29: fanline.v1.FanlineService.ExplainTimeline:input_type -> fanline.v1.ExplainTimelineRequest
-	26, // 30: fanline.v1.FanlineService.ApplyEvents:input_type -> fanline.v1.EventBatch
-	18, // 31: fanline.v1.FanlineService.ListEvents:input_type -> fanline.v1.ListEventsRequest
-	20, // 32: fanline.v1.FanlineService.GetStatus:input_type -> fanline.v1.GetStatusRequest
-	27, // 33: fanline.v1.FanlineService.CreatePost:output_type -> fanline.v1.Post
-	27, // 34: fanline.v1.FanlineService.GetPost:output_type -> fanline.v1.Post
-	27, // 35: fanline.v1.FanlineService.UpdatePost:output_type -> fanline.v1.Post
-	28, // 36: fanline.v1.FanlineService.DeletePost:output_type -> google.protobuf.Empty
-	29, // 37: fanline.v1.FanlineService.ListPosts:output_type -> fanline.v1.Page
-	30, // 38: fanline.v1.FanlineService.Follow:output_type -> fanline.v1.Relation
-	30, // 39: fanline.v1.FanlineService.Unfollow:output_type -> fanline.v1.Relation
-	30, // 40: fanline.v1.FanlineService.Mute:output_type -> fanline.v1.Relation
-	30, // 41: fanline.v1.FanlineService.Unmute:output_type -> fanline.v1.Relation
-	30, // 42: fanline.v1.FanlineService.Block:output_type -> fanline.v1.Relation
-	30, // 43: fanline.v1.FanlineService.Unblock:output_type -> fanline.v1.Relation
-	30, // 44: fanline.v1.FanlineService.GetRelation:output_type -> fanline.v1.Relation
-	31, // 45: fanline.v1.FanlineService.ListFollows:output_type -> fanline.v1.UserList
-	31, // 46: fanline.v1.FanlineService.ListFollowers:output_type -> fanline.v1.UserList
-	31, // 47: fanline.v1.FanlineService.ListMutes:output_type -> fanline.v1.UserList
-	31, // 48: fanline.v1.FanlineService.ListBlocks:output_type -> fanline.v1.UserList
-	32, // 49: fanline.v1.FanlineService.GetUser:output_type -> fanline.v1.User
-	32, // 50: fanline.v1.FanlineService.UpdateUser:output_type -> fanline.v1.User
-	32, // 51: fanline.v1.FanlineService.EraseUser:output_type -> fanline.v1.User
-	29, // 52: fanline.v1.FanlineService.GetTimeline:output_type -> fanline.v1.Page
-	15, // 53: fanline.v1.FanlineService.CountTimeline:output_type -> fanline.v1.CountTimelineResponse
-	17, // 54: fanline.v1.FanlineService.ExplainTimeline:output_type -> fanline.v1.Explanation
-	33, // 55: fanline.v1.FanlineService.ApplyEvents:output_type -> fanline.v1.EventResults
-	19, // 56: fanline.v1.FanlineService.ListEvents:output_type -> fanline.v1.ListEventsResponse
-	21, // 57: fanline.v1.FanlineService.GetStatus:output_type -> fanline.v1.Status
-	33, // [33:58] is the sub-list for method output_type
-	8,  // [8:33] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	40, // 0: fanline.v1.CreatePostRequest.created_at:type_name -> google.protobuf.Timestamp
+	41, // 1: fanline.v1.CreatePostRequest.reply_to:type_name -> fanline.v1.PostRef
+	41, // 2: fanline.v1.CreatePostRequest.repost_of:type_name -> fanline.v1.PostRef
+	41, // 3: fanline.v1.CreatePostRequest.quote_of:type_name -> fanline.v1.PostRef
+	42, // 4: fanline.v1.CreatePostRequest.visibility:type_name -> fanline.v1.Visibility
+	42, // 5: fanline.v1.UpdatePostRequest.visibility:type_name -> fanline.v1.Visibility
+	43, // 6: fanline.v1.ListPostsRequest.direction:type_name -> fanline.v1.Direction
+	43, // 7: fanline.v1.ThreadRequest.direction:type_name -> fanline.v1.Direction
+	43, // 8: fanline.v1.ListTopicPostsRequest.direction:type_name -> fanline.v1.Direction
+	40, // 9: fanline.v1.RelationRequest.expires_at:type_name -> google.protobuf.Timestamp
+	43, // 10: fanline.v1.GetTimelineRequest.direction:type_name -> fanline.v1.Direction
+	43, // 11: fanline.v1.GetListTimelineRequest.direction:type_name -> fanline.v1.Direction
+	41, // 12: fanline.v1.BatchGetPostsRequest.posts:type_name -> fanline.v1.PostRef
+	44, // 13: fanline.v1.PostResult.post:type_name -> fanline.v1.Post
+	26, // 14: fanline.v1.BatchGetPostsResponse.results:type_name -> fanline.v1.PostResult
+	45, // 15: fanline.v1.BatchGetUsersResponse.results:type_name -> fanline.v1.User
+	46, // 16: fanline.v1.BatchGetRelationsResponse.results:type_name -> fanline.v1.Relation
+	0,  // 17: fanline.v1.Explanation.outcome:type_name -> fanline.v1.Explanation.Outcome
+	47, // 18: fanline.v1.ListEventsResponse.events:type_name -> fanline.v1.Event
+	48, // 19: fanline.v1.Status.oldest_pending_age:type_name -> google.protobuf.Duration
+	48, // 20: fanline.v1.Status.cache_age:type_name -> google.protobuf.Duration
+	1,  // 21: fanline.v1.FanlineService.CreatePost:input_type -> fanline.v1.CreatePostRequest
+	2,  // 22: fanline.v1.FanlineService.GetPost:input_type -> fanline.v1.GetPostRequest
+	3,  // 23: fanline.v1.FanlineService.UpdatePost:input_type -> fanline.v1.UpdatePostRequest
+	4,  // 24: fanline.v1.FanlineService.DeletePost:input_type -> fanline.v1.DeletePostRequest
+	5,  // 25: fanline.v1.FanlineService.ListPosts:input_type -> fanline.v1.ListPostsRequest
+	6,  // 26: fanline.v1.FanlineService.ListReplies:input_type -> fanline.v1.ThreadRequest
+	6,  // 27: fanline.v1.FanlineService.ListAncestors:input_type -> fanline.v1.ThreadRequest
+	7,  // 28: fanline.v1.FanlineService.ListTopicPosts:input_type -> fanline.v1.ListTopicPostsRequest
+	8,  // 29: fanline.v1.FanlineService.Follow:input_type -> fanline.v1.FollowRequest
+	9,  // 30: fanline.v1.FanlineService.Unfollow:input_type -> fanline.v1.RelationRequest
+	9,  // 31: fanline.v1.FanlineService.Mute:input_type -> fanline.v1.RelationRequest
+	9,  // 32: fanline.v1.FanlineService.Unmute:input_type -> fanline.v1.RelationRequest
+	9,  // 33: fanline.v1.FanlineService.Block:input_type -> fanline.v1.RelationRequest
+	9,  // 34: fanline.v1.FanlineService.Unblock:input_type -> fanline.v1.RelationRequest
+	10, // 35: fanline.v1.FanlineService.GetRelation:input_type -> fanline.v1.GetRelationRequest
+	11, // 36: fanline.v1.FanlineService.ListFollows:input_type -> fanline.v1.ListRelationsRequest
+	11, // 37: fanline.v1.FanlineService.ListFollowers:input_type -> fanline.v1.ListRelationsRequest
+	11, // 38: fanline.v1.FanlineService.ListMutes:input_type -> fanline.v1.ListRelationsRequest
+	11, // 39: fanline.v1.FanlineService.ListBlocks:input_type -> fanline.v1.ListRelationsRequest
+	12, // 40: fanline.v1.FanlineService.GetUser:input_type -> fanline.v1.GetUserRequest
+	13, // 41: fanline.v1.FanlineService.UpdateUser:input_type -> fanline.v1.UpdateUserRequest
+	14, // 42: fanline.v1.FanlineService.EraseUser:input_type -> fanline.v1.EraseUserRequest
+	15, // 43: fanline.v1.FanlineService.GetTimeline:input_type -> fanline.v1.GetTimelineRequest
+	32, // 44: fanline.v1.FanlineService.CountTimeline:input_type -> fanline.v1.CountTimelineRequest
+	34, // 45: fanline.v1.FanlineService.ExplainTimeline:input_type -> fanline.v1.ExplainTimelineRequest
+	16, // 46: fanline.v1.FanlineService.WatchTimeline:input_type -> fanline.v1.WatchTimelineRequest
+	17, // 47: fanline.v1.FanlineService.SetMarker:input_type -> fanline.v1.SetMarkerRequest
+	12, // 48: fanline.v1.FanlineService.GetMarker:input_type -> fanline.v1.GetUserRequest
+	18, // 49: fanline.v1.FanlineService.PutList:input_type -> fanline.v1.PutListRequest
+	19, // 50: fanline.v1.FanlineService.GetList:input_type -> fanline.v1.GetListRequest
+	20, // 51: fanline.v1.FanlineService.DeleteList:input_type -> fanline.v1.DeleteListRequest
+	12, // 52: fanline.v1.FanlineService.ListLists:input_type -> fanline.v1.GetUserRequest
+	21, // 53: fanline.v1.FanlineService.AddListMember:input_type -> fanline.v1.ListMemberRequest
+	21, // 54: fanline.v1.FanlineService.RemoveListMember:input_type -> fanline.v1.ListMemberRequest
+	22, // 55: fanline.v1.FanlineService.ListListMembers:input_type -> fanline.v1.ListListMembersRequest
+	23, // 56: fanline.v1.FanlineService.GetListTimeline:input_type -> fanline.v1.GetListTimelineRequest
+	24, // 57: fanline.v1.FanlineService.FollowTopic:input_type -> fanline.v1.TopicRequest
+	24, // 58: fanline.v1.FanlineService.UnfollowTopic:input_type -> fanline.v1.TopicRequest
+	12, // 59: fanline.v1.FanlineService.ListTopics:input_type -> fanline.v1.GetUserRequest
+	25, // 60: fanline.v1.FanlineService.BatchGetPosts:input_type -> fanline.v1.BatchGetPostsRequest
+	28, // 61: fanline.v1.FanlineService.BatchGetUsers:input_type -> fanline.v1.BatchGetUsersRequest
+	30, // 62: fanline.v1.FanlineService.BatchGetRelations:input_type -> fanline.v1.BatchGetRelationsRequest
+	49, // 63: fanline.v1.FanlineService.ApplyEvents:input_type -> fanline.v1.EventBatch
+	36, // 64: fanline.v1.FanlineService.ListEvents:input_type -> fanline.v1.ListEventsRequest
+	38, // 65: fanline.v1.FanlineService.GetStatus:input_type -> fanline.v1.GetStatusRequest
+	44, // 66: fanline.v1.FanlineService.CreatePost:output_type -> fanline.v1.Post
+	44, // 67: fanline.v1.FanlineService.GetPost:output_type -> fanline.v1.Post
+	44, // 68: fanline.v1.FanlineService.UpdatePost:output_type -> fanline.v1.Post
+	50, // 69: fanline.v1.FanlineService.DeletePost:output_type -> google.protobuf.Empty
+	51, // 70: fanline.v1.FanlineService.ListPosts:output_type -> fanline.v1.Page
+	51, // 71: fanline.v1.FanlineService.ListReplies:output_type -> fanline.v1.Page
+	51, // 72: fanline.v1.FanlineService.ListAncestors:output_type -> fanline.v1.Page
+	51, // 73: fanline.v1.FanlineService.ListTopicPosts:output_type -> fanline.v1.Page
+	46, // 74: fanline.v1.FanlineService.Follow:output_type -> fanline.v1.Relation
+	46, // 75: fanline.v1.FanlineService.Unfollow:output_type -> fanline.v1.Relation
+	46, // 76: fanline.v1.FanlineService.Mute:output_type -> fanline.v1.Relation
+	46, // 77: fanline.v1.FanlineService.Unmute:output_type -> fanline.v1.Relation
+	46, // 78: fanline.v1.FanlineService.Block:output_type -> fanline.v1.Relation
+	46, // 79: fanline.v1.FanlineService.Unblock:output_type -> fanline.v1.Relation
+	46, // 80: fanline.v1.FanlineService.GetRelation:output_type -> fanline.v1.Relation
+	52, // 81: fanline.v1.FanlineService.ListFollows:output_type -> fanline.v1.UserList
+	52, // 82: fanline.v1.FanlineService.ListFollowers:output_type -> fanline.v1.UserList
+	52, // 83: fanline.v1.FanlineService.ListMutes:output_type -> fanline.v1.UserList
+	52, // 84: fanline.v1.FanlineService.ListBlocks:output_type -> fanline.v1.UserList
+	45, // 85: fanline.v1.FanlineService.GetUser:output_type -> fanline.v1.User
+	45, // 86: fanline.v1.FanlineService.UpdateUser:output_type -> fanline.v1.User
+	45, // 87: fanline.v1.FanlineService.EraseUser:output_type -> fanline.v1.User
+	51, // 88: fanline.v1.FanlineService.GetTimeline:output_type -> fanline.v1.Page
+	33, // 89: fanline.v1.FanlineService.CountTimeline:output_type -> fanline.v1.CountTimelineResponse
+	35, // 90: fanline.v1.FanlineService.ExplainTimeline:output_type -> fanline.v1.Explanation
+	53, // 91: fanline.v1.FanlineService.WatchTimeline:output_type -> fanline.v1.TimelineEvent
+	54, // 92: fanline.v1.FanlineService.SetMarker:output_type -> fanline.v1.Marker
+	54, // 93: fanline.v1.FanlineService.GetMarker:output_type -> fanline.v1.Marker
+	55, // 94: fanline.v1.FanlineService.PutList:output_type -> fanline.v1.List
+	55, // 95: fanline.v1.FanlineService.GetList:output_type -> fanline.v1.List
+	50, // 96: fanline.v1.FanlineService.DeleteList:output_type -> google.protobuf.Empty
+	56, // 97: fanline.v1.FanlineService.ListLists:output_type -> fanline.v1.Lists
+	57, // 98: fanline.v1.FanlineService.AddListMember:output_type -> fanline.v1.ListMember
+	57, // 99: fanline.v1.FanlineService.RemoveListMember:output_type -> fanline.v1.ListMember
+	52, // 100: fanline.v1.FanlineService.ListListMembers:output_type -> fanline.v1.UserList
+	51, // 101: fanline.v1.FanlineService.GetListTimeline:output_type -> fanline.v1.Page
+	58, // 102: fanline.v1.FanlineService.FollowTopic:output_type -> fanline.v1.FollowedTopic
+	58, // 103: fanline.v1.FanlineService.UnfollowTopic:output_type -> fanline.v1.FollowedTopic
+	59, // 104: fanline.v1.FanlineService.ListTopics:output_type -> fanline.v1.Topics
+	27, // 105: fanline.v1.FanlineService.BatchGetPosts:output_type -> fanline.v1.BatchGetPostsResponse
+	29, // 106: fanline.v1.FanlineService.BatchGetUsers:output_type -> fanline.v1.BatchGetUsersResponse
+	31, // 107: fanline.v1.FanlineService.BatchGetRelations:output_type -> fanline.v1.BatchGetRelationsResponse
+	60, // 108: fanline.v1.FanlineService.ApplyEvents:output_type -> fanline.v1.EventResults
+	37, // 109: fanline.v1.FanlineService.ListEvents:output_type -> fanline.v1.ListEventsResponse
+	39, // 110: fanline.v1.FanlineService.GetStatus:output_type -> fanline.v1.Status
+	66, // [66:111] is the sub-list for method output_type
+	21, // [21:66] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_fanline_v1_fanline_proto_init() }
@@ -1843,17 +3411,21 @@ func file_fanline_v1_fanline_proto_init() {
 	file_fanline_v1_fanline_proto_msgTypes[1].OneofWrappers = []any{}
 	file_fanline_v1_fanline_proto_msgTypes[2].OneofWrappers = []any{}
 	file_fanline_v1_fanline_proto_msgTypes[3].OneofWrappers = []any{}
-	file_fanline_v1_fanline_proto_msgTypes[5].OneofWrappers = []any{}
-	file_fanline_v1_fanline_proto_msgTypes[6].OneofWrappers = []any{}
-	file_fanline_v1_fanline_proto_msgTypes[10].OneofWrappers = []any{}
-	file_fanline_v1_fanline_proto_msgTypes[11].OneofWrappers = []any{}
+	file_fanline_v1_fanline_proto_msgTypes[7].OneofWrappers = []any{}
+	file_fanline_v1_fanline_proto_msgTypes[8].OneofWrappers = []any{}
+	file_fanline_v1_fanline_proto_msgTypes[12].OneofWrappers = []any{}
+	file_fanline_v1_fanline_proto_msgTypes[13].OneofWrappers = []any{}
+	file_fanline_v1_fanline_proto_msgTypes[17].OneofWrappers = []any{}
+	file_fanline_v1_fanline_proto_msgTypes[19].OneofWrappers = []any{}
+	file_fanline_v1_fanline_proto_msgTypes[20].OneofWrappers = []any{}
+	file_fanline_v1_fanline_proto_msgTypes[23].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fanline_v1_fanline_proto_rawDesc), len(file_fanline_v1_fanline_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   21,
+			NumMessages:   39,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,31 +20,51 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	FanlineService_CreatePost_FullMethodName      = "/fanline.v1.FanlineService/CreatePost"
-	FanlineService_GetPost_FullMethodName         = "/fanline.v1.FanlineService/GetPost"
-	FanlineService_UpdatePost_FullMethodName      = "/fanline.v1.FanlineService/UpdatePost"
-	FanlineService_DeletePost_FullMethodName      = "/fanline.v1.FanlineService/DeletePost"
-	FanlineService_ListPosts_FullMethodName       = "/fanline.v1.FanlineService/ListPosts"
-	FanlineService_Follow_FullMethodName          = "/fanline.v1.FanlineService/Follow"
-	FanlineService_Unfollow_FullMethodName        = "/fanline.v1.FanlineService/Unfollow"
-	FanlineService_Mute_FullMethodName            = "/fanline.v1.FanlineService/Mute"
-	FanlineService_Unmute_FullMethodName          = "/fanline.v1.FanlineService/Unmute"
-	FanlineService_Block_FullMethodName           = "/fanline.v1.FanlineService/Block"
-	FanlineService_Unblock_FullMethodName         = "/fanline.v1.FanlineService/Unblock"
-	FanlineService_GetRelation_FullMethodName     = "/fanline.v1.FanlineService/GetRelation"
-	FanlineService_ListFollows_FullMethodName     = "/fanline.v1.FanlineService/ListFollows"
-	FanlineService_ListFollowers_FullMethodName   = "/fanline.v1.FanlineService/ListFollowers"
-	FanlineService_ListMutes_FullMethodName       = "/fanline.v1.FanlineService/ListMutes"
-	FanlineService_ListBlocks_FullMethodName      = "/fanline.v1.FanlineService/ListBlocks"
-	FanlineService_GetUser_FullMethodName         = "/fanline.v1.FanlineService/GetUser"
-	FanlineService_UpdateUser_FullMethodName      = "/fanline.v1.FanlineService/UpdateUser"
-	FanlineService_EraseUser_FullMethodName       = "/fanline.v1.FanlineService/EraseUser"
-	FanlineService_GetTimeline_FullMethodName     = "/fanline.v1.FanlineService/GetTimeline"
-	FanlineService_CountTimeline_FullMethodName   = "/fanline.v1.FanlineService/CountTimeline"
-	FanlineService_ExplainTimeline_FullMethodName = "/fanline.v1.FanlineService/ExplainTimeline"
-	FanlineService_ApplyEvents_FullMethodName     = "/fanline.v1.FanlineService/ApplyEvents"
-	FanlineService_ListEvents_FullMethodName      = "/fanline.v1.FanlineService/ListEvents"
-	FanlineService_GetStatus_FullMethodName       = "/fanline.v1.FanlineService/GetStatus"
+	FanlineService_CreatePost_FullMethodName        = "/fanline.v1.FanlineService/CreatePost"
+	FanlineService_GetPost_FullMethodName           = "/fanline.v1.FanlineService/GetPost"
+	FanlineService_UpdatePost_FullMethodName        = "/fanline.v1.FanlineService/UpdatePost"
+	FanlineService_DeletePost_FullMethodName        = "/fanline.v1.FanlineService/DeletePost"
+	FanlineService_ListPosts_FullMethodName         = "/fanline.v1.FanlineService/ListPosts"
+	FanlineService_ListReplies_FullMethodName       = "/fanline.v1.FanlineService/ListReplies"
+	FanlineService_ListAncestors_FullMethodName     = "/fanline.v1.FanlineService/ListAncestors"
+	FanlineService_ListTopicPosts_FullMethodName    = "/fanline.v1.FanlineService/ListTopicPosts"
+	FanlineService_Follow_FullMethodName            = "/fanline.v1.FanlineService/Follow"
+	FanlineService_Unfollow_FullMethodName          = "/fanline.v1.FanlineService/Unfollow"
+	FanlineService_Mute_FullMethodName              = "/fanline.v1.FanlineService/Mute"
+	FanlineService_Unmute_FullMethodName            = "/fanline.v1.FanlineService/Unmute"
+	FanlineService_Block_FullMethodName             = "/fanline.v1.FanlineService/Block"
+	FanlineService_Unblock_FullMethodName           = "/fanline.v1.FanlineService/Unblock"
+	FanlineService_GetRelation_FullMethodName       = "/fanline.v1.FanlineService/GetRelation"
+	FanlineService_ListFollows_FullMethodName       = "/fanline.v1.FanlineService/ListFollows"
+	FanlineService_ListFollowers_FullMethodName     = "/fanline.v1.FanlineService/ListFollowers"
+	FanlineService_ListMutes_FullMethodName         = "/fanline.v1.FanlineService/ListMutes"
+	FanlineService_ListBlocks_FullMethodName        = "/fanline.v1.FanlineService/ListBlocks"
+	FanlineService_GetUser_FullMethodName           = "/fanline.v1.FanlineService/GetUser"
+	FanlineService_UpdateUser_FullMethodName        = "/fanline.v1.FanlineService/UpdateUser"
+	FanlineService_EraseUser_FullMethodName         = "/fanline.v1.FanlineService/EraseUser"
+	FanlineService_GetTimeline_FullMethodName       = "/fanline.v1.FanlineService/GetTimeline"
+	FanlineService_CountTimeline_FullMethodName     = "/fanline.v1.FanlineService/CountTimeline"
+	FanlineService_ExplainTimeline_FullMethodName   = "/fanline.v1.FanlineService/ExplainTimeline"
+	FanlineService_WatchTimeline_FullMethodName     = "/fanline.v1.FanlineService/WatchTimeline"
+	FanlineService_SetMarker_FullMethodName         = "/fanline.v1.FanlineService/SetMarker"
+	FanlineService_GetMarker_FullMethodName         = "/fanline.v1.FanlineService/GetMarker"
+	FanlineService_PutList_FullMethodName           = "/fanline.v1.FanlineService/PutList"
+	FanlineService_GetList_FullMethodName           = "/fanline.v1.FanlineService/GetList"
+	FanlineService_DeleteList_FullMethodName        = "/fanline.v1.FanlineService/DeleteList"
+	FanlineService_ListLists_FullMethodName         = "/fanline.v1.FanlineService/ListLists"
+	FanlineService_AddListMember_FullMethodName     = "/fanline.v1.FanlineService/AddListMember"
+	FanlineService_RemoveListMember_FullMethodName  = "/fanline.v1.FanlineService/RemoveListMember"
+	FanlineService_ListListMembers_FullMethodName   = "/fanline.v1.FanlineService/ListListMembers"
+	FanlineService_GetListTimeline_FullMethodName   = "/fanline.v1.FanlineService/GetListTimeline"
+	FanlineService_FollowTopic_FullMethodName       = "/fanline.v1.FanlineService/FollowTopic"
+	FanlineService_UnfollowTopic_FullMethodName     = "/fanline.v1.FanlineService/UnfollowTopic"
+	FanlineService_ListTopics_FullMethodName        = "/fanline.v1.FanlineService/ListTopics"
+	FanlineService_BatchGetPosts_FullMethodName     = "/fanline.v1.FanlineService/BatchGetPosts"
+	FanlineService_BatchGetUsers_FullMethodName     = "/fanline.v1.FanlineService/BatchGetUsers"
+	FanlineService_BatchGetRelations_FullMethodName = "/fanline.v1.FanlineService/BatchGetRelations"
+	FanlineService_ApplyEvents_FullMethodName       = "/fanline.v1.FanlineService/ApplyEvents"
+	FanlineService_ListEvents_FullMethodName        = "/fanline.v1.FanlineService/ListEvents"
+	FanlineService_GetStatus_FullMethodName         = "/fanline.v1.FanlineService/GetStatus"
 )
 
 // FanlineServiceClient is the client API for FanlineService service.
@@ -64,9 +84,16 @@ type FanlineServiceClient interface {
 	DeletePost(ctx context.Context, in *DeletePostRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// Returns a profile as the viewer may see it.
 	ListPosts(ctx context.Context, in *ListPostsRequest, opts ...grpc.CallOption) (*Page, error)
+	// Returns the posts that answer one, oldest first, as the viewer may see them.
+	ListReplies(ctx context.Context, in *ThreadRequest, opts ...grpc.CallOption) (*Page, error)
+	// Returns the posts above one in its conversation, oldest first, as the viewer may see them.
+	ListAncestors(ctx context.Context, in *ThreadRequest, opts ...grpc.CallOption) (*Page, error)
+	// Returns a topic as the viewer may see it, with their mutes applied.
+	ListTopicPosts(ctx context.Context, in *ListTopicPostsRequest, opts ...grpc.CallOption) (*Page, error)
 	// Follows an account, or replaces the follow's options.
 	Follow(ctx context.Context, in *FollowRequest, opts ...grpc.CallOption) (*Relation, error)
 	Unfollow(ctx context.Context, in *RelationRequest, opts ...grpc.CallOption) (*Relation, error)
+	// Keeps an account out of the user's timelines, until expiresAt if that is set.
 	Mute(ctx context.Context, in *RelationRequest, opts ...grpc.CallOption) (*Relation, error)
 	Unmute(ctx context.Context, in *RelationRequest, opts ...grpc.CallOption) (*Relation, error)
 	// Hides two accounts from each other. It removes no follow.
@@ -84,10 +111,37 @@ type FanlineServiceClient interface {
 	EraseUser(ctx context.Context, in *EraseUserRequest, opts ...grpc.CallOption) (*User, error)
 	// Returns a page of the home timeline.
 	GetTimeline(ctx context.Context, in *GetTimelineRequest, opts ...grpc.CallOption) (*Page, error)
-	// Counts the items newer than a newerPageToken, up to 100.
+	// Counts the items that have arrived since a newerPageToken, or lie above a cursor, up to 100.
 	CountTimeline(ctx context.Context, in *CountTimelineRequest, opts ...grpc.CallOption) (*CountTimelineResponse, error)
 	// Says why a post is or is not in a timeline.
 	ExplainTimeline(ctx context.Context, in *ExplainTimelineRequest, opts ...grpc.CallOption) (*Explanation, error)
+	// Streams what arrives in the home timeline, and what is removed. REST sends server-sent events.
+	WatchTimeline(ctx context.Context, in *WatchTimelineRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[TimelineEvent], error)
+	// Moves the reader's place, only to a newer one unless rewind is set, and returns where it is.
+	SetMarker(ctx context.Context, in *SetMarkerRequest, opts ...grpc.CallOption) (*Marker, error)
+	GetMarker(ctx context.Context, in *GetUserRequest, opts ...grpc.CallOption) (*Marker, error)
+	// Makes a list, or replaces its options. A user has at most 100.
+	PutList(ctx context.Context, in *PutListRequest, opts ...grpc.CallOption) (*List, error)
+	GetList(ctx context.Context, in *GetListRequest, opts ...grpc.CallOption) (*List, error)
+	// Deletes a list and empties it.
+	DeleteList(ctx context.Context, in *DeleteListRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	ListLists(ctx context.Context, in *GetUserRequest, opts ...grpc.CallOption) (*Lists, error)
+	// Adds one of at most 1,000 members, who need not be followed. That grants no access.
+	AddListMember(ctx context.Context, in *ListMemberRequest, opts ...grpc.CallOption) (*ListMember, error)
+	RemoveListMember(ctx context.Context, in *ListMemberRequest, opts ...grpc.CallOption) (*ListMember, error)
+	ListListMembers(ctx context.Context, in *ListListMembersRequest, opts ...grpc.CallOption) (*UserList, error)
+	// Returns a page of a list's posts. It is never sampled.
+	GetListTimeline(ctx context.Context, in *GetListTimelineRequest, opts ...grpc.CallOption) (*Page, error)
+	// Has a topic's posts join the home timeline. A user follows at most 100.
+	FollowTopic(ctx context.Context, in *TopicRequest, opts ...grpc.CallOption) (*FollowedTopic, error)
+	UnfollowTopic(ctx context.Context, in *TopicRequest, opts ...grpc.CallOption) (*FollowedTopic, error)
+	ListTopics(ctx context.Context, in *GetUserRequest, opts ...grpc.CallOption) (*Topics, error)
+	// Returns up to 100 posts as the viewer may see them, in the order asked.
+	BatchGetPosts(ctx context.Context, in *BatchGetPostsRequest, opts ...grpc.CallOption) (*BatchGetPostsResponse, error)
+	// Returns up to 100 accounts, in the order asked.
+	BatchGetUsers(ctx context.Context, in *BatchGetUsersRequest, opts ...grpc.CallOption) (*BatchGetUsersResponse, error)
+	// Returns what lies between a user and up to 100 accounts, in the order asked.
+	BatchGetRelations(ctx context.Context, in *BatchGetRelationsRequest, opts ...grpc.CallOption) (*BatchGetRelationsResponse, error)
 	// Applies events, each on its own.
 	ApplyEvents(ctx context.Context, in *EventBatch, opts ...grpc.CallOption) (*EventResults, error)
 	// Returns the change feed, at least once and unordered. Its nextPageToken is never empty.
@@ -147,6 +201,36 @@ func (c *fanlineServiceClient) ListPosts(ctx context.Context, in *ListPostsReque
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Page)
 	err := c.cc.Invoke(ctx, FanlineService_ListPosts_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fanlineServiceClient) ListReplies(ctx context.Context, in *ThreadRequest, opts ...grpc.CallOption) (*Page, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Page)
+	err := c.cc.Invoke(ctx, FanlineService_ListReplies_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fanlineServiceClient) ListAncestors(ctx context.Context, in *ThreadRequest, opts ...grpc.CallOption) (*Page, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Page)
+	err := c.cc.Invoke(ctx, FanlineService_ListAncestors_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fanlineServiceClient) ListTopicPosts(ctx context.Context, in *ListTopicPostsRequest, opts ...grpc.CallOption) (*Page, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Page)
+	err := c.cc.Invoke(ctx, FanlineService_ListTopicPosts_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -323,6 +407,185 @@ func (c *fanlineServiceClient) ExplainTimeline(ctx context.Context, in *ExplainT
 	return out, nil
 }
 
+func (c *fanlineServiceClient) WatchTimeline(ctx context.Context, in *WatchTimelineRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[TimelineEvent], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &FanlineService_ServiceDesc.Streams[0], FanlineService_WatchTimeline_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchTimelineRequest, TimelineEvent]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type FanlineService_WatchTimelineClient = grpc.ServerStreamingClient[TimelineEvent]
+
+func (c *fanlineServiceClient) SetMarker(ctx context.Context, in *SetMarkerRequest, opts ...grpc.CallOption) (*Marker, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Marker)
+	err := c.cc.Invoke(ctx, FanlineService_SetMarker_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fanlineServiceClient) GetMarker(ctx context.Context, in *GetUserRequest, opts ...grpc.CallOption) (*Marker, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Marker)
+	err := c.cc.Invoke(ctx, FanlineService_GetMarker_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fanlineServiceClient) PutList(ctx context.Context, in *PutListRequest, opts ...grpc.CallOption) (*List, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(List)
+	err := c.cc.Invoke(ctx, FanlineService_PutList_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fanlineServiceClient) GetList(ctx context.Context, in *GetListRequest, opts ...grpc.CallOption) (*List, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(List)
+	err := c.cc.Invoke(ctx, FanlineService_GetList_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fanlineServiceClient) DeleteList(ctx context.Context, in *DeleteListRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, FanlineService_DeleteList_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fanlineServiceClient) ListLists(ctx context.Context, in *GetUserRequest, opts ...grpc.CallOption) (*Lists, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Lists)
+	err := c.cc.Invoke(ctx, FanlineService_ListLists_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fanlineServiceClient) AddListMember(ctx context.Context, in *ListMemberRequest, opts ...grpc.CallOption) (*ListMember, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListMember)
+	err := c.cc.Invoke(ctx, FanlineService_AddListMember_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fanlineServiceClient) RemoveListMember(ctx context.Context, in *ListMemberRequest, opts ...grpc.CallOption) (*ListMember, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListMember)
+	err := c.cc.Invoke(ctx, FanlineService_RemoveListMember_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fanlineServiceClient) ListListMembers(ctx context.Context, in *ListListMembersRequest, opts ...grpc.CallOption) (*UserList, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(UserList)
+	err := c.cc.Invoke(ctx, FanlineService_ListListMembers_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fanlineServiceClient) GetListTimeline(ctx context.Context, in *GetListTimelineRequest, opts ...grpc.CallOption) (*Page, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Page)
+	err := c.cc.Invoke(ctx, FanlineService_GetListTimeline_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fanlineServiceClient) FollowTopic(ctx context.Context, in *TopicRequest, opts ...grpc.CallOption) (*FollowedTopic, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(FollowedTopic)
+	err := c.cc.Invoke(ctx, FanlineService_FollowTopic_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fanlineServiceClient) UnfollowTopic(ctx context.Context, in *TopicRequest, opts ...grpc.CallOption) (*FollowedTopic, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(FollowedTopic)
+	err := c.cc.Invoke(ctx, FanlineService_UnfollowTopic_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fanlineServiceClient) ListTopics(ctx context.Context, in *GetUserRequest, opts ...grpc.CallOption) (*Topics, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Topics)
+	err := c.cc.Invoke(ctx, FanlineService_ListTopics_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fanlineServiceClient) BatchGetPosts(ctx context.Context, in *BatchGetPostsRequest, opts ...grpc.CallOption) (*BatchGetPostsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(BatchGetPostsResponse)
+	err := c.cc.Invoke(ctx, FanlineService_BatchGetPosts_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fanlineServiceClient) BatchGetUsers(ctx context.Context, in *BatchGetUsersRequest, opts ...grpc.CallOption) (*BatchGetUsersResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(BatchGetUsersResponse)
+	err := c.cc.Invoke(ctx, FanlineService_BatchGetUsers_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fanlineServiceClient) BatchGetRelations(ctx context.Context, in *BatchGetRelationsRequest, opts ...grpc.CallOption) (*BatchGetRelationsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(BatchGetRelationsResponse)
+	err := c.cc.Invoke(ctx, FanlineService_BatchGetRelations_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *fanlineServiceClient) ApplyEvents(ctx context.Context, in *EventBatch, opts ...grpc.CallOption) (*EventResults, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(EventResults)
@@ -370,9 +633,16 @@ type FanlineServiceServer interface {
 	DeletePost(context.Context, *DeletePostRequest) (*emptypb.Empty, error)
 	// Returns a profile as the viewer may see it.
 	ListPosts(context.Context, *ListPostsRequest) (*Page, error)
+	// Returns the posts that answer one, oldest first, as the viewer may see them.
+	ListReplies(context.Context, *ThreadRequest) (*Page, error)
+	// Returns the posts above one in its conversation, oldest first, as the viewer may see them.
+	ListAncestors(context.Context, *ThreadRequest) (*Page, error)
+	// Returns a topic as the viewer may see it, with their mutes applied.
+	ListTopicPosts(context.Context, *ListTopicPostsRequest) (*Page, error)
 	// Follows an account, or replaces the follow's options.
 	Follow(context.Context, *FollowRequest) (*Relation, error)
 	Unfollow(context.Context, *RelationRequest) (*Relation, error)
+	// Keeps an account out of the user's timelines, until expiresAt if that is set.
 	Mute(context.Context, *RelationRequest) (*Relation, error)
 	Unmute(context.Context, *RelationRequest) (*Relation, error)
 	// Hides two accounts from each other. It removes no follow.
@@ -390,10 +660,37 @@ type FanlineServiceServer interface {
 	EraseUser(context.Context, *EraseUserRequest) (*User, error)
 	// Returns a page of the home timeline.
 	GetTimeline(context.Context, *GetTimelineRequest) (*Page, error)
-	// Counts the items newer than a newerPageToken, up to 100.
+	// Counts the items that have arrived since a newerPageToken, or lie above a cursor, up to 100.
 	CountTimeline(context.Context, *CountTimelineRequest) (*CountTimelineResponse, error)
 	// Says why a post is or is not in a timeline.
 	ExplainTimeline(context.Context, *ExplainTimelineRequest) (*Explanation, error)
+	// Streams what arrives in the home timeline, and what is removed. REST sends server-sent events.
+	WatchTimeline(*WatchTimelineRequest, grpc.ServerStreamingServer[TimelineEvent]) error
+	// Moves the reader's place, only to a newer one unless rewind is set, and returns where it is.
+	SetMarker(context.Context, *SetMarkerRequest) (*Marker, error)
+	GetMarker(context.Context, *GetUserRequest) (*Marker, error)
+	// Makes a list, or replaces its options. A user has at most 100.
+	PutList(context.Context, *PutListRequest) (*List, error)
+	GetList(context.Context, *GetListRequest) (*List, error)
+	// Deletes a list and empties it.
+	DeleteList(context.Context, *DeleteListRequest) (*emptypb.Empty, error)
+	ListLists(context.Context, *GetUserRequest) (*Lists, error)
+	// Adds one of at most 1,000 members, who need not be followed. That grants no access.
+	AddListMember(context.Context, *ListMemberRequest) (*ListMember, error)
+	RemoveListMember(context.Context, *ListMemberRequest) (*ListMember, error)
+	ListListMembers(context.Context, *ListListMembersRequest) (*UserList, error)
+	// Returns a page of a list's posts. It is never sampled.
+	GetListTimeline(context.Context, *GetListTimelineRequest) (*Page, error)
+	// Has a topic's posts join the home timeline. A user follows at most 100.
+	FollowTopic(context.Context, *TopicRequest) (*FollowedTopic, error)
+	UnfollowTopic(context.Context, *TopicRequest) (*FollowedTopic, error)
+	ListTopics(context.Context, *GetUserRequest) (*Topics, error)
+	// Returns up to 100 posts as the viewer may see them, in the order asked.
+	BatchGetPosts(context.Context, *BatchGetPostsRequest) (*BatchGetPostsResponse, error)
+	// Returns up to 100 accounts, in the order asked.
+	BatchGetUsers(context.Context, *BatchGetUsersRequest) (*BatchGetUsersResponse, error)
+	// Returns what lies between a user and up to 100 accounts, in the order asked.
+	BatchGetRelations(context.Context, *BatchGetRelationsRequest) (*BatchGetRelationsResponse, error)
 	// Applies events, each on its own.
 	ApplyEvents(context.Context, *EventBatch) (*EventResults, error)
 	// Returns the change feed, at least once and unordered. Its nextPageToken is never empty.
@@ -423,6 +720,15 @@ func (UnimplementedFanlineServiceServer) DeletePost(context.Context, *DeletePost
 }
 func (UnimplementedFanlineServiceServer) ListPosts(context.Context, *ListPostsRequest) (*Page, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListPosts not implemented")
+}
+func (UnimplementedFanlineServiceServer) ListReplies(context.Context, *ThreadRequest) (*Page, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListReplies not implemented")
+}
+func (UnimplementedFanlineServiceServer) ListAncestors(context.Context, *ThreadRequest) (*Page, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListAncestors not implemented")
+}
+func (UnimplementedFanlineServiceServer) ListTopicPosts(context.Context, *ListTopicPostsRequest) (*Page, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListTopicPosts not implemented")
 }
 func (UnimplementedFanlineServiceServer) Follow(context.Context, *FollowRequest) (*Relation, error) {
 	return nil, status.Error(codes.Unimplemented, "method Follow not implemented")
@@ -474,6 +780,57 @@ func (UnimplementedFanlineServiceServer) CountTimeline(context.Context, *CountTi
 }
 func (UnimplementedFanlineServiceServer) ExplainTimeline(context.Context, *ExplainTimelineRequest) (*Explanation, error) {
 	return nil, status.Error(codes.Unimplemented, "method ExplainTimeline not implemented")
+}
+func (UnimplementedFanlineServiceServer) WatchTimeline(*WatchTimelineRequest, grpc.ServerStreamingServer[TimelineEvent]) error {
+	return status.Error(codes.Unimplemented, "method WatchTimeline not implemented")
+}
+func (UnimplementedFanlineServiceServer) SetMarker(context.Context, *SetMarkerRequest) (*Marker, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetMarker not implemented")
+}
+func (UnimplementedFanlineServiceServer) GetMarker(context.Context, *GetUserRequest) (*Marker, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetMarker not implemented")
+}
+func (UnimplementedFanlineServiceServer) PutList(context.Context, *PutListRequest) (*List, error) {
+	return nil, status.Error(codes.Unimplemented, "method PutList not implemented")
+}
+func (UnimplementedFanlineServiceServer) GetList(context.Context, *GetListRequest) (*List, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetList not implemented")
+}
+func (UnimplementedFanlineServiceServer) DeleteList(context.Context, *DeleteListRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteList not implemented")
+}
+func (UnimplementedFanlineServiceServer) ListLists(context.Context, *GetUserRequest) (*Lists, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListLists not implemented")
+}
+func (UnimplementedFanlineServiceServer) AddListMember(context.Context, *ListMemberRequest) (*ListMember, error) {
+	return nil, status.Error(codes.Unimplemented, "method AddListMember not implemented")
+}
+func (UnimplementedFanlineServiceServer) RemoveListMember(context.Context, *ListMemberRequest) (*ListMember, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveListMember not implemented")
+}
+func (UnimplementedFanlineServiceServer) ListListMembers(context.Context, *ListListMembersRequest) (*UserList, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListListMembers not implemented")
+}
+func (UnimplementedFanlineServiceServer) GetListTimeline(context.Context, *GetListTimelineRequest) (*Page, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetListTimeline not implemented")
+}
+func (UnimplementedFanlineServiceServer) FollowTopic(context.Context, *TopicRequest) (*FollowedTopic, error) {
+	return nil, status.Error(codes.Unimplemented, "method FollowTopic not implemented")
+}
+func (UnimplementedFanlineServiceServer) UnfollowTopic(context.Context, *TopicRequest) (*FollowedTopic, error) {
+	return nil, status.Error(codes.Unimplemented, "method UnfollowTopic not implemented")
+}
+func (UnimplementedFanlineServiceServer) ListTopics(context.Context, *GetUserRequest) (*Topics, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListTopics not implemented")
+}
+func (UnimplementedFanlineServiceServer) BatchGetPosts(context.Context, *BatchGetPostsRequest) (*BatchGetPostsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method BatchGetPosts not implemented")
+}
+func (UnimplementedFanlineServiceServer) BatchGetUsers(context.Context, *BatchGetUsersRequest) (*BatchGetUsersResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method BatchGetUsers not implemented")
+}
+func (UnimplementedFanlineServiceServer) BatchGetRelations(context.Context, *BatchGetRelationsRequest) (*BatchGetRelationsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method BatchGetRelations not implemented")
 }
 func (UnimplementedFanlineServiceServer) ApplyEvents(context.Context, *EventBatch) (*EventResults, error) {
 	return nil, status.Error(codes.Unimplemented, "method ApplyEvents not implemented")
@@ -591,6 +948,60 @@ func _FanlineService_ListPosts_Handler(srv interface{}, ctx context.Context, dec
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(FanlineServiceServer).ListPosts(ctx, req.(*ListPostsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FanlineService_ListReplies_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ThreadRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FanlineServiceServer).ListReplies(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FanlineService_ListReplies_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FanlineServiceServer).ListReplies(ctx, req.(*ThreadRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FanlineService_ListAncestors_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ThreadRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FanlineServiceServer).ListAncestors(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FanlineService_ListAncestors_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FanlineServiceServer).ListAncestors(ctx, req.(*ThreadRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FanlineService_ListTopicPosts_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListTopicPostsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FanlineServiceServer).ListTopicPosts(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FanlineService_ListTopicPosts_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FanlineServiceServer).ListTopicPosts(ctx, req.(*ListTopicPostsRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -901,6 +1312,305 @@ func _FanlineService_ExplainTimeline_Handler(srv interface{}, ctx context.Contex
 	return interceptor(ctx, in, info, handler)
 }
 
+func _FanlineService_WatchTimeline_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchTimelineRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(FanlineServiceServer).WatchTimeline(m, &grpc.GenericServerStream[WatchTimelineRequest, TimelineEvent]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type FanlineService_WatchTimelineServer = grpc.ServerStreamingServer[TimelineEvent]
+
+func _FanlineService_SetMarker_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetMarkerRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FanlineServiceServer).SetMarker(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FanlineService_SetMarker_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FanlineServiceServer).SetMarker(ctx, req.(*SetMarkerRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FanlineService_GetMarker_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetUserRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FanlineServiceServer).GetMarker(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FanlineService_GetMarker_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FanlineServiceServer).GetMarker(ctx, req.(*GetUserRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FanlineService_PutList_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PutListRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FanlineServiceServer).PutList(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FanlineService_PutList_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FanlineServiceServer).PutList(ctx, req.(*PutListRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FanlineService_GetList_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetListRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FanlineServiceServer).GetList(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FanlineService_GetList_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FanlineServiceServer).GetList(ctx, req.(*GetListRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FanlineService_DeleteList_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteListRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FanlineServiceServer).DeleteList(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FanlineService_DeleteList_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FanlineServiceServer).DeleteList(ctx, req.(*DeleteListRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FanlineService_ListLists_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetUserRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FanlineServiceServer).ListLists(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FanlineService_ListLists_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FanlineServiceServer).ListLists(ctx, req.(*GetUserRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FanlineService_AddListMember_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListMemberRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FanlineServiceServer).AddListMember(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FanlineService_AddListMember_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FanlineServiceServer).AddListMember(ctx, req.(*ListMemberRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FanlineService_RemoveListMember_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListMemberRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FanlineServiceServer).RemoveListMember(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FanlineService_RemoveListMember_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FanlineServiceServer).RemoveListMember(ctx, req.(*ListMemberRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FanlineService_ListListMembers_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListListMembersRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FanlineServiceServer).ListListMembers(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FanlineService_ListListMembers_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FanlineServiceServer).ListListMembers(ctx, req.(*ListListMembersRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FanlineService_GetListTimeline_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetListTimelineRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FanlineServiceServer).GetListTimeline(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FanlineService_GetListTimeline_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FanlineServiceServer).GetListTimeline(ctx, req.(*GetListTimelineRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FanlineService_FollowTopic_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TopicRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FanlineServiceServer).FollowTopic(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FanlineService_FollowTopic_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FanlineServiceServer).FollowTopic(ctx, req.(*TopicRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FanlineService_UnfollowTopic_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TopicRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FanlineServiceServer).UnfollowTopic(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FanlineService_UnfollowTopic_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FanlineServiceServer).UnfollowTopic(ctx, req.(*TopicRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FanlineService_ListTopics_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetUserRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FanlineServiceServer).ListTopics(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FanlineService_ListTopics_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FanlineServiceServer).ListTopics(ctx, req.(*GetUserRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FanlineService_BatchGetPosts_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(BatchGetPostsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FanlineServiceServer).BatchGetPosts(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FanlineService_BatchGetPosts_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FanlineServiceServer).BatchGetPosts(ctx, req.(*BatchGetPostsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FanlineService_BatchGetUsers_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(BatchGetUsersRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FanlineServiceServer).BatchGetUsers(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FanlineService_BatchGetUsers_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FanlineServiceServer).BatchGetUsers(ctx, req.(*BatchGetUsersRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FanlineService_BatchGetRelations_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(BatchGetRelationsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FanlineServiceServer).BatchGetRelations(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FanlineService_BatchGetRelations_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FanlineServiceServer).BatchGetRelations(ctx, req.(*BatchGetRelationsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _FanlineService_ApplyEvents_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(EventBatch)
 	if err := dec(in); err != nil {
@@ -983,6 +1693,18 @@ var FanlineService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _FanlineService_ListPosts_Handler,
 		},
 		{
+			MethodName: "ListReplies",
+			Handler:    _FanlineService_ListReplies_Handler,
+		},
+		{
+			MethodName: "ListAncestors",
+			Handler:    _FanlineService_ListAncestors_Handler,
+		},
+		{
+			MethodName: "ListTopicPosts",
+			Handler:    _FanlineService_ListTopicPosts_Handler,
+		},
+		{
 			MethodName: "Follow",
 			Handler:    _FanlineService_Follow_Handler,
 		},
@@ -1051,6 +1773,70 @@ var FanlineService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _FanlineService_ExplainTimeline_Handler,
 		},
 		{
+			MethodName: "SetMarker",
+			Handler:    _FanlineService_SetMarker_Handler,
+		},
+		{
+			MethodName: "GetMarker",
+			Handler:    _FanlineService_GetMarker_Handler,
+		},
+		{
+			MethodName: "PutList",
+			Handler:    _FanlineService_PutList_Handler,
+		},
+		{
+			MethodName: "GetList",
+			Handler:    _FanlineService_GetList_Handler,
+		},
+		{
+			MethodName: "DeleteList",
+			Handler:    _FanlineService_DeleteList_Handler,
+		},
+		{
+			MethodName: "ListLists",
+			Handler:    _FanlineService_ListLists_Handler,
+		},
+		{
+			MethodName: "AddListMember",
+			Handler:    _FanlineService_AddListMember_Handler,
+		},
+		{
+			MethodName: "RemoveListMember",
+			Handler:    _FanlineService_RemoveListMember_Handler,
+		},
+		{
+			MethodName: "ListListMembers",
+			Handler:    _FanlineService_ListListMembers_Handler,
+		},
+		{
+			MethodName: "GetListTimeline",
+			Handler:    _FanlineService_GetListTimeline_Handler,
+		},
+		{
+			MethodName: "FollowTopic",
+			Handler:    _FanlineService_FollowTopic_Handler,
+		},
+		{
+			MethodName: "UnfollowTopic",
+			Handler:    _FanlineService_UnfollowTopic_Handler,
+		},
+		{
+			MethodName: "ListTopics",
+			Handler:    _FanlineService_ListTopics_Handler,
+		},
+		{
+			MethodName: "BatchGetPosts",
+			Handler:    _FanlineService_BatchGetPosts_Handler,
+		},
+		{
+			MethodName: "BatchGetUsers",
+			Handler:    _FanlineService_BatchGetUsers_Handler,
+		},
+		{
+			MethodName: "BatchGetRelations",
+			Handler:    _FanlineService_BatchGetRelations_Handler,
+		},
+		{
 			MethodName: "ApplyEvents",
 			Handler:    _FanlineService_ApplyEvents_Handler,
 		},
@@ -1063,6 +1849,12 @@ var FanlineService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _FanlineService_GetStatus_Handler,
 		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "WatchTimeline",
+			Handler:       _FanlineService_WatchTimeline_Handler,
+			ServerStreams: true,
+		},
+	},
 	Metadata: "fanline/v1/fanline.proto",
 }

@@ -22,6 +22,163 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Who may see a post besides its author and its audience. It only narrows: the narrowest ever stated holds.
+type Visibility int32
+
+const (
+	// Leaves a post as it is, and a new one PUBLIC.
+	Visibility_VISIBILITY_UNSPECIFIED Visibility = 0
+	Visibility_PUBLIC                 Visibility = 1
+	Visibility_FOLLOWERS              Visibility = 2
+	Visibility_DIRECT                 Visibility = 3
+)
+
+// Enum value maps for Visibility.
+var (
+	Visibility_name = map[int32]string{
+		0: "VISIBILITY_UNSPECIFIED",
+		1: "PUBLIC",
+		2: "FOLLOWERS",
+		3: "DIRECT",
+	}
+	Visibility_value = map[string]int32{
+		"VISIBILITY_UNSPECIFIED": 0,
+		"PUBLIC":                 1,
+		"FOLLOWERS":              2,
+		"DIRECT":                 3,
+	}
+)
+
+func (x Visibility) Enum() *Visibility {
+	p := new(Visibility)
+	*p = x
+	return p
+}
+
+func (x Visibility) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Visibility) Descriptor() protoreflect.EnumDescriptor {
+	return file_fanline_v1_resources_proto_enumTypes[0].Descriptor()
+}
+
+func (Visibility) Type() protoreflect.EnumType {
+	return &file_fanline_v1_resources_proto_enumTypes[0]
+}
+
+func (x Visibility) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Visibility.Descriptor instead.
+func (Visibility) EnumDescriptor() ([]byte, []int) {
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{0}
+}
+
+// Which way from a cursor a page lies.
+type Direction int32
+
+const (
+	Direction_DIRECTION_UNSPECIFIED Direction = 0
+	Direction_OLDER                 Direction = 1
+	Direction_NEWER                 Direction = 2
+)
+
+// Enum value maps for Direction.
+var (
+	Direction_name = map[int32]string{
+		0: "DIRECTION_UNSPECIFIED",
+		1: "OLDER",
+		2: "NEWER",
+	}
+	Direction_value = map[string]int32{
+		"DIRECTION_UNSPECIFIED": 0,
+		"OLDER":                 1,
+		"NEWER":                 2,
+	}
+)
+
+func (x Direction) Enum() *Direction {
+	p := new(Direction)
+	*p = x
+	return p
+}
+
+func (x Direction) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Direction) Descriptor() protoreflect.EnumDescriptor {
+	return file_fanline_v1_resources_proto_enumTypes[1].Descriptor()
+}
+
+func (Direction) Type() protoreflect.EnumType {
+	return &file_fanline_v1_resources_proto_enumTypes[1]
+}
+
+func (x Direction) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Direction.Descriptor instead.
+func (Direction) EnumDescriptor() ([]byte, []int) {
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{1}
+}
+
+type Item_Reason int32
+
+const (
+	// None of these, as for a stranger's post in a profile.
+	Item_REASON_UNSPECIFIED Item_Reason = 0
+	Item_OWN                Item_Reason = 1
+	Item_FOLLOW             Item_Reason = 2
+	Item_TOPIC              Item_Reason = 3
+)
+
+// Enum value maps for Item_Reason.
+var (
+	Item_Reason_name = map[int32]string{
+		0: "REASON_UNSPECIFIED",
+		1: "OWN",
+		2: "FOLLOW",
+		3: "TOPIC",
+	}
+	Item_Reason_value = map[string]int32{
+		"REASON_UNSPECIFIED": 0,
+		"OWN":                1,
+		"FOLLOW":             2,
+		"TOPIC":              3,
+	}
+)
+
+func (x Item_Reason) Enum() *Item_Reason {
+	p := new(Item_Reason)
+	*p = x
+	return p
+}
+
+func (x Item_Reason) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Item_Reason) Descriptor() protoreflect.EnumDescriptor {
+	return file_fanline_v1_resources_proto_enumTypes[2].Descriptor()
+}
+
+func (Item_Reason) Type() protoreflect.EnumType {
+	return &file_fanline_v1_resources_proto_enumTypes[2]
+}
+
+func (x Item_Reason) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Item_Reason.Descriptor instead.
+func (Item_Reason) EnumDescriptor() ([]byte, []int) {
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{2, 0}
+}
+
 type User_State int32
 
 const (
@@ -58,11 +215,11 @@ func (x User_State) String() string {
 }
 
 func (User_State) Descriptor() protoreflect.EnumDescriptor {
-	return file_fanline_v1_resources_proto_enumTypes[0].Descriptor()
+	return file_fanline_v1_resources_proto_enumTypes[3].Descriptor()
 }
 
 func (User_State) Type() protoreflect.EnumType {
-	return &file_fanline_v1_resources_proto_enumTypes[0]
+	return &file_fanline_v1_resources_proto_enumTypes[3]
 }
 
 func (x User_State) Number() protoreflect.EnumNumber {
@@ -113,11 +270,11 @@ func (x EventResult_Outcome) String() string {
 }
 
 func (EventResult_Outcome) Descriptor() protoreflect.EnumDescriptor {
-	return file_fanline_v1_resources_proto_enumTypes[1].Descriptor()
+	return file_fanline_v1_resources_proto_enumTypes[4].Descriptor()
 }
 
 func (EventResult_Outcome) Type() protoreflect.EnumType {
-	return &file_fanline_v1_resources_proto_enumTypes[1]
+	return &file_fanline_v1_resources_proto_enumTypes[4]
 }
 
 func (x EventResult_Outcome) Number() protoreflect.EnumNumber {
@@ -126,7 +283,7 @@ func (x EventResult_Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use EventResult_Outcome.Descriptor instead.
 func (EventResult_Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{11, 0}
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{19, 0}
 }
 
 // Names a post. Ids are case-sensitive strings of 1 to 256 bytes.
@@ -196,9 +353,15 @@ type Post struct {
 	RepostOf *PostRef               `protobuf:"bytes,8,opt,name=repost_of,json=repostOf,proto3" json:"repost_of,omitempty"`
 	QuoteOf  *PostRef               `protobuf:"bytes,9,opt,name=quote_of,json=quoteOf,proto3" json:"quote_of,omitempty"`
 	// A takedown that can be undone.
-	Hidden        bool                   `protobuf:"varint,10,opt,name=hidden,proto3" json:"hidden,omitempty"`
-	Version       int64                  `protobuf:"varint,11,opt,name=version,proto3" json:"version,omitempty"`
-	UpdatedAt     *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
+	Hidden     bool                   `protobuf:"varint,10,opt,name=hidden,proto3" json:"hidden,omitempty"`
+	Version    int64                  `protobuf:"varint,11,opt,name=version,proto3" json:"version,omitempty"`
+	UpdatedAt  *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
+	Visibility Visibility             `protobuf:"varint,13,opt,name=visibility,proto3,enum=fanline.v1.Visibility" json:"visibility,omitempty"`
+	// Accounts that may see the post whatever its visibility, unless a block lies between.
+	Audience []string `protobuf:"bytes,14,rep,name=audience,proto3" json:"audience,omitempty"`
+	Topics   []string `protobuf:"bytes,15,rep,name=topics,proto3" json:"topics,omitempty"`
+	// A BCP 47 tag.
+	Language      string `protobuf:"bytes,16,opt,name=language,proto3" json:"language,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -317,11 +480,46 @@ func (x *Post) GetUpdatedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Post) GetVisibility() Visibility {
+	if x != nil {
+		return x.Visibility
+	}
+	return Visibility_VISIBILITY_UNSPECIFIED
+}
+
+func (x *Post) GetAudience() []string {
+	if x != nil {
+		return x.Audience
+	}
+	return nil
+}
+
+func (x *Post) GetTopics() []string {
+	if x != nil {
+		return x.Topics
+	}
+	return nil
+}
+
+func (x *Post) GetLanguage() string {
+	if x != nil {
+		return x.Language
+	}
+	return ""
+}
+
 type Item struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Post  *Post                  `protobuf:"bytes,1,opt,name=post,proto3" json:"post,omitempty"`
 	// The reposted or quoted post, when the reader may see it.
-	Original      *Post `protobuf:"bytes,2,opt,name=original,proto3" json:"original,omitempty"`
+	Original *Post `protobuf:"bytes,2,opt,name=original,proto3" json:"original,omitempty"`
+	// This item's place. It never expires, and outlives the post.
+	Cursor string      `protobuf:"bytes,3,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	Reason Item_Reason `protobuf:"varint,4,opt,name=reason,proto3,enum=fanline.v1.Item_Reason" json:"reason,omitempty"`
+	// The post that a reply answers, when the reader may see it.
+	Parent *Post `protobuf:"bytes,5,opt,name=parent,proto3" json:"parent,omitempty"`
+	// Up to 10 of the reader's follows whose reposts this item stands for.
+	RepostedBy    []string `protobuf:"bytes,6,rep,name=reposted_by,json=repostedBy,proto3" json:"reposted_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -370,7 +568,35 @@ func (x *Item) GetOriginal() *Post {
 	return nil
 }
 
-// One page of a timeline or profile, newest first.
+func (x *Item) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
+func (x *Item) GetReason() Item_Reason {
+	if x != nil {
+		return x.Reason
+	}
+	return Item_REASON_UNSPECIFIED
+}
+
+func (x *Item) GetParent() *Post {
+	if x != nil {
+		return x.Parent
+	}
+	return nil
+}
+
+func (x *Item) GetRepostedBy() []string {
+	if x != nil {
+		return x.RepostedBy
+	}
+	return nil
+}
+
+// One page of a list of posts: newest first, or in a conversation oldest first.
 type Page struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Items []*Item                `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
@@ -579,17 +805,19 @@ func (x *User) GetUpdatedAt() *timestamppb.Timestamp {
 
 // Both directions between two accounts, from the user's side.
 type Relation struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	User          string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
-	Target        string                 `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
-	Following     bool                   `protobuf:"varint,3,opt,name=following,proto3" json:"following,omitempty"`
-	Favorite      bool                   `protobuf:"varint,4,opt,name=favorite,proto3" json:"favorite,omitempty"`
-	HideReposts   bool                   `protobuf:"varint,5,opt,name=hide_reposts,json=hideReposts,proto3" json:"hide_reposts,omitempty"`
-	Muting        bool                   `protobuf:"varint,6,opt,name=muting,proto3" json:"muting,omitempty"`
-	Blocking      bool                   `protobuf:"varint,7,opt,name=blocking,proto3" json:"blocking,omitempty"`
-	FollowedBy    bool                   `protobuf:"varint,8,opt,name=followed_by,json=followedBy,proto3" json:"followed_by,omitempty"`
-	MutedBy       bool                   `protobuf:"varint,9,opt,name=muted_by,json=mutedBy,proto3" json:"muted_by,omitempty"`
-	BlockedBy     bool                   `protobuf:"varint,10,opt,name=blocked_by,json=blockedBy,proto3" json:"blocked_by,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	User        string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	Target      string                 `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
+	Following   bool                   `protobuf:"varint,3,opt,name=following,proto3" json:"following,omitempty"`
+	Favorite    bool                   `protobuf:"varint,4,opt,name=favorite,proto3" json:"favorite,omitempty"`
+	HideReposts bool                   `protobuf:"varint,5,opt,name=hide_reposts,json=hideReposts,proto3" json:"hide_reposts,omitempty"`
+	Muting      bool                   `protobuf:"varint,6,opt,name=muting,proto3" json:"muting,omitempty"`
+	Blocking    bool                   `protobuf:"varint,7,opt,name=blocking,proto3" json:"blocking,omitempty"`
+	FollowedBy  bool                   `protobuf:"varint,8,opt,name=followed_by,json=followedBy,proto3" json:"followed_by,omitempty"`
+	MutedBy     bool                   `protobuf:"varint,9,opt,name=muted_by,json=mutedBy,proto3" json:"muted_by,omitempty"`
+	BlockedBy   bool                   `protobuf:"varint,10,opt,name=blocked_by,json=blockedBy,proto3" json:"blocked_by,omitempty"`
+	// When the user's mute ends, if it is timed.
+	MuteExpiresAt *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=mute_expires_at,json=muteExpiresAt,proto3" json:"mute_expires_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -694,6 +922,492 @@ func (x *Relation) GetBlockedBy() bool {
 	return false
 }
 
+func (x *Relation) GetMuteExpiresAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.MuteExpiresAt
+	}
+	return nil
+}
+
+// One event of a stream. In REST the field that is set names a server-sent event, and is its data.
+type TimelineEvent struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A newerPageToken that resumes the stream after this event.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// With neither, the event is a heartbeat.
+	//
+	// Types that are valid to be assigned to Event:
+	//
+	//	*TimelineEvent_Items
+	//	*TimelineEvent_Removed
+	Event         isTimelineEvent_Event `protobuf_oneof:"event"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TimelineEvent) Reset() {
+	*x = TimelineEvent{}
+	mi := &file_fanline_v1_resources_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TimelineEvent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TimelineEvent) ProtoMessage() {}
+
+func (x *TimelineEvent) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_resources_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TimelineEvent.ProtoReflect.Descriptor instead.
+func (*TimelineEvent) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *TimelineEvent) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *TimelineEvent) GetEvent() isTimelineEvent_Event {
+	if x != nil {
+		return x.Event
+	}
+	return nil
+}
+
+func (x *TimelineEvent) GetItems() *Page {
+	if x != nil {
+		if x, ok := x.Event.(*TimelineEvent_Items); ok {
+			return x.Items
+		}
+	}
+	return nil
+}
+
+func (x *TimelineEvent) GetRemoved() *PostRef {
+	if x != nil {
+		if x, ok := x.Event.(*TimelineEvent_Removed); ok {
+			return x.Removed
+		}
+	}
+	return nil
+}
+
+type isTimelineEvent_Event interface {
+	isTimelineEvent_Event()
+}
+
+type TimelineEvent_Items struct {
+	// A page of what has arrived.
+	Items *Page `protobuf:"bytes,2,opt,name=items,proto3,oneof"`
+}
+
+type TimelineEvent_Removed struct {
+	// An item that this stream sent, and that is no longer in the timeline.
+	Removed *PostRef `protobuf:"bytes,3,opt,name=removed,proto3,oneof"`
+}
+
+func (*TimelineEvent_Items) isTimelineEvent_Event() {}
+
+func (*TimelineEvent_Removed) isTimelineEvent_Event() {}
+
+// A reader's place, shared by their devices.
+type Marker struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty until one is set.
+	Cursor        string `protobuf:"bytes,1,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Marker) Reset() {
+	*x = Marker{}
+	mi := &file_fanline_v1_resources_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Marker) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Marker) ProtoMessage() {}
+
+func (x *Marker) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_resources_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Marker.ProtoReflect.Descriptor instead.
+func (*Marker) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Marker) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
+type List struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	User  string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	Id    string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	// Its members are left out of the home timeline.
+	Exclusive     bool                   `protobuf:"varint,3,opt,name=exclusive,proto3" json:"exclusive,omitempty"`
+	Version       int64                  `protobuf:"varint,4,opt,name=version,proto3" json:"version,omitempty"`
+	UpdatedAt     *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *List) Reset() {
+	*x = List{}
+	mi := &file_fanline_v1_resources_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *List) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*List) ProtoMessage() {}
+
+func (x *List) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_resources_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use List.ProtoReflect.Descriptor instead.
+func (*List) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *List) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *List) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *List) GetExclusive() bool {
+	if x != nil {
+		return x.Exclusive
+	}
+	return false
+}
+
+func (x *List) GetVersion() int64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *List) GetUpdatedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.UpdatedAt
+	}
+	return nil
+}
+
+type Lists struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Lists         []*List                `protobuf:"bytes,1,rep,name=lists,proto3" json:"lists,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lists) Reset() {
+	*x = Lists{}
+	mi := &file_fanline_v1_resources_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lists) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lists) ProtoMessage() {}
+
+func (x *Lists) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_resources_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lists.ProtoReflect.Descriptor instead.
+func (*Lists) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Lists) GetLists() []*List {
+	if x != nil {
+		return x.Lists
+	}
+	return nil
+}
+
+type ListMember struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	User          string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	List          string                 `protobuf:"bytes,2,opt,name=list,proto3" json:"list,omitempty"`
+	Target        string                 `protobuf:"bytes,3,opt,name=target,proto3" json:"target,omitempty"`
+	Member        bool                   `protobuf:"varint,4,opt,name=member,proto3" json:"member,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListMember) Reset() {
+	*x = ListMember{}
+	mi := &file_fanline_v1_resources_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListMember) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListMember) ProtoMessage() {}
+
+func (x *ListMember) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_resources_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListMember.ProtoReflect.Descriptor instead.
+func (*ListMember) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ListMember) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *ListMember) GetList() string {
+	if x != nil {
+		return x.List
+	}
+	return ""
+}
+
+func (x *ListMember) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+func (x *ListMember) GetMember() bool {
+	if x != nil {
+		return x.Member
+	}
+	return false
+}
+
+type FollowedTopic struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	User          string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	Topic         string                 `protobuf:"bytes,2,opt,name=topic,proto3" json:"topic,omitempty"`
+	Following     bool                   `protobuf:"varint,3,opt,name=following,proto3" json:"following,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FollowedTopic) Reset() {
+	*x = FollowedTopic{}
+	mi := &file_fanline_v1_resources_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FollowedTopic) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FollowedTopic) ProtoMessage() {}
+
+func (x *FollowedTopic) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_resources_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FollowedTopic.ProtoReflect.Descriptor instead.
+func (*FollowedTopic) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *FollowedTopic) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *FollowedTopic) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
+func (x *FollowedTopic) GetFollowing() bool {
+	if x != nil {
+		return x.Following
+	}
+	return false
+}
+
+type TopicRef struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TopicRef) Reset() {
+	*x = TopicRef{}
+	mi := &file_fanline_v1_resources_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TopicRef) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TopicRef) ProtoMessage() {}
+
+func (x *TopicRef) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_resources_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TopicRef.ProtoReflect.Descriptor instead.
+func (*TopicRef) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *TopicRef) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type Topics struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Topics        []*TopicRef            `protobuf:"bytes,1,rep,name=topics,proto3" json:"topics,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Topics) Reset() {
+	*x = Topics{}
+	mi := &file_fanline_v1_resources_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Topics) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Topics) ProtoMessage() {}
+
+func (x *Topics) ProtoReflect() protoreflect.Message {
+	mi := &file_fanline_v1_resources_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Topics.ProtoReflect.Descriptor instead.
+func (*Topics) Descriptor() ([]byte, []int) {
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Topics) GetTopics() []*TopicRef {
+	if x != nil {
+		return x.Topics
+	}
+	return nil
+}
+
 type UserRef struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -703,7 +1417,7 @@ type UserRef struct {
 
 func (x *UserRef) Reset() {
 	*x = UserRef{}
-	mi := &file_fanline_v1_resources_proto_msgTypes[6]
+	mi := &file_fanline_v1_resources_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -715,7 +1429,7 @@ func (x *UserRef) String() string {
 func (*UserRef) ProtoMessage() {}
 
 func (x *UserRef) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_resources_proto_msgTypes[6]
+	mi := &file_fanline_v1_resources_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -728,7 +1442,7 @@ func (x *UserRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserRef.ProtoReflect.Descriptor instead.
 func (*UserRef) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{6}
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *UserRef) GetId() string {
@@ -748,7 +1462,7 @@ type UserList struct {
 
 func (x *UserList) Reset() {
 	*x = UserList{}
-	mi := &file_fanline_v1_resources_proto_msgTypes[7]
+	mi := &file_fanline_v1_resources_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -760,7 +1474,7 @@ func (x *UserList) String() string {
 func (*UserList) ProtoMessage() {}
 
 func (x *UserList) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_resources_proto_msgTypes[7]
+	mi := &file_fanline_v1_resources_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -773,7 +1487,7 @@ func (x *UserList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserList.ProtoReflect.Descriptor instead.
 func (*UserList) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{7}
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *UserList) GetUsers() []*UserRef {
@@ -799,7 +1513,8 @@ type Event struct {
 	Version   int64                  `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
 	UpdatedAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
 	// PostCreated, PostUpdated, PostDeleted, Followed, Unfollowed, Muted, Unmuted, Blocked, Unblocked,
-	// UserUpdated or UserErased.
+	// UserUpdated, UserErased, ListUpdated, ListDeleted, ListMemberAdded, ListMemberRemoved, TopicFollowed,
+	// TopicUnfollowed or MarkerMoved.
 	EventType string `protobuf:"bytes,4,opt,name=event_type,json=eventType,proto3" json:"event_type,omitempty"`
 	// The sender's own label. The change feed says "import" for imported history and "fanline" for a live change.
 	Source        string     `protobuf:"bytes,5,opt,name=source,proto3" json:"source,omitempty"`
@@ -810,7 +1525,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_fanline_v1_resources_proto_msgTypes[8]
+	mi := &file_fanline_v1_resources_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -822,7 +1537,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_resources_proto_msgTypes[8]
+	mi := &file_fanline_v1_resources_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -835,7 +1550,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{8}
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Event) GetEntityId() string {
@@ -880,8 +1595,8 @@ func (x *Event) GetData() *EventData {
 	return nil
 }
 
-// Post events use author to hidden. Relation events use user, target and a follow's options. User events use
-// user, private and hidden.
+// Post events use author to hidden, and visibility to language. Relation events use user, target, a follow's options and
+// a mute's expiresAt. User events use user, private and hidden. The rest use user, and list to rewind.
 type EventData struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Author     string                 `protobuf:"bytes,1,opt,name=author,proto3" json:"author,omitempty"`
@@ -907,14 +1622,24 @@ type EventData struct {
 	HiddenAsOf  *Stamp `protobuf:"bytes,17,opt,name=hidden_as_of,json=hiddenAsOf,proto3" json:"hidden_as_of,omitempty"`
 	PrivateAsOf *Stamp `protobuf:"bytes,18,opt,name=private_as_of,json=privateAsOf,proto3" json:"private_as_of,omitempty"`
 	// Set by the change feed: the follow, mute or block held before this change, so it is not a new one.
-	Existed       bool `protobuf:"varint,19,opt,name=existed,proto3" json:"existed,omitempty"`
+	Existed       bool                   `protobuf:"varint,19,opt,name=existed,proto3" json:"existed,omitempty"`
+	Visibility    Visibility             `protobuf:"varint,20,opt,name=visibility,proto3,enum=fanline.v1.Visibility" json:"visibility,omitempty"`
+	Audience      []string               `protobuf:"bytes,21,rep,name=audience,proto3" json:"audience,omitempty"`
+	Topics        []string               `protobuf:"bytes,22,rep,name=topics,proto3" json:"topics,omitempty"`
+	Language      string                 `protobuf:"bytes,23,opt,name=language,proto3" json:"language,omitempty"`
+	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,24,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	List          string                 `protobuf:"bytes,25,opt,name=list,proto3" json:"list,omitempty"`
+	Exclusive     bool                   `protobuf:"varint,26,opt,name=exclusive,proto3" json:"exclusive,omitempty"`
+	Topic         string                 `protobuf:"bytes,27,opt,name=topic,proto3" json:"topic,omitempty"`
+	Cursor        string                 `protobuf:"bytes,28,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	Rewind        bool                   `protobuf:"varint,29,opt,name=rewind,proto3" json:"rewind,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *EventData) Reset() {
 	*x = EventData{}
-	mi := &file_fanline_v1_resources_proto_msgTypes[9]
+	mi := &file_fanline_v1_resources_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -926,7 +1651,7 @@ func (x *EventData) String() string {
 func (*EventData) ProtoMessage() {}
 
 func (x *EventData) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_resources_proto_msgTypes[9]
+	mi := &file_fanline_v1_resources_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -939,7 +1664,7 @@ func (x *EventData) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventData.ProtoReflect.Descriptor instead.
 func (*EventData) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{9}
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *EventData) GetAuthor() string {
@@ -1075,6 +1800,76 @@ func (x *EventData) GetExisted() bool {
 	return false
 }
 
+func (x *EventData) GetVisibility() Visibility {
+	if x != nil {
+		return x.Visibility
+	}
+	return Visibility_VISIBILITY_UNSPECIFIED
+}
+
+func (x *EventData) GetAudience() []string {
+	if x != nil {
+		return x.Audience
+	}
+	return nil
+}
+
+func (x *EventData) GetTopics() []string {
+	if x != nil {
+		return x.Topics
+	}
+	return nil
+}
+
+func (x *EventData) GetLanguage() string {
+	if x != nil {
+		return x.Language
+	}
+	return ""
+}
+
+func (x *EventData) GetExpiresAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpiresAt
+	}
+	return nil
+}
+
+func (x *EventData) GetList() string {
+	if x != nil {
+		return x.List
+	}
+	return ""
+}
+
+func (x *EventData) GetExclusive() bool {
+	if x != nil {
+		return x.Exclusive
+	}
+	return false
+}
+
+func (x *EventData) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
+func (x *EventData) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
+func (x *EventData) GetRewind() bool {
+	if x != nil {
+		return x.Rewind
+	}
+	return false
+}
+
 // Orders the states of one flag.
 type Stamp struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1086,7 +1881,7 @@ type Stamp struct {
 
 func (x *Stamp) Reset() {
 	*x = Stamp{}
-	mi := &file_fanline_v1_resources_proto_msgTypes[10]
+	mi := &file_fanline_v1_resources_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1098,7 +1893,7 @@ func (x *Stamp) String() string {
 func (*Stamp) ProtoMessage() {}
 
 func (x *Stamp) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_resources_proto_msgTypes[10]
+	mi := &file_fanline_v1_resources_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1111,7 +1906,7 @@ func (x *Stamp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stamp.ProtoReflect.Descriptor instead.
 func (*Stamp) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{10}
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Stamp) GetVersion() int64 {
@@ -1138,7 +1933,7 @@ type EventResult struct {
 
 func (x *EventResult) Reset() {
 	*x = EventResult{}
-	mi := &file_fanline_v1_resources_proto_msgTypes[11]
+	mi := &file_fanline_v1_resources_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1150,7 +1945,7 @@ func (x *EventResult) String() string {
 func (*EventResult) ProtoMessage() {}
 
 func (x *EventResult) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_resources_proto_msgTypes[11]
+	mi := &file_fanline_v1_resources_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1163,7 +1958,7 @@ func (x *EventResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventResult.ProtoReflect.Descriptor instead.
 func (*EventResult) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{11}
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *EventResult) GetOutcome() EventResult_Outcome {
@@ -1190,7 +1985,7 @@ type EventBatch struct {
 
 func (x *EventBatch) Reset() {
 	*x = EventBatch{}
-	mi := &file_fanline_v1_resources_proto_msgTypes[12]
+	mi := &file_fanline_v1_resources_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1202,7 +1997,7 @@ func (x *EventBatch) String() string {
 func (*EventBatch) ProtoMessage() {}
 
 func (x *EventBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_resources_proto_msgTypes[12]
+	mi := &file_fanline_v1_resources_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1215,7 +2010,7 @@ func (x *EventBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventBatch.ProtoReflect.Descriptor instead.
 func (*EventBatch) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{12}
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *EventBatch) GetEvents() []*Event {
@@ -1235,7 +2030,7 @@ type EventResults struct {
 
 func (x *EventResults) Reset() {
 	*x = EventResults{}
-	mi := &file_fanline_v1_resources_proto_msgTypes[13]
+	mi := &file_fanline_v1_resources_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1247,7 +2042,7 @@ func (x *EventResults) String() string {
 func (*EventResults) ProtoMessage() {}
 
 func (x *EventResults) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_resources_proto_msgTypes[13]
+	mi := &file_fanline_v1_resources_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1260,7 +2055,7 @@ func (x *EventResults) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventResults.ProtoReflect.Descriptor instead.
 func (*EventResults) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{13}
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *EventResults) GetResults() []*EventResult {
@@ -1280,7 +2075,7 @@ type EventPage struct {
 
 func (x *EventPage) Reset() {
 	*x = EventPage{}
-	mi := &file_fanline_v1_resources_proto_msgTypes[14]
+	mi := &file_fanline_v1_resources_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1292,7 +2087,7 @@ func (x *EventPage) String() string {
 func (*EventPage) ProtoMessage() {}
 
 func (x *EventPage) ProtoReflect() protoreflect.Message {
-	mi := &file_fanline_v1_resources_proto_msgTypes[14]
+	mi := &file_fanline_v1_resources_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1305,7 +2100,7 @@ func (x *EventPage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventPage.ProtoReflect.Descriptor instead.
 func (*EventPage) Descriptor() ([]byte, []int) {
-	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{14}
+	return file_fanline_v1_resources_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *EventPage) GetEvents() []*Event {
@@ -1330,7 +2125,7 @@ const file_fanline_v1_resources_proto_rawDesc = "" +
 	"fanline.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"1\n" +
 	"\aPostRef\x12\x16\n" +
 	"\x06author\x18\x01 \x01(\tR\x06author\x12\x0e\n" +
-	"\x02id\x18\x02 \x01(\tR\x02id\"\xd5\x03\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\"\xdd\x04\n" +
 	"\x04Post\x12\x16\n" +
 	"\x06author\x18\x01 \x01(\tR\x06author\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
@@ -1348,10 +2143,27 @@ const file_fanline_v1_resources_proto_rawDesc = "" +
 	" \x01(\bR\x06hidden\x12\x18\n" +
 	"\aversion\x18\v \x01(\x03R\aversion\x129\n" +
 	"\n" +
-	"updated_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\"Z\n" +
+	"updated_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\x126\n" +
+	"\n" +
+	"visibility\x18\r \x01(\x0e2\x16.fanline.v1.VisibilityR\n" +
+	"visibility\x12\x1a\n" +
+	"\baudience\x18\x0e \x03(\tR\baudience\x12\x16\n" +
+	"\x06topics\x18\x0f \x03(\tR\x06topics\x12\x1a\n" +
+	"\blanguage\x18\x10 \x01(\tR\blanguage\"\xb0\x02\n" +
 	"\x04Item\x12$\n" +
 	"\x04post\x18\x01 \x01(\v2\x10.fanline.v1.PostR\x04post\x12,\n" +
-	"\boriginal\x18\x02 \x01(\v2\x10.fanline.v1.PostR\boriginal\"\x81\x02\n" +
+	"\boriginal\x18\x02 \x01(\v2\x10.fanline.v1.PostR\boriginal\x12\x16\n" +
+	"\x06cursor\x18\x03 \x01(\tR\x06cursor\x12/\n" +
+	"\x06reason\x18\x04 \x01(\x0e2\x17.fanline.v1.Item.ReasonR\x06reason\x12(\n" +
+	"\x06parent\x18\x05 \x01(\v2\x10.fanline.v1.PostR\x06parent\x12\x1f\n" +
+	"\vreposted_by\x18\x06 \x03(\tR\n" +
+	"repostedBy\"@\n" +
+	"\x06Reason\x12\x16\n" +
+	"\x12REASON_UNSPECIFIED\x10\x00\x12\a\n" +
+	"\x03OWN\x10\x01\x12\n" +
+	"\n" +
+	"\x06FOLLOW\x10\x02\x12\t\n" +
+	"\x05TOPIC\x10\x03\"\x81\x02\n" +
 	"\x04Page\x12&\n" +
 	"\x05items\x18\x01 \x03(\v2\x10.fanline.v1.ItemR\x05items\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12(\n" +
@@ -1377,7 +2189,7 @@ const file_fanline_v1_resources_proto_rawDesc = "" +
 	"\x06ACTIVE\x10\x01\x12\v\n" +
 	"\aERASING\x10\x02\x12\n" +
 	"\n" +
-	"\x06ERASED\x10\x03\"\xa2\x02\n" +
+	"\x06ERASED\x10\x03\"\xe6\x02\n" +
 	"\bRelation\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\x1c\n" +
@@ -1391,7 +2203,38 @@ const file_fanline_v1_resources_proto_rawDesc = "" +
 	"\bmuted_by\x18\t \x01(\bR\amutedBy\x12\x1d\n" +
 	"\n" +
 	"blocked_by\x18\n" +
-	" \x01(\bR\tblockedBy\"\x19\n" +
+	" \x01(\bR\tblockedBy\x12B\n" +
+	"\x0fmute_expires_at\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\rmuteExpiresAt\"\x83\x01\n" +
+	"\rTimelineEvent\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12(\n" +
+	"\x05items\x18\x02 \x01(\v2\x10.fanline.v1.PageH\x00R\x05items\x12/\n" +
+	"\aremoved\x18\x03 \x01(\v2\x13.fanline.v1.PostRefH\x00R\aremovedB\a\n" +
+	"\x05event\" \n" +
+	"\x06Marker\x12\x16\n" +
+	"\x06cursor\x18\x01 \x01(\tR\x06cursor\"\x9d\x01\n" +
+	"\x04List\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\x12\x1c\n" +
+	"\texclusive\x18\x03 \x01(\bR\texclusive\x12\x18\n" +
+	"\aversion\x18\x04 \x01(\x03R\aversion\x129\n" +
+	"\n" +
+	"updated_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\"/\n" +
+	"\x05Lists\x12&\n" +
+	"\x05lists\x18\x01 \x03(\v2\x10.fanline.v1.ListR\x05lists\"d\n" +
+	"\n" +
+	"ListMember\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\x12\x12\n" +
+	"\x04list\x18\x02 \x01(\tR\x04list\x12\x16\n" +
+	"\x06target\x18\x03 \x01(\tR\x06target\x12\x16\n" +
+	"\x06member\x18\x04 \x01(\bR\x06member\"W\n" +
+	"\rFollowedTopic\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\x12\x14\n" +
+	"\x05topic\x18\x02 \x01(\tR\x05topic\x12\x1c\n" +
+	"\tfollowing\x18\x03 \x01(\bR\tfollowing\"\x1a\n" +
+	"\bTopicRef\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"6\n" +
+	"\x06Topics\x12,\n" +
+	"\x06topics\x18\x01 \x03(\v2\x14.fanline.v1.TopicRefR\x06topics\"\x19\n" +
 	"\aUserRef\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"]\n" +
 	"\bUserList\x12)\n" +
@@ -1405,7 +2248,7 @@ const file_fanline_v1_resources_proto_rawDesc = "" +
 	"\n" +
 	"event_type\x18\x04 \x01(\tR\teventType\x12\x16\n" +
 	"\x06source\x18\x05 \x01(\tR\x06source\x12)\n" +
-	"\x04data\x18\x06 \x01(\v2\x15.fanline.v1.EventDataR\x04dataJ\x04\b\a\x10\bR\tmalformed\"\xe2\x05\n" +
+	"\x04data\x18\x06 \x01(\v2\x15.fanline.v1.EventDataR\x04dataJ\x04\b\a\x10\bR\tmalformed\"\x9d\b\n" +
 	"\tEventData\x12\x16\n" +
 	"\x06author\x18\x01 \x01(\tR\x06author\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x17\n" +
@@ -1430,7 +2273,20 @@ const file_fanline_v1_resources_proto_rawDesc = "" +
 	"\fhidden_as_of\x18\x11 \x01(\v2\x11.fanline.v1.StampR\n" +
 	"hiddenAsOf\x125\n" +
 	"\rprivate_as_of\x18\x12 \x01(\v2\x11.fanline.v1.StampR\vprivateAsOf\x12\x18\n" +
-	"\aexisted\x18\x13 \x01(\bR\aexistedB\a\n" +
+	"\aexisted\x18\x13 \x01(\bR\aexisted\x126\n" +
+	"\n" +
+	"visibility\x18\x14 \x01(\x0e2\x16.fanline.v1.VisibilityR\n" +
+	"visibility\x12\x1a\n" +
+	"\baudience\x18\x15 \x03(\tR\baudience\x12\x16\n" +
+	"\x06topics\x18\x16 \x03(\tR\x06topics\x12\x1a\n" +
+	"\blanguage\x18\x17 \x01(\tR\blanguage\x129\n" +
+	"\n" +
+	"expires_at\x18\x18 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x12\x12\n" +
+	"\x04list\x18\x19 \x01(\tR\x04list\x12\x1c\n" +
+	"\texclusive\x18\x1a \x01(\bR\texclusive\x12\x14\n" +
+	"\x05topic\x18\x1b \x01(\tR\x05topic\x12\x16\n" +
+	"\x06cursor\x18\x1c \x01(\tR\x06cursor\x12\x16\n" +
+	"\x06rewind\x18\x1d \x01(\bR\x06rewindB\a\n" +
 	"\x05_textB\t\n" +
 	"\a_hiddenB\n" +
 	"\n" +
@@ -1455,7 +2311,19 @@ const file_fanline_v1_resources_proto_rawDesc = "" +
 	"\aresults\x18\x01 \x03(\v2\x17.fanline.v1.EventResultR\aresults\"^\n" +
 	"\tEventPage\x12)\n" +
 	"\x06events\x18\x01 \x03(\v2\x11.fanline.v1.EventR\x06events\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageTokenB=Z;github.com/fanline/fanline/proto/fanline/v1;fanlinev1b\x06proto3"
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken*O\n" +
+	"\n" +
+	"Visibility\x12\x1a\n" +
+	"\x16VISIBILITY_UNSPECIFIED\x10\x00\x12\n" +
+	"\n" +
+	"\x06PUBLIC\x10\x01\x12\r\n" +
+	"\tFOLLOWERS\x10\x02\x12\n" +
+	"\n" +
+	"\x06DIRECT\x10\x03*<\n" +
+	"\tDirection\x12\x19\n" +
+	"\x15DIRECTION_UNSPECIFIED\x10\x00\x12\t\n" +
+	"\x05OLDER\x10\x01\x12\t\n" +
+	"\x05NEWER\x10\x02B=Z;github.com/fanline/fanline/proto/fanline/v1;fanlinev1b\x06proto3"
 
 var (
 	file_fanline_v1_resources_proto_rawDescOnce sync.Once
@@ -1469,60 +2337,82 @@ func file_fanline_v1_resources_proto_rawDescGZIP() []byte {
 	return file_fanline_v1_resources_proto_rawDescData
 }
 
-var file_fanline_v1_resources_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_fanline_v1_resources_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_fanline_v1_resources_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_fanline_v1_resources_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_fanline_v1_resources_proto_goTypes = []any{
-	(User_State)(0),               // 0: fanline.v1.User.State
-	(EventResult_Outcome)(0),      // 1: fanline.v1.EventResult.Outcome
-	(*PostRef)(nil),               // 2: fanline.v1.PostRef
-	(*Post)(nil),                  // 3: fanline.v1.Post
-	(*Item)(nil),                  // 4: fanline.v1.Item
-	(*Page)(nil),                  // 5: fanline.v1.Page
-	(*User)(nil),                  // 6: fanline.v1.User
-	(*Relation)(nil),              // 7: fanline.v1.Relation
-	(*UserRef)(nil),               // 8: fanline.v1.UserRef
-	(*UserList)(nil),              // 9: fanline.v1.UserList
-	(*Event)(nil),                 // 10: fanline.v1.Event
-	(*EventData)(nil),             // 11: fanline.v1.EventData
-	(*Stamp)(nil),                 // 12: fanline.v1.Stamp
-	(*EventResult)(nil),           // 13: fanline.v1.EventResult
-	(*EventBatch)(nil),            // 14: fanline.v1.EventBatch
-	(*EventResults)(nil),          // 15: fanline.v1.EventResults
-	(*EventPage)(nil),             // 16: fanline.v1.EventPage
-	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(Visibility)(0),               // 0: fanline.v1.Visibility
+	(Direction)(0),                // 1: fanline.v1.Direction
+	(Item_Reason)(0),              // 2: fanline.v1.Item.Reason
+	(User_State)(0),               // 3: fanline.v1.User.State
+	(EventResult_Outcome)(0),      // 4: fanline.v1.EventResult.Outcome
+	(*PostRef)(nil),               // 5: fanline.v1.PostRef
+	(*Post)(nil),                  // 6: fanline.v1.Post
+	(*Item)(nil),                  // 7: fanline.v1.Item
+	(*Page)(nil),                  // 8: fanline.v1.Page
+	(*User)(nil),                  // 9: fanline.v1.User
+	(*Relation)(nil),              // 10: fanline.v1.Relation
+	(*TimelineEvent)(nil),         // 11: fanline.v1.TimelineEvent
+	(*Marker)(nil),                // 12: fanline.v1.Marker
+	(*List)(nil),                  // 13: fanline.v1.List
+	(*Lists)(nil),                 // 14: fanline.v1.Lists
+	(*ListMember)(nil),            // 15: fanline.v1.ListMember
+	(*FollowedTopic)(nil),         // 16: fanline.v1.FollowedTopic
+	(*TopicRef)(nil),              // 17: fanline.v1.TopicRef
+	(*Topics)(nil),                // 18: fanline.v1.Topics
+	(*UserRef)(nil),               // 19: fanline.v1.UserRef
+	(*UserList)(nil),              // 20: fanline.v1.UserList
+	(*Event)(nil),                 // 21: fanline.v1.Event
+	(*EventData)(nil),             // 22: fanline.v1.EventData
+	(*Stamp)(nil),                 // 23: fanline.v1.Stamp
+	(*EventResult)(nil),           // 24: fanline.v1.EventResult
+	(*EventBatch)(nil),            // 25: fanline.v1.EventBatch
+	(*EventResults)(nil),          // 26: fanline.v1.EventResults
+	(*EventPage)(nil),             // 27: fanline.v1.EventPage
+	(*timestamppb.Timestamp)(nil), // 28: google.protobuf.Timestamp
 }
 var file_fanline_v1_resources_proto_depIdxs = []int32{
-	17, // 0: fanline.v1.Post.created_at:type_name -> google.protobuf.Timestamp
-	17, // 1: fanline.v1.Post.sort_time:type_name -> google.protobuf.Timestamp
-	2,  // 2: fanline.v1.Post.reply_to:type_name -> fanline.v1.PostRef
-	2,  // 3: fanline.v1.Post.repost_of:type_name -> fanline.v1.PostRef
-	2,  // 4: fanline.v1.Post.quote_of:type_name -> fanline.v1.PostRef
-	17, // 5: fanline.v1.Post.updated_at:type_name -> google.protobuf.Timestamp
-	3,  // 6: fanline.v1.Item.post:type_name -> fanline.v1.Post
-	3,  // 7: fanline.v1.Item.original:type_name -> fanline.v1.Post
-	4,  // 8: fanline.v1.Page.items:type_name -> fanline.v1.Item
-	0,  // 9: fanline.v1.User.state:type_name -> fanline.v1.User.State
-	17, // 10: fanline.v1.User.updated_at:type_name -> google.protobuf.Timestamp
-	8,  // 11: fanline.v1.UserList.users:type_name -> fanline.v1.UserRef
-	17, // 12: fanline.v1.Event.updated_at:type_name -> google.protobuf.Timestamp
-	11, // 13: fanline.v1.Event.data:type_name -> fanline.v1.EventData
-	17, // 14: fanline.v1.EventData.created_at:type_name -> google.protobuf.Timestamp
-	17, // 15: fanline.v1.EventData.sort_time:type_name -> google.protobuf.Timestamp
-	2,  // 16: fanline.v1.EventData.reply_to:type_name -> fanline.v1.PostRef
-	2,  // 17: fanline.v1.EventData.repost_of:type_name -> fanline.v1.PostRef
-	2,  // 18: fanline.v1.EventData.quote_of:type_name -> fanline.v1.PostRef
-	12, // 19: fanline.v1.EventData.hidden_as_of:type_name -> fanline.v1.Stamp
-	12, // 20: fanline.v1.EventData.private_as_of:type_name -> fanline.v1.Stamp
-	17, // 21: fanline.v1.Stamp.updated_at:type_name -> google.protobuf.Timestamp
-	1,  // 22: fanline.v1.EventResult.outcome:type_name -> fanline.v1.EventResult.Outcome
-	10, // 23: fanline.v1.EventBatch.events:type_name -> fanline.v1.Event
-	13, // 24: fanline.v1.EventResults.results:type_name -> fanline.v1.EventResult
-	10, // 25: fanline.v1.EventPage.events:type_name -> fanline.v1.Event
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	28, // 0: fanline.v1.Post.created_at:type_name -> google.protobuf.Timestamp
+	28, // 1: fanline.v1.Post.sort_time:type_name -> google.protobuf.Timestamp
+	5,  // 2: fanline.v1.Post.reply_to:type_name -> fanline.v1.PostRef
+	5,  // 3: fanline.v1.Post.repost_of:type_name -> fanline.v1.PostRef
+	5,  // 4: fanline.v1.Post.quote_of:type_name -> fanline.v1.PostRef
+	28, // 5: fanline.v1.Post.updated_at:type_name -> google.protobuf.Timestamp
+	0,  // 6: fanline.v1.Post.visibility:type_name -> fanline.v1.Visibility
+	6,  // 7: fanline.v1.Item.post:type_name -> fanline.v1.Post
+	6,  // 8: fanline.v1.Item.original:type_name -> fanline.v1.Post
+	2,  // 9: fanline.v1.Item.reason:type_name -> fanline.v1.Item.Reason
+	6,  // 10: fanline.v1.Item.parent:type_name -> fanline.v1.Post
+	7,  // 11: fanline.v1.Page.items:type_name -> fanline.v1.Item
+	3,  // 12: fanline.v1.User.state:type_name -> fanline.v1.User.State
+	28, // 13: fanline.v1.User.updated_at:type_name -> google.protobuf.Timestamp
+	28, // 14: fanline.v1.Relation.mute_expires_at:type_name -> google.protobuf.Timestamp
+	8,  // 15: fanline.v1.TimelineEvent.items:type_name -> fanline.v1.Page
+	5,  // 16: fanline.v1.TimelineEvent.removed:type_name -> fanline.v1.PostRef
+	28, // 17: fanline.v1.List.updated_at:type_name -> google.protobuf.Timestamp
+	13, // 18: fanline.v1.Lists.lists:type_name -> fanline.v1.List
+	17, // 19: fanline.v1.Topics.topics:type_name -> fanline.v1.TopicRef
+	19, // 20: fanline.v1.UserList.users:type_name -> fanline.v1.UserRef
+	28, // 21: fanline.v1.Event.updated_at:type_name -> google.protobuf.Timestamp
+	22, // 22: fanline.v1.Event.data:type_name -> fanline.v1.EventData
+	28, // 23: fanline.v1.EventData.created_at:type_name -> google.protobuf.Timestamp
+	28, // 24: fanline.v1.EventData.sort_time:type_name -> google.protobuf.Timestamp
+	5,  // 25: fanline.v1.EventData.reply_to:type_name -> fanline.v1.PostRef
+	5,  // 26: fanline.v1.EventData.repost_of:type_name -> fanline.v1.PostRef
+	5,  // 27: fanline.v1.EventData.quote_of:type_name -> fanline.v1.PostRef
+	23, // 28: fanline.v1.EventData.hidden_as_of:type_name -> fanline.v1.Stamp
+	23, // 29: fanline.v1.EventData.private_as_of:type_name -> fanline.v1.Stamp
+	0,  // 30: fanline.v1.EventData.visibility:type_name -> fanline.v1.Visibility
+	28, // 31: fanline.v1.EventData.expires_at:type_name -> google.protobuf.Timestamp
+	28, // 32: fanline.v1.Stamp.updated_at:type_name -> google.protobuf.Timestamp
+	4,  // 33: fanline.v1.EventResult.outcome:type_name -> fanline.v1.EventResult.Outcome
+	21, // 34: fanline.v1.EventBatch.events:type_name -> fanline.v1.Event
+	24, // 35: fanline.v1.EventResults.results:type_name -> fanline.v1.EventResult
+	21, // 36: fanline.v1.EventPage.events:type_name -> fanline.v1.Event
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_fanline_v1_resources_proto_init() }
@@ -1530,14 +2420,18 @@ func file_fanline_v1_resources_proto_init() {
 	if File_fanline_v1_resources_proto != nil {
 		return
 	}
-	file_fanline_v1_resources_proto_msgTypes[9].OneofWrappers = []any{}
+	file_fanline_v1_resources_proto_msgTypes[6].OneofWrappers = []any{
+		(*TimelineEvent_Items)(nil),
+		(*TimelineEvent_Removed)(nil),
+	}
+	file_fanline_v1_resources_proto_msgTypes[17].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fanline_v1_resources_proto_rawDesc), len(file_fanline_v1_resources_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   15,
+			NumEnums:      5,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

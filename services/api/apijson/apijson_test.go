@@ -48,13 +48,15 @@ func FuzzAPostIsWrittenAsProtobufReadsIt(f *testing.F) {
 		post := &fanlinev1.Post{
 			Author: text, Id: text, Text: text, CreatedAt: at, SortTime: at, UpdatedAt: at,
 			ReplyTo: ref, RepostOf: ref, QuoteOf: ref, Hidden: true, Version: version,
+			Visibility: fanlinev1.Visibility_DIRECT, Audience: []string{text, "b"}, Topics: []string{text}, Language: text,
 		}
 		unset := post.ProtoReflect().Descriptor().Fields().Len()
 		post.ProtoReflect().Range(func(protoreflect.FieldDescriptor, protoreflect.Value) bool { unset--; return true })
 		if unset != 1 {
 			t.Fatal("this post must set every field but attributes")
 		}
-		page, read := &fanlinev1.Page{Items: []*fanlinev1.Item{{Post: post, Original: post}}, KeepProbability: 0.25}, new(fanlinev1.Page)
+		item := &fanlinev1.Item{Post: post, Original: post, Parent: post, Cursor: text, Reason: fanlinev1.Item_TOPIC, RepostedBy: []string{text, "b"}}
+		page, read := &fanlinev1.Page{Items: []*fanlinev1.Item{item}, KeepProbability: 0.25}, new(fanlinev1.Page)
 		if err := protojson.Unmarshal(apijson.Append(nil, page), read); err != nil || !proto.Equal(read, page) {
 			t.Fatalf("got %v, %v", read, err)
 		}

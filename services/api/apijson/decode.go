@@ -44,6 +44,11 @@ func decodeObject(b []byte, m protoreflect.Message, path string, skip skip) erro
 	for _, name := range slices.Sorted(maps.Keys(object)) {
 		at := strings.TrimPrefix(path+"."+fmt.Sprintf("%.64s", name), ".")
 		field := cmp.Or(fields.ByJSONName(name), fields.ByTextName(name))
+		if field != nil && field.IsList() && emptyList.Match(object[name]) {
+			if clears := fields.ByName("clear_" + field.Name()); clears != nil { // a patch that removes them
+				m.Set(clears, protoreflect.ValueOfBool(true))
+			}
+		}
 		switch {
 		case field == nil && skip == nil:
 			return domain.InvalidField("UNKNOWN_FIELD", at, "is not a field of this call")
@@ -53,12 +58,13 @@ func decodeObject(b []byte, m protoreflect.Message, path string, skip skip) erro
 			if field.Name() == attributes && field.HasPresence() { // a patch that removes them
 				m.Set(field, protoreflect.ValueOfString(""))
 			}
-		case field.IsList():
-			if err := decodeList(object[name], m.Mutable(field).List(), field, at); err != nil {
-				return err
-			}
 		default:
-			value, err := decodeValue(object[name], m.NewField(field), field, at, skip)
+			value, err := m.NewField(field), error(nil)
+			if field.IsList() {
+				err = decodeList(object[name], value.List(), field, at)
+			} else {
+				value, err = decodeValue(object[name], value, field, at, skip)
+			}
 			switch {
 			case err == nil:
 				m.Set(field, value)
@@ -73,17 +79,14 @@ func decodeObject(b []byte, m protoreflect.Message, path string, skip skip) erro
 }
 
 func decodeList(b []byte, list protoreflect.List, field protoreflect.FieldDescriptor, path string) error {
-	limit := domain.MaxEdges // the longest list that any call takes
-	if field.Name() == "events" {
-		limit = domain.MaxEvents
-	}
+	limit := listLimit(field)
 	items := json.NewDecoder(bytes.NewReader(b))
 	if open, err := items.Token(); open != json.Delim('[') {
 		return notJSON(path, "an array", err)
 	}
 	for items.More() {
 		if list.Len() == limit {
-			return domain.InvalidField("TOO_MANY", path, fmt.Sprintf("a call takes at most %d", limit))
+			return domain.InvalidField("TOO_MANY", path, fmt.Sprintf("has too many items; the limit is %d", limit))
 		}
 		var item json.RawMessage
 		if err := items.Decode(&item); err != nil {
@@ -98,9 +101,32 @@ func decodeList(b []byte, list protoreflect.List, field protoreflect.FieldDescri
 	return nil
 }
 
+// listLimit lets a list that is far too long be refused before it is all read.
+func listLimit(field protoreflect.FieldDescriptor) int {
+	switch field.Name() {
+	case "events":
+		return domain.MaxEvents
+	case "audience":
+		return domain.MaxAudience
+	case "posts", "targets":
+		return domain.MaxBatch
+	}
+	switch field.FullName() {
+	case "fanline.v1.BatchGetUsersRequest.users":
+		return domain.MaxBatch
+	case "fanline.v1.CreatePostRequest.topics", "fanline.v1.UpdatePostRequest.topics", "fanline.v1.EventData.topics":
+		return domain.MaxPostTopics
+	}
+	return domain.MaxEdges // the longest list that any call takes
+}
+
 // An id may be sent as a whole number, which is taken digit for digit, since no number type holds them all.
 var (
-	idFields    = []protoreflect.Name{"id", "author", "user", "users", "target", "viewer", "follower", "followee", "request_id"}
+	idFields = []protoreflect.Name{
+		"id", "author", "user", "users", "target", "viewer", "follower", "followee", "request_id",
+		"audience", "targets", "list", "topic", "topics",
+	}
+	emptyList   = regexp.MustCompile(`^(null|\[\s*\])$`)
 	wholeNumber = regexp.MustCompile(`^-?[0-9]+$`)
 )
 
@@ -113,10 +139,7 @@ func decodeValue(b []byte, blank protoreflect.Value, field protoreflect.FieldDes
 		return decodeMessage(b, blank, path, skip)
 	case protoreflect.EnumKind:
 		name, _ := strconv.Unquote(string(b))
-		if value := field.Enum().Values().ByName(protoreflect.Name(name)); value != nil {
-			return protoreflect.ValueOfEnum(value.Number()), nil
-		}
-		return blank, notJSON(path, "a name of "+string(field.Enum().Name()), nil)
+		return decodeEnum(name, field.Enum(), path)
 	case protoreflect.StringKind:
 		if field.Name() == attributes {
 			if b[0] != '{' || !utf8.Valid(b) {
@@ -144,6 +167,19 @@ func decodeValue(b []byte, blank protoreflect.Value, field protoreflect.FieldDes
 	}
 	wrapper := scalar.ProtoReflect()
 	return wrapper.Get(wrapper.Descriptor().Fields().Get(0)), nil
+}
+
+// decodeEnum takes a name in any letter case.
+func decodeEnum(name string, enum protoreflect.EnumDescriptor, path string) (protoreflect.Value, error) {
+	var names []string
+	for i := range enum.Values().Len() {
+		value := enum.Values().Get(i)
+		if strings.EqualFold(name, string(value.Name())) {
+			return protoreflect.ValueOfEnum(value.Number()), nil
+		}
+		names = append(names, string(value.Name()))
+	}
+	return protoreflect.Value{}, domain.InvalidField("INVALID_"+strings.ToUpper(string(enum.Name())), path, "must be one of "+strings.Join(names[1:], ", "))
 }
 
 func decodeMessage(b []byte, blank protoreflect.Value, path string, skip skip) (protoreflect.Value, error) {

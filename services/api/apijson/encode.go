@@ -31,7 +31,14 @@ func Append(dst []byte, m proto.Message) []byte {
 		if m.GetOriginal() != nil {
 			dst = appendPost(append(dst, `,"original":`...), m.GetOriginal())
 		}
-		return append(dst, '}')
+		if m.GetParent() != nil {
+			dst = appendPost(append(dst, `,"parent":`...), m.GetParent())
+		}
+		dst = appendString(append(dst, `,"cursor":`...), m.GetCursor())
+		if m.GetReason() != 0 {
+			dst = appendString(append(dst, `,"reason":`...), fanlinev1.Item_Reason_name[int32(m.GetReason())])
+		}
+		return append(appendStrings(dst, `,"repostedBy":`, m.GetRepostedBy()), '}')
 	case *fanlinev1.Post:
 		return appendPost(dst, m)
 	case *fanlinev1.Event, *fanlinev1.EventData:
@@ -111,7 +118,21 @@ func appendPost(dst []byte, p *fanlinev1.Post) []byte {
 	dst = appendRef(dst, `,"quoteOf":`, p.GetQuoteOf())
 	dst = strconv.AppendBool(append(dst, `,"hidden":`...), p.GetHidden())
 	dst = strconv.AppendInt(append(dst, `,"version":`...), p.GetVersion(), 10)
-	return append(appendTimeField(dst, `,"updatedAt":`, p.GetUpdatedAt()), '}')
+	dst = appendTimeField(dst, `,"updatedAt":`, p.GetUpdatedAt())
+	dst = appendString(append(dst, `,"visibility":`...), fanlinev1.Visibility_name[int32(p.GetVisibility())])
+	dst = appendStrings(appendStrings(dst, `,"audience":`, p.GetAudience()), `,"topics":`, p.GetTopics())
+	return append(appendString(append(dst, `,"language":`...), p.GetLanguage()), '}')
+}
+
+func appendStrings(dst []byte, key string, all []string) []byte {
+	dst = append(append(dst, key...), '[')
+	for i, s := range all {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = appendString(dst, s)
+	}
+	return append(dst, ']')
 }
 
 func appendRef(dst []byte, key string, ref *fanlinev1.PostRef) []byte {

@@ -68,7 +68,7 @@ func Fault(event *fanlinev1.Event) (cause string) {
 // IgnoredAudience is the fault of an event with a field that Fanline does not act on, and that seems to say who may see it.
 func IgnoredAudience(field string) error {
 	return fmt.Errorf("%.200s: seems to say who may see this, and Fanline would ignore it; "+
-		"it knows only hidden for a post, and private and hidden for an account", field)
+		"it knows only hidden, visibility and audience for a post, and private and hidden for an account", field)
 }
 
 // audienceWords match a name that has been reduced to lower-case letters.
@@ -124,7 +124,8 @@ func uses(eventType, path, field string) bool {
 	}
 	switch eventType {
 	case "PostCreated", "PostUpdated":
-		return !among("user", "target", "favorite", "hideReposts", "private", "privateAsOf", "existed")
+		return !among("user", "target", "favorite", "hideReposts", "private", "privateAsOf", "existed",
+			"expiresAt", "list", "exclusive", "topic", "cursor", "rewind")
 	case "PostDeleted":
 		return among("author", "id")
 	case "UserUpdated":
@@ -133,6 +134,18 @@ func uses(eventType, path, field string) bool {
 		return among("user")
 	case "Followed":
 		return among("user", "target", "favorite", "hideReposts")
+	case "Muted":
+		return among("user", "target", "expiresAt")
+	case "ListCreated", "ListUpdated":
+		return among("user", "list", "exclusive")
+	case "ListDeleted":
+		return among("user", "list")
+	case "ListMemberAdded", "ListMemberRemoved":
+		return among("user", "list", "target")
+	case "TopicFollowed", "TopicUnfollowed":
+		return among("user", "topic")
+	case "MarkerMoved":
+		return among("user", "cursor", "rewind")
 	}
 	return among("user", "target")
 }
