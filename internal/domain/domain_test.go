@@ -17,6 +17,8 @@ func TestStatesMergeAlikeInAnyOrder(t *testing.T) {
 			flag := func() Flag { return NameFlag([]*bool{nil, new(false), new(true)}[random.IntN(3)], stamp) }
 			post, account := &Post{Stamp: stamp, CreatedAt: 5, Text: fmt.Sprint(random.IntN(2))}, &Account{Stamp: stamp}
 			post.SetTakedown(flag())
+			post.Visibility, post.Language = Visibility(random.IntN(3)), []string{"", "en"}[random.IntN(2)]
+			post.Audience, post.Topics = [][]string{nil, {"a"}, {"b"}}[random.IntN(3)], [][]string{nil, {"go"}}[random.IntN(2)]
 			account.SetFlags(flag(), flag())
 			if flip(6) {
 				post, account = &Post{Stamp: stamp, Deleted: true}, &Account{Stamp: stamp, State: Erasing}

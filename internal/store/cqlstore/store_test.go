@@ -93,6 +93,20 @@ func TestTheSchemaIsCheckedBeforeUse(t *testing.T) {
 	}
 }
 
+func TestABusyTopicIsSpreadOverPartitions(t *testing.T) {
+	const posts = 1_000_000
+	p, held := newPlacements(), map[part]int{}
+	for i := range posts {
+		at, _ := p.choose(feedHour{"topic", int64(2 * i / posts)})
+		held[at]++
+	}
+	for at, n := range held {
+		if n > posts/10 || at.hour == baseHour && n > quietHour {
+			t.Errorf("%+v holds %d of %d posts", at, n, posts)
+		}
+	}
+}
+
 func TestLookingUpManyAccountsScansNoTable(t *testing.T) {
 	t.Parallel()
 	s := migrateAndOpen(t, unmigrated(t))

@@ -81,12 +81,12 @@ func headersMerge(f fixture) {
 	} {
 		f.ok(f.s.MergeHeader(f.Context(), reader, h))
 	}
-	for _, h := range []domain.Header{{Follows: 1, LastRead: 9, FedFrom: 4}, {LastRead: 8, FedFrom: 5, Rebuilt: 4, Edited: 3}} {
+	for _, h := range []domain.Header{{Follows: 1, LastRead: 9, FedFrom: 4}, {LastRead: 8, FedFrom: 5, Rebuilt: 4, Edited: 3, Preferences: 2}} {
 		f.ok(f.s.MergeHeader(f.Context(), reader, h))
 		f.ok(f.s.Outdate(f.Context(), []string{reader, f.id("other")}))
 	}
 	want := domain.Header{Horizon: 200, Built: 1, Stale: 2, Follows: 1, Sampling: domain.Sampling{Epochs: [2]domain.Epoch{{Number: 2, Keep: 0.25}, {Number: 1, Keep: 0.2}}, Whole: 1}}
-	want.LastRead, want.FedFrom, want.Rebuilt, want.Edited = 9, 5, 4, 3
+	want.LastRead, want.FedFrom, want.Rebuilt, want.Edited, want.Preferences = 9, 5, 4, 3, 2
 	equal(f, "the header", must(f.s.Header(f.Context(), reader))(f), want)
 	for _, span := range []domain.Span{domain.Since(0), domain.Since(0).Through(500)} {
 		equal(f, "an empty window's header", must(f.s.Window(f.Context(), reader, span, 5))(f).Header, want)
