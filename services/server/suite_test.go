@@ -52,7 +52,8 @@ func onBothDeployments(t *testing.T, run func(t *testing.T, start func(testing.T
 // TestTogether runs its stories at the same time on the same processes. A story that holds a gate must not drain.
 func TestTogether(t *testing.T) {
 	stories := slices.Concat(erasureStories(), changeFeedStories(), raceStories(), knownFaultStories(), postStories(),
-		visibilityStories(), flagStories(), replyStories(), refreshStories(), samplingStories(), pagingStories(), eventStories(), verifyStories(), inputStories(), accessStories())
+		visibilityStories(), flagStories(), replyStories(), refreshStories(), samplingStories(), pagingStories(), eventStories(), verifyStories(), inputStories(), accessStories(),
+		feedStories())
 	onBothDeployments(t, func(t *testing.T, start func(testing.TB, ...servertest.Option) *servertest.Node) {
 		all := newTaps()
 		node := start(t, storySettings(all))
