@@ -8,9 +8,11 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/fanline/fanline/client"
+	"github.com/fanline/fanline/internal/testing/servertest"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/server"
 )
@@ -141,6 +143,27 @@ func aStreamResumesOnAnyNodeWithNoGap(s *scene) {
 	s.refuses("GET /v1/users/~u1/timeline/watch?pageToken="+s.page("u1", 1, "").GetNextPageToken(), "", "400 INVALID_PAGE_TOKEN pageToken")
 	s.refuses("GET /v1/users/~u2/timeline/watch", "", "400 INVALID_PAGE_TOKEN pageToken", "Last-Event-ID", ids[0])
 	s.refuses("GET /v1/users/~u1/timeline/watch", "", "401 INVALID_API_KEY", "Authorization", "")
+}
+
+func TestAClientThatStopsReadingIsDroppedAndResumes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for the limit of 30 s")
+	}
+	t.Parallel()
+	node := servertest.Embedded(t)
+	s := &scene{t, node, newTaps(), "s-", node.Config}
+	conn, ctx := s.plainConn()
+	stalled := tried(fanlinev1.NewFanlineServiceClient(conn).WatchTimeline(ctx, &fanlinev1.WatchTimelineRequest{User: s.id("u1")})).in(s)
+	lastID := tried(stalled.Recv()).in(s).GetId()
+	s.openRequest("GET /v1/users/~u1/timeline/watch", "\r\n")
+	s.eventually("both streams are open", func() bool { return s.gauge("open_streams") == 2 })
+	const posts = 40 // JSON takes six bytes for each character, so these are more than the kernel's buffers hold
+	for n := 1; n <= posts; n++ {
+		s.postWith("u1", "p"+strconv.Itoa(n), `"text":"`+strings.Repeat(`\u0001`, 64_000)+`"`)
+	}
+	s.eventually("both are dropped", func() bool { return s.gauge("open_streams") == 0 })
+	_, pages := s.sse("", lastID, posts)
+	wantEqual(s, "what a resumed stream sends", shownIn(pages...), countdown(posts, 1))
 }
 
 func streamsAreLimitedAndEndCleanlyOnShutdown(s *scene) {
