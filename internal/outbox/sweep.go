@@ -21,7 +21,7 @@ type Status struct {
 
 // Status looks at the store. No pending job means that all work acknowledged before the call is stored or parked.
 func (o *Outbox) Status(ctx context.Context) (Status, error) {
-	_, backlog, err := store.Unfinished(ctx, o.store, 2*o.MaxBacklog)
+	_, backlog, err := store.Unfinished(ctx, o.store.Pending, 2*o.MaxBacklog)
 	return o.statusOf(backlog), err
 }
 

@@ -115,9 +115,9 @@ func (b Backlog) Plus(o Backlog) Backlog {
 //
 // It reads the sections in the order in which work moves between them. A record is put in its next section before it
 // leaves the last, so none is missed on the way.
-func Unfinished(ctx context.Context, o Outbox, limit int) (pending []Pending, backlog Backlog, err error) {
+func Unfinished(ctx context.Context, read func(context.Context, Section, int) ([]Pending, error), limit int) (pending []Pending, backlog Backlog, err error) {
 	for section := range Sections {
-		found, err := o.Pending(ctx, section, limit)
+		found, err := read(ctx, section, limit)
 		if err != nil {
 			return nil, Backlog{}, fmt.Errorf("list unfinished records: %w", err)
 		}

@@ -119,7 +119,9 @@ func (s *Store) pending(on store.Section, limit int) []store.Pending {
 // Sweep implements store.Outbox. The one process sweeps all of it.
 func (s *Store) Sweep(ctx context.Context, limit int, offer func([]store.Pending) error) (store.Backlog, error) {
 	began := s.clock.Now()
-	pending, backlog, err := store.Unfinished(ctx, s, limit)
+	pending, backlog, err := store.Unfinished(ctx, func(_ context.Context, on store.Section, limit int) ([]store.Pending, error) {
+		return s.pending(on, limit), nil // a sweep promises nobody that work is finished, so it need not sync
+	}, limit)
 	if backlog.AsOf = began; err != nil {
 		return store.Backlog{}, err
 	}
