@@ -47,7 +47,7 @@ lint-deploy:
 	@scripts/lint-deploy
 
 generate:
-	cd proto && buf generate && jq -f openapi.jq fanline.swagger.json >swagger.new && mv swagger.new fanline.swagger.json
+	@scripts/generate
 
 # Run it after any change to go.mod.
 scylla-mod:

@@ -14,7 +14,9 @@ plugins:
     strategy: all
     opt:
       - grpc_api_configuration=routes.yaml
-      - openapi_configuration=openapi.yaml
       - allow_merge=true
       - merge_file_name=fanline
       - omit_enum_default_value=true
+      - openapi_naming_strategy=fqn
+      - simple_operation_ids=true
+      - disable_default_errors=true

@@ -22,6 +22,7 @@ import (
 	"google.golang.org/grpc/reflection"
 
 	"github.com/fanline/fanline/internal/overload"
+	"github.com/fanline/fanline/proto/openapi"
 	"github.com/fanline/fanline/services/api"
 	"github.com/fanline/fanline/services/console"
 	"github.com/fanline/fanline/services/gateway"
@@ -87,6 +88,7 @@ func (f *frontend) serve(c Config, keys api.Keys, backend api.Backend, ping func
 	pages := operatorPages(backend, ready)
 	if serveAPI {
 		console.Register(pages, c.Suggestions)
+		pages.HandleFunc("GET /openapi.json", openapi.Serve)
 	}
 	f.http = &http.Server{
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
