@@ -1,4 +1,4 @@
-.PHONY: hot-shard bench faults mutants build dist lint-deploy test lint generate check-generated build-scylla test-scylla scylla-mod check-scylla-mod
+.PHONY: hot-shard bench faults mutants build dist lint-deploy test lint generate check-generated build-scylla test-scylla test-clients scylla-mod check-scylla-mod
 
 build:
 	go build -buildvcs=true -o bin/fanline ./cmd/fanline
@@ -14,6 +14,10 @@ dist:
 # Narrow a run with, for example: make test ARGS='-run Import ./internal/...'
 test:
 	@scripts/test $(ARGS)
+
+# Generates a TypeScript and a Python client, and runs the recipes of docs/openapi.md with them.
+test-clients:
+	@scripts/test-clients
 
 # The CQL conformance suite, with the fork.
 test-scylla:
