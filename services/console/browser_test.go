@@ -126,6 +126,12 @@ func (p tab) showLeftOut(on bool) {
 	p.awaitTimeline()
 }
 
+// travel goes Back or Forward.
+func (p tab) travel(entries int) {
+	p.Helper()
+	evaluate[bool](p, fmt.Sprintf(`new Promise(done => { addEventListener("popstate", () => done(true), {once: true}); history.go(%d) })`, entries))
+}
+
 // explain returns the answer's text.
 func (p tab) explain(user, author, id string) string {
 	p.Helper()

@@ -20,6 +20,9 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 type Suggestion struct {
 	User string `json:"user"`
 	Note string `json:"note"`
+	// ThreadAuthor and ThreadID name a post whose thread to open instead, if any.
+	ThreadAuthor string `json:"threadAuthor"`
+	ThreadID     string `json:"threadId"`
 	// Author and ID name a post to explain, if any.
 	Author string `json:"author"`
 	ID     string `json:"id"`

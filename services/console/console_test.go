@@ -147,10 +147,7 @@ func TestASupportEngineersVisit(t *testing.T) {
 		p.equal(".post .author", markupAuthor, markupAuthor)
 		p.equal(".post .id", markupID, markupID)
 		p.equal(".post .text", markupText, markupText)
-		p.equal("main :is(script, img, h1, i)")
-		if width := evaluate[int](p, "document.documentElement.scrollWidth"); width > 360 {
-			p.Errorf("the page is %d pixels wide", width)
-		}
+		p.staysText()
 		if !evaluate[bool](p, `(() => { try { document.createElement("p").innerHTML = "<i>"; return false } catch { return true } })()`) {
 			p.Error("the browser parses strings as markup")
 		}
@@ -188,6 +185,8 @@ func TestASupportEngineersVisit(t *testing.T) {
 	factsSteps(step, n)
 	verdictSteps(step, n)
 	navigationSteps(step, n)
+	feedSteps(step, n)
+	streamSteps(step, n, front)
 	layoutSteps(step, n)
 	outageSteps(step, front)
 	step("the key is in no URL and can be forgotten", func(p tab) {

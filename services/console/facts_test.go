@@ -34,8 +34,10 @@ func factsSteps(step stepFunc, n *servertest.Node) {
 		write(p, n, "PATCH", "only-private", `{"private": true}`)
 		write(p, n, "PATCH", "only-hidden", `{"hidden": true}`)
 		write(p, n, "PATCH", "only-public", `{"private": false}`)
+		write(p, n, "PUT", "only-lists/lists/friends", "{}")
+		write(p, n, "PUT", "only-topics/topics/go", "")
 		write(p, n, "DELETE", "only-erased", "")
-		for _, fact := range []string{"posts", "follows", "followed", "mutes", "blocks", "private", "hidden", "public", "erased"} {
+		for _, fact := range []string{"posts", "follows", "followed", "mutes", "blocks", "private", "hidden", "public", "lists", "topics", "erased"} {
 			if answer := p.explain("only-"+fact, "a0", "p1"); strings.Contains(answer, noFacts) {
 				p.Errorf("only-%s: %s", fact, answer)
 			}

@@ -16,10 +16,6 @@ func navigationSteps(step stepFunc, n *servertest.Node) {
 		p.await(fmt.Sprintf(`document.querySelectorAll("#items > li").length === 50 && document.activeElement === %s &&
 			Math.abs(%[1]s.getBoundingClientRect().top - %f) < 2`, why, top))
 	}
-	travel := func(p tab, entries int) {
-		p.Helper()
-		evaluate[bool](p, fmt.Sprintf(`new Promise(done => { addEventListener("popstate", () => done(true), {once: true}); history.go(%d) })`, entries))
-	}
 	for _, width := range []int64{1200, 360} {
 		step(fmt.Sprintf("Back returns to the same row and button at %d pixels", width), func(p tab) {
 			p.do(chromedp.EmulateViewport(width, 740))
@@ -33,13 +29,13 @@ func navigationSteps(step stepFunc, n *servertest.Node) {
 			p.click("#items > li:nth-child(40) > button")
 			p.awaitText("#answer", "SHOWN")
 			p.await(`(e => document.activeElement === e && e.getBoundingClientRect().top > -1 && e.getBoundingClientRect().top < innerHeight)(document.querySelector("#answer"))`)
-			travel(p, -1)
+			p.travel(-1)
 			awaitPlace(p, top)
 
-			travel(p, 1)
+			p.travel(1)
 			p.awaitText("#answer", "SHOWN")
 			p.showReader("heavy")
-			travel(p, -2)
+			p.travel(-2)
 			awaitPlace(p, top)
 		})
 	}

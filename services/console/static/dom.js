@@ -1,6 +1,10 @@
 // @ts-check
 // Builds the page from nodes. A string only ever becomes a text node.
 
+import { hashOf } from "./view.js";
+
+/** @import {View} from "./view.js" */
+
 /**
  * @template {HTMLElement} T
  * @param {string} id
@@ -36,6 +40,28 @@ export function button(onClick, ...children) {
   made.addEventListener("click", onClick);
   return made;
 }
+
+/**
+ * @param {View} view
+ * @param {string} className
+ * @param {...(Node | string)} children
+ */
+export function link(view, className, ...children) {
+  const made = element("a", className, ...children);
+  made.href = hashOf(view);
+  return made;
+}
+
+/** Shows a time in the user's zone, with its date unless that is today. @param {string} timestamp */
+export function moment(timestamp, className = "") {
+  const at = new Date(timestamp);
+  const time = element("time", className, at.toDateString() === new Date().toDateString() ? at.toLocaleTimeString() : at.toLocaleString());
+  time.dateTime = time.title = timestamp;
+  return time;
+}
+
+/** @param {Node[]} nodes @returns {(Node | string)[]} With commas between them. */
+export const separated = (nodes) => nodes.flatMap((node) => [", ", node]).slice(1);
 
 /**
  * @param {string} formId

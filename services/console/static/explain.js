@@ -1,5 +1,5 @@
 // @ts-check
-// The panel that says why a post is or is not in a timeline.
+// The panel that says why a post is or is not in a home timeline.
 
 import { hasStatus, isPathSegment } from "./api.js";
 import { byId, element, messageOf } from "./dom.js";
@@ -9,7 +9,7 @@ import { drawPost } from "./post.js";
 import { drawVerdict } from "./verdict.js";
 
 /** @import {Api, PostRef} from "./api.js" */
-/** @import {View} from "./navigation.js" */
+/** @import {View} from "./view.js" */
 
 /** The outcomes that are the same for every reader, and so hold for a mistyped one. */
 const aboutThePost = ["UNKNOWN_POST", "DELETED", "HIDDEN"];
@@ -73,7 +73,7 @@ export class Explainer {
     // A deleted or unknown post has no text to show, and the explanation says so.
     const post = await api.post(ref).catch((error) => (hasStatus(error, 404) ? null : Promise.reject(error)));
     const own = user === ref.author;
-    const relation = own ? null : await api.relation(user, ref.author);
+    const relation = own ? null : (await api.relations(user, [ref.author]))[0];
 
     // No list has a deleted or taken-down post, or another account's mute or block, but each proves that the id is in use.
     const unknownPost = explanation.outcome === "UNKNOWN_POST";
@@ -85,6 +85,6 @@ export class Explainer {
     }
     if (readerKnown) nodes.push(...drawVerdict(explanation, relation, post));
     else if (aboutThePost.includes(explanation.outcome)) nodes.push(...drawVerdict(explanation, null, post));
-    return post ? [...nodes, drawPost({ post })] : nodes;
+    return post ? [...nodes, drawPost(user, { post })] : nodes;
   }
 }

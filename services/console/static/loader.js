@@ -19,7 +19,8 @@ export class Loader {
 
   /**
    * Cancels the request before. Its calls fail, so it draws nothing late and frees the browser's few connections.
-   * @param {(api: Api) => Promise<void>} load Must be safe to repeat.
+   * @param {(api: Api) => Promise<void>} load Must be safe to repeat, and make one call at a time: a browser has six
+   *   connections to a server, and if hung calls held them all, the poll that finds its recovery could not be sent.
    * @param {(error: unknown) => void} onError
    */
   async run(load, onError) {

@@ -4,12 +4,13 @@
 import { button, byId, element, onSubmit } from "./dom.js";
 import { Explainer } from "./explain.js";
 import { Live } from "./live.js";
-import { currentView, Navigation } from "./navigation.js";
+import { currentView, Navigation, onLink } from "./navigation.js";
 import { signIn } from "./session.js";
 import { Timeline } from "./timeline.js";
+import { feedOf, hashOf } from "./view.js";
 
 /** @import {Api} from "./api.js" */
-/** @import {View} from "./navigation.js" */
+/** @import {View} from "./view.js" */
 
 /** @param {Api} api */
 function openPanels(api) {
@@ -18,16 +19,24 @@ function openPanels(api) {
   const explainer = new Explainer(api, go);
   const timeline = new Timeline(api, go);
   const navigation = new Navigation((view, chosen) => {
-    // Asking about a post of the reader on show, and going Back or Forward, leave a timeline as it was read.
-    if (chosen && (!view.id || view.user !== timeline.user)) timeline.read(view.user);
-    else timeline.restore(view.user);
+    // Asking about a post of the feed on show, and going Back or Forward, leave a feed as it was read.
+    const feed = feedOf(view);
+    if (chosen && (!view.id || hashOf(feed) !== hashOf(timeline.feed))) timeline.read(feed);
+    else timeline.restore(feed);
     explainer.show(view, chosen);
   });
 
   onSubmit("reader-form", () => go({ user: byId("reader", HTMLInputElement).value }));
-  onSubmit("explain-form", () => go(explainer.question));
+  onSubmit("explain-form", () => {
+    const { question } = explainer;
+    go(question.user === timeline.feed.user ? { ...timeline.feed, ...question } : question);
+  });
+  onLink((view) => {
+    go(view);
+    timeline.reveal();
+  });
   byId("refresh", HTMLElement).addEventListener("click", () => {
-    timeline.read(timeline.user);
+    timeline.read(timeline.feed);
     explainer.show(currentView(), false);
   });
   byId("console", HTMLElement).hidden = false;

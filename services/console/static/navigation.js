@@ -2,7 +2,9 @@
 // Keeps the view in the address, and the scroll position and the focus with each entry of the tab's history. The view is
 // in the URL's fragment, which can be pasted into a ticket and reaches no server.
 
-/** @typedef {{user: string, author?: string, id?: string}} View */
+import { hashOf, parseHash } from "./view.js";
+
+/** @import {View} from "./view.js" */
 
 /**
  * Where the user was. Panels above the timeline change their height, so the place is a row's distance from the top of the
@@ -30,9 +32,16 @@ function returnTo({ focus, scrollY, row, rowTop }) {
 }
 
 /** @returns {View} The one that the address names. */
-export function currentView() {
-  const { user = "", author, id } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  return { user, author, id };
+export const currentView = () => parseHash(location.hash);
+
+/** @param {(view: View) => void} follow Called for a plain click on a link to a view. Any other click is the browser's. */
+export function onLink(follow) {
+  addEventListener("click", (event) => {
+    const link = event.target instanceof Element && event.target.closest("a");
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+    event.preventDefault();
+    follow(parseHash(link.hash));
+  });
 }
 
 export class Navigation {
@@ -60,8 +69,8 @@ export class Navigation {
    * @param {View} view
    * @param {boolean} replace Whether the view takes the present one's place in the history.
    */
-  go({ user, author, id }, replace = false) {
-    const hash = `#${new URLSearchParams(author && id ? { user, author, id } : { user })}`;
+  go(view, replace = false) {
+    const hash = hashOf(view);
     this.#savePlace();
     if (replace || hash === location.hash) history.replaceState(null, "", hash);
     else history.pushState(null, "", hash);

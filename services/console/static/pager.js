@@ -1,25 +1,27 @@
 // @ts-check
-// Pages through a timeline, and finds what sampling left out of it.
+// Pages through a timeline, a list or a topic. For a home timeline it also merges the stream's events, and finds
+// what sampling left out of it.
 //
 // The rows always start from the reader's real timeline. The unsampled one cannot stand in for it: it drops a real post as
 // a repeat when a left-out repost is above it, and is nearly empty for a reader who follows too many accounts to gather.
 
-import { List, timeOf } from "./list.js";
+import { keyOf, List, maxPages, rowsPerStep, timeOf } from "./list.js";
 
-/** @import {Api, Item} from "./api.js" */
+/** @import {Api, Item, TimelineEvent} from "./api.js" */
 /** @import {Flag} from "./list.js" */
+/** @import {Row} from "./row.js" */
+/** @import {Feed} from "./view.js" */
 
-/** @typedef {{key: string, item: Item, time: number, leftOut: boolean}} Row */
-
-const rowsPerStep = 25;
 const largestPage = 100;
-/** Bounds the calls behind one click. */
-const maxPages = 20;
+/** Bounds the rows that a stream adds, and the items that wait to become rows. */
+const maxArrivals = 200;
 
 export class Pager {
-  #user;
+  #feed;
   #real;
   #wanted = rowsPerStep;
+  /** @type {Map<string, Item>} What has arrived and is not yet a row, by keyOf. */
+  #waiting = new Map();
   /**
    * A post is left out if the unsampled timeline has it and the real one lacks it. The real one is read again for this, and
    * second, so that a post that has arrived meanwhile is not taken for one that was left out.
@@ -27,11 +29,55 @@ export class Pager {
    */
   #comparison = null;
 
-  /** @param {string} user @param {boolean} comparing Whether to add what sampling left out. */
-  constructor(user, comparing) {
-    this.#user = user;
-    this.#real = new List(user, false);
+  /** @param {Feed} feed @param {boolean} comparing Whether to add what sampling left out. */
+  constructor(feed, comparing) {
+    this.#feed = feed;
+    this.#real = this.#newList(false);
     this.comparing = comparing;
+  }
+
+  /** @param {boolean} unsampled */
+  #newList(unsampled) {
+    return new List((api, query) => api.page(this.#feed, unsampled, query));
+  }
+
+  get user() {
+    return this.#feed.user;
+  }
+
+  /** Where a stream starts or resumes. */
+  get newerToken() {
+    return this.#real.newerToken;
+  }
+
+  /** A stream carries no left-out posts, so its rows would make a comparison wrong. */
+  get wantsEvents() {
+    return this.newerToken !== "" && !this.comparing && this.waiting < maxArrivals;
+  }
+
+  get waiting() {
+    return this.#waiting.size;
+  }
+
+  /** A removal takes effect at once, and a new item waits for admit. @param {TimelineEvent} event */
+  apply({ id, items, removed }) {
+    const real = this.#real;
+    real.newerToken = id;
+    if (removed) for (const held of [real.items, this.#waiting]) held.delete(keyOf(removed));
+    if (!items) return;
+    real.noteFlags(items);
+    for (const item of items.items) {
+      const key = keyOf(item.post);
+      if (real.items.has(key)) real.items.set(key, item);
+      else if (timeOf(item) >= real.readTo) this.#waiting.set(key, item); // paging finds one that sorts further down
+    }
+  }
+
+  /** Makes rows of the waiting items, at the cost of the oldest rows if there are too many. Do not call it during a load. */
+  admit() {
+    for (const [key, item] of this.#waiting) this.#real.items.set(key, item);
+    this.#waiting.clear();
+    this.#real.trim(Math.max(this.#wanted, maxArrivals));
   }
 
   get comparing() {
@@ -39,7 +85,7 @@ export class Pager {
   }
 
   set comparing(on) {
-    this.#comparison = on ? { unsampled: new List(this.#user, true), sampled: new List(this.#user, false) } : null;
+    this.#comparison = on ? { unsampled: this.#newList(true), sampled: this.#newList(false) } : null;
   }
 
   get ended() {
@@ -62,7 +108,7 @@ export class Pager {
   }
 
   /** Makes the next load go further down. */
-  wantOlder() {
+  wantMore() {
     this.#wanted = this.#real.items.size + rowsPerStep;
   }
 
@@ -72,11 +118,7 @@ export class Pager {
    * @param {() => void} onPage
    */
   async load(api, onPage) {
-    const real = this.#real;
-    for (let i = 0; i < maxPages && !real.ended && real.items.size < this.#wanted; i++) {
-      await real.read(api, this.#wanted - real.items.size);
-      onPage();
-    }
+    await this.#real.readUpTo(api, this.#wanted, onPage);
     for (let i = 0, list; i < maxPages && (list = this.#behind()); i++) {
       await list.read(api, largestPage);
       onPage();
@@ -93,20 +135,20 @@ export class Pager {
 
   /** @returns {Row[]} Newest first. */
   get rows() {
-    /** @type {Map<string, Row>} */
+    /** @type {Map<string, Row & {time: number}>} */
     const rows = new Map();
-    /** @param {List} list @param {boolean} leftOut @param {(time: number) => boolean} within */
-    const add = (list, leftOut, within) => {
+    /** @param {List} list @param {Row["kind"]} kind @param {(time: number) => boolean} within */
+    const add = (list, kind, within) => {
       for (const [key, item] of list.items) {
         const time = timeOf(item);
-        if (!rows.has(key) && within(time)) rows.set(key, { key, item, time, leftOut });
+        if (!rows.has(key) && within(time)) rows.set(key, { key, item, time, kind });
       }
     };
-    add(this.#real, false, () => true);
+    add(this.#real, "shown", () => true);
     if (this.#comparison) {
       const { unsampled, sampled } = this.#comparison;
-      add(sampled, false, (time) => time >= this.#real.readTo);
-      add(unsampled, true, (time) => time >= this.#real.readTo && time > sampled.readTo);
+      add(sampled, "shown", (time) => time >= this.#real.readTo);
+      add(unsampled, "left-out", (time) => time >= this.#real.readTo && time > sampled.readTo);
     }
     return [...rows.values()].sort((a, b) => b.time - a.time);
   }
