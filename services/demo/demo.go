@@ -18,6 +18,7 @@ import (
 const (
 	heavyReader  = "heavy-reader"
 	casualReader = "casual-reader"
+	listReader   = "list-reader"
 	celebrity    = "celebrity"
 	noisyAccount = "noisy-account"
 	mutedPost    = "big-announcement"
@@ -32,8 +33,10 @@ func Suggestions() []console.Suggestion {
 	return []console.Suggestion{
 		{User: heavyReader, Note: "follows too many to keep every post"},
 		{User: casualReader, Note: "follows a few and misses nothing"},
+		{User: listReader, Note: "keeps lists and follows topics"},
 		{User: celebrity, Note: "is followed by everyone"},
 		{User: casualReader, Note: "asks where a post went", Author: noisyAccount, ID: mutedPost},
+		{User: casualReader, Note: "reads a thread", ThreadAuthor: member(1), ThreadID: "flat-loaf-3"},
 	}
 }
 
@@ -43,8 +46,11 @@ type Network struct {
 	members int
 	random  *rand.Rand
 	posted  int
-	// latest is the newest plain post, which the next reply, repost or quote refers to.
+	// latest is the newest plain post, which the next repost, quote or new conversation refers to.
 	latest *fanlinev1.PostRef
+	// threadEnd is what the next reply answers, and depth counts the replies so far.
+	threadEnd *fanlinev1.PostRef
+	depth     int
 }
 
 // New returns a network of at least 100 ordinary members. The client's key must be an admin key.
@@ -70,14 +76,17 @@ func (n *Network) edges() (edges []*fanlinev1.Edge) {
 	}
 	for i := range 30 {
 		follow(casualReader, member(i))
+		follow(listReader, member(i))
 	}
 	follow(casualReader, celebrity)
 	follow(casualReader, noisyAccount)
+	follow(listReader, celebrity)
+	follow(listReader, noisyAccount)
 	return edges
 }
 
-// Seed stores the follows and the first posts. refresh must reload the server's cached counts: it is called between the
-// two, so that the very first post is sampled.
+// Seed stores the follows, the readers' choices and the first posts. refresh must reload the server's cached counts: it is
+// called before the posts, so that the very first post is sampled.
 func (n *Network) Seed(ctx context.Context, refresh func(context.Context) error) error {
 	for edges := range slices.Chunk(n.edges(), domain.MaxEdges) {
 		if _, err := n.client.Admin.ImportFollows(ctx, &fanlinev1.ImportFollowsRequest{Edges: edges}); err != nil {
@@ -90,24 +99,32 @@ func (n *Network) Seed(ctx context.Context, refresh func(context.Context) error)
 	if _, err := n.client.Mute(ctx, &fanlinev1.RelationRequest{User: casualReader, Target: noisyAccount}); err != nil {
 		return fmt.Errorf("mute an account: %w", err)
 	}
+	if err := n.seedChoices(ctx); err != nil {
+		return err
+	}
 	if _, err := n.client.WaitCaughtUp(ctx); err != nil {
 		return fmt.Errorf("wait for the follows to be counted: %w", err)
 	}
 	if err := refresh(ctx); err != nil {
 		return fmt.Errorf("reload the counts: %w", err)
 	}
-	_, err := n.client.CreatePost(ctx, &fanlinev1.CreatePostRequest{User: noisyAccount, Id: mutedPost, Text: "HUGE news coming. Stay tuned!"})
-	for i := 0; i < celebrityEvery && err == nil; i++ {
-		err = n.post(ctx)
+	posts := openingPosts()
+	for range celebrityEvery {
+		posts = append(posts, n.nextPost())
 	}
-	return err
+	for _, post := range posts {
+		if err := n.create(ctx, post); err != nil {
+			return err
+		}
+	}
+	return n.moveMarker(ctx)
 }
 
 const (
 	// beat is the time between two posts, and between two reads.
 	beat = 100 * time.Millisecond
-	// celebrityEvery is how many posts there are to each one of the celebrity's.
-	celebrityEvery = 80
+	// markerEvery is how many posts there are to each move of the list reader's marker.
+	markerEvery = 50
 )
 
 // Run posts and reads until ctx ends or a call fails. Call Seed first.
@@ -115,9 +132,12 @@ func (n *Network) Run(ctx context.Context) error {
 	ticker := time.NewTicker(beat)
 	defer ticker.Stop()
 	for {
-		err := n.post(ctx)
+		err := n.create(ctx, n.nextPost())
 		if err == nil {
 			_, err = n.client.GetTimeline(ctx, &fanlinev1.GetTimelineRequest{User: member(n.random.IntN(n.authors()))})
+		}
+		if err == nil && n.posted%markerEvery == 0 {
+			err = n.moveMarker(ctx)
 		}
 		select {
 		case <-ctx.Done():
@@ -129,29 +149,3 @@ func (n *Network) Run(ctx context.Context) error {
 		}
 	}
 }
-
-func (n *Network) post(ctx context.Context) error {
-	n.posted++
-	post := &fanlinev1.CreatePostRequest{User: member(n.random.IntN(n.authors())), Id: fmt.Sprint("p", n.posted)}
-	switch kind := n.random.IntN(20); {
-	case n.posted%celebrityEvery == 0:
-		post.User, post.Text = celebrity, n.pick("New album on Friday.", "Tour dates are up!", "Thank you all for last night.", "Back in the studio.")
-	case kind == 0 && n.latest != nil:
-		post.RepostOf = n.latest
-	case kind == 1 && n.latest != nil:
-		post.QuoteOf, post.Text = n.latest, n.pick("This, exactly.", "Worth a read.", "Same here.")
-	case kind == 2 && n.latest != nil:
-		post.ReplyTo, post.Text = n.latest, n.pick("Tell me more.", "Well done!", "Pictures, please.")
-	default:
-		post.Text = n.pick("Finally finished", "Just started on", "Spent all morning on", "Cannot stop thinking about", "Giving up on") + " " +
-			n.pick("the sourdough", "my bicycle's gears", "the tomato patch", "a jigsaw of the sky", "the night train plan", "that flaky test") + ". " +
-			n.pick("No regrets.", "Send coffee.", "Advice welcome.", "More tomorrow.", "It went as you would expect.")
-		n.latest = &fanlinev1.PostRef{Author: post.GetUser(), Id: post.GetId()}
-	}
-	if _, err := n.client.CreatePost(ctx, post); err != nil {
-		return fmt.Errorf("post: %w", err)
-	}
-	return nil
-}
-
-func (n *Network) pick(phrases ...string) string { return phrases[n.random.IntN(len(phrases))] }
