@@ -52,7 +52,7 @@ func parseColumns(value string, list bool) (columnsFlag, error) {
 			return f, nil
 		}
 	}
-	return f, fmt.Errorf("--columns %s: %s", show(value), usage)
+	return f, fmt.Errorf("--columns %s: %s", Show(value), usage)
 }
 
 func (f columnsFlag) named() bool { return f.set && !f.numbered }
@@ -65,7 +65,7 @@ func (f columnsFlag) find(header []field) (columns, bool) {
 
 func (f columnsFlag) errNoHeader(first row) error {
 	return first.errorf("found no header with exactly one column for each of %q, which --columns names; the first row is %s",
-		slices.Compact(f.names[:]), show(first.text))
+		slices.Compact(f.names[:]), Show(first.text))
 }
 
 // indexOfName is the only column of that name, or -1.
@@ -73,7 +73,7 @@ func indexOfName(header []field, name string) int {
 	for _, match := range []func(field) bool{
 		func(f field) bool { return f.text == name },
 		func(f field) bool { return strings.EqualFold(f.text, name) },
-		func(f field) bool { return squash(name) != "" && squash(f.text) == squash(name) },
+		func(f field) bool { return Squash(name) != "" && Squash(f.text) == Squash(name) },
 	} {
 		if i := slices.IndexFunc(header, match); i >= 0 && !slices.ContainsFunc(header[i+1:], match) {
 			return i
@@ -99,7 +99,7 @@ func (l *layout) columnsAdvice(header *row, body table) string {
 	case len(ids) == 1:
 		return fmt.Sprintf("only column %d seems to hold ids: %s", ids[0]+1, userAdvice)
 	case header != nil && header.cell(ids[0]) != "" && header.cell(ids[1]) != "":
-		return "name the follower's column and then the followee's, as in --columns " + show(header.cell(ids[0])+","+header.cell(ids[1]))
+		return "name the follower's column and then the followee's, as in --columns " + Show(header.cell(ids[0])+","+header.cell(ids[1]))
 	}
 	text := fmt.Sprintf("give the follower's and the followee's column numbers, as in --columns %d,%d", ids[0]+1, ids[1]+1)
 	if len(ids) > 2 {
@@ -123,12 +123,12 @@ func (l *layout) idColumns(header *row, body table) []int {
 		case slices.ContainsFunc(body, func(r row) bool { return r.cell(column) == "" }) && usual == emptyShape:
 		case usual == dateShape || usual == decimalShape || usual == symbolShape || body.holdsLabels(column):
 		case body.holdsStates(column) || len(values) > 1 && all(values, isBooleanWord):
-		case m > freeText && roleOf(name) == noRole && !strings.HasSuffix(squash(name), "id"), m == state, notAccountName.MatchString(wordsOf(name)):
+		case m > freeText && roleOf(name) == noRole && !strings.HasSuffix(Squash(name), "id"), m == state, notAccountName.MatchString(WordsOf(name)):
 		default:
 			ids = append(ids, column)
 		}
 	}
-	if len(ids) > 2 && ids[0] == 0 && header != nil && (header.cell(0) == "" || squash(header.cell(0)) == "id" || body.isNumbered()) {
+	if len(ids) > 2 && ids[0] == 0 && header != nil && (header.cell(0) == "" || Squash(header.cell(0)) == "id" || body.isNumbered()) {
 		return ids[1:] // the row's own id
 	}
 	return ids

@@ -55,7 +55,7 @@ func checkNoHintOfReversal(opening sample) error {
 		}
 		if len(seen) >= 2 && seen[1].follows(seen[0]) {
 			return l.errorf("the comment %s names the followee first; pass --columns 2,1 if column 2 follows column 1, "+
-				"or else --columns 1,2", show(l.text))
+				"or else --columns 1,2", Show(l.text))
 		}
 	}
 	return nil
@@ -76,12 +76,12 @@ func (l *layout) checkIsComment(candidate line, text string) error {
 	}
 	marked := r.cell(0)
 	if slices.Contains(spreadsheetErrors, marked) {
-		return candidate.errorf("%s is a spreadsheet's error value; repair or remove the row", show(marked))
+		return candidate.errorf("%s is a spreadsheet's error value; repair or remove the row", Show(marked))
 	}
 	inGenerated := l.follower == 0 && l.generated[0] || l.followee == 0 && l.generated[1]
 	if inGenerated || shapeOf(marked) == proseShape {
 		return nil
 	}
 	return candidate.errorf("%s could be a comment or an edge; put a space after the %s of a comment, or put %s in double quotes",
-		show(candidate.text), marked[:1], marked)
+		Show(candidate.text), marked[:1], marked)
 }

@@ -21,8 +21,8 @@ func (e *LineError) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e
 
 func (e *LineError) Unwrap() error { return e.Err }
 
-// show quotes text from the file for a message, shortened if it is long.
-func show(text string) string {
+// Show quotes text from the file for a message, shortened if it is long.
+func Show(text string) string {
 	const most = 80
 	if runes := []rune(text); len(runes) > most {
 		return strconv.Quote(string(runes[:most])) + "..."
@@ -30,11 +30,11 @@ func show(text string) string {
 	return strconv.Quote(text)
 }
 
-// argument quotes text from the file, where that is needed to paste it into a shell.
-func argument(text string) string {
+// Argument quotes text from the file, where that is needed to paste it into a shell.
+func Argument(text string) string {
 	switch {
 	case strings.ContainsFunc(text, func(c rune) bool { return !unicode.IsPrint(c) }):
-		return show(text)
+		return Show(text)
 	case strings.ContainsAny(text, " !\"#$&'()*;<>?[\\]`{|}~"):
 		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 	}

@@ -1,7 +1,6 @@
 package edgelist
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,27 +27,53 @@ type condition struct {
 	exact        bool // ids differ by letter case, and states do not
 }
 
-func newFilter(l *layout, body table, o Options) (filter, error) {
-	f := filter{layout: l}
+// newSelection reads --where, and returns the columns that --ignore names.
+func newSelection(l *layout, o Options) (f filter, ignored []int, err error) {
+	f.layout = l
 	for _, text := range o.Where {
 		if err := f.addCondition(text); err != nil {
-			return f, fmt.Errorf("--where %s: %w", argument(text), err)
+			return f, nil, fmt.Errorf("--where %s: %w", Argument(text), err)
 		}
 	}
-	var ignored []int
 	for _, name := range o.Ignore {
 		column, err := l.findColumn(name)
 		if err != nil {
-			return f, fmt.Errorf("--ignore %s: %w", argument(name), err)
+			return f, nil, fmt.Errorf("--ignore %s: %w", Argument(name), err)
 		}
 		ignored = append(ignored, column)
+	}
+	return f, ignored, nil
+}
+
+// chooses reports whether --where names the values that a column may have.
+func (f *filter) chooses(column int) bool {
+	return slices.ContainsFunc(f.conditions, func(c condition) bool { return c.column == column && len(c.anyOf) > 0 })
+}
+
+func (f *filter) errNoneLeft() error {
+	return fmt.Errorf("--where leaves out every row: they have %s", f.valuesLeftOut())
+}
+
+// flagName is what --where and --ignore call a column: its name or, if that would not find it, its number.
+func (l *layout) flagName(column int) string {
+	name := l.name(column)
+	if found, err := l.findColumn(name); err != nil || found != column || strings.Contains(name, "=") {
+		return strconv.Itoa(column + 1)
+	}
+	return name
+}
+
+func newFilter(l *layout, body table, o Options) (filter, error) {
+	f, ignored, err := newSelection(l, o)
+	if err != nil {
+		return f, err
 	}
 	for column := range l.width {
 		if o.IgnoreAll || column == l.follower || column == l.followee || slices.Contains(ignored, column) {
 			continue
 		}
 		e := newExtra(column, l.name(column), body, l.kind)
-		e.chosen = slices.ContainsFunc(f.conditions, func(c condition) bool { return c.column == column && len(c.anyOf) > 0 })
+		e.chosen = f.chooses(column)
 		if e.setsReposts() && l.kind != Follows || !e.setsReposts() && e.chosen && o.As != "" {
 			continue
 		}
@@ -98,7 +123,7 @@ func (l *layout) findColumn(name string) (int, error) {
 		return 0, fmt.Errorf("the file has no header, so give a column's number, from 1 to %d", l.width)
 	}
 	return 0, fmt.Errorf("the header %s does not have exactly one column %s; give a name from it, or a number from 1 to %d",
-		show(l.header.text), show(name), l.width)
+		Show(l.header.text), Show(name), l.width)
 }
 
 // keeps reports whether the row meets every condition, and counts it if not.
@@ -106,7 +131,7 @@ func (f *filter) keeps(r *row) bool {
 	for _, c := range f.conditions {
 		value := strings.TrimSpace(r.cell(c.column))
 		matches := func(want string) bool {
-			return value == want || !c.exact && (strings.EqualFold(value, want) || want == "" && isNull(value) || sameTruth(value, want))
+			return value == want || !c.exact && (strings.EqualFold(value, want) || want == "" && IsNull(value) || sameTruth(value, want))
 		}
 		if len(c.anyOf) > 0 && !slices.ContainsFunc(c.anyOf, matches) || slices.ContainsFunc(c.notOf, matches) {
 			f.leftOut++
@@ -121,8 +146,8 @@ func (f *filter) keeps(r *row) bool {
 
 // sameTruth lets active=true match the t of PostgreSQL and the 1 of MySQL.
 func sameTruth(a, b string) bool {
-	x, knownX := truth(a)
-	y, knownY := truth(b)
+	x, knownX := Truth(a)
+	y, knownY := Truth(b)
 	return knownX && knownY && x == y
 }
 
@@ -132,12 +157,7 @@ func (f *filter) check(r *row) (hideReposts bool, err error) {
 	for _, e := range f.extras {
 		value := strings.TrimSpace(r.cell(e.column))
 		if !e.passes(value, l.kind) {
-			name := l.name(e.column)
-			if column, err := l.findColumn(name); err != nil || column != e.column || strings.Contains(name, "=") {
-				name = ""
-			}
-			return false, r.errorf("%s in %s %w", show(value), l.describe(e.column),
-				e.refusal(cmp.Or(name, strconv.Itoa(e.column+1)), value, l.kind))
+			return false, r.errorf("%s in %s %w", Show(value), l.describe(e.column), e.refusal(l.flagName(e.column), value, l.kind))
 		}
 		hideReposts = hideReposts || e.hides(value)
 	}
@@ -149,7 +169,7 @@ const maxRejected = 8
 func (f *filter) valuesLeftOut() string {
 	shown := make([]string, min(len(f.rejected), maxRejected))
 	for i := range shown {
-		shown[i] = show(f.rejected[i])
+		shown[i] = Show(f.rejected[i])
 	}
 	if len(f.rejected) > maxRejected {
 		shown = append(shown, "other values")

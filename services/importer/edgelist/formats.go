@@ -26,8 +26,8 @@ func CheckFormat(line string) error {
 	line = strings.TrimSpace(line)
 	for _, format := range otherFormats {
 		if format.pattern.MatchString(line) {
-			return fmt.Errorf("%s looks like %s, not a table; convert the file to CSV, with one row such as alice,bob for each relation",
-				show(line), format.name)
+			return fmt.Errorf("%s looks like %s, not a table; convert the file to CSV, with one row for each relation or post",
+				Show(line), format.name)
 		}
 	}
 	return nil

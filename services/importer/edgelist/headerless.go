@@ -28,7 +28,7 @@ func (l *layout) useNoKnownHeader(s sample, rows table, given columnsFlag) (tabl
 		return nil, given.errNoHeader(first)
 	case isUnnamedFrame(first):
 		if !given.set && first.used() != 3 {
-			return nil, first.errorf("the header %s only numbers the columns; %s", show(first.text), l.columnsAdvice(nil, rest))
+			return nil, first.errorf("the header %s only numbers the columns; %s", Show(first.text), l.columnsAdvice(nil, rest))
 		}
 		if !given.set {
 			l.columns = columns{1, 2}
@@ -40,15 +40,15 @@ func (l *layout) useNoKnownHeader(s sample, rows table, given columnsFlag) (tabl
 	case verdict == surelyHeader && given.numbered:
 		return rest, l.setHeader(first, rest, given)
 	case verdict >= maybeHeader && len(l.idColumns(&first, rest)) < 2 && (!given.set || rest.holdsStates(l.followee)):
-		return nil, first.errorf("%s does not say who follows whom; %s", show(first.text), l.columnsAdvice(&first, rest))
+		return nil, first.errorf("%s does not say who follows whom; %s", Show(first.text), l.columnsAdvice(&first, rest))
 	case verdict >= likelyHeader:
 		return nil, first.errorf("%s looks like a header or title, but does not say who follows whom; %s. "+
-			"If it is an edge, add the header follower,followee above it", show(first.text), l.headerAdvice(first, rest))
+			"If it is an edge, add the header follower,followee above it", Show(first.text), l.headerAdvice(first, rest))
 	case given.set || commented:
 		return rows, nil
 	case verdict == maybeHeader:
 		return nil, first.errorf("%s could be an edge or a header. If it is an edge, %s; if not, %s",
-			show(first.text), l.columnsAdvice(nil, rest), l.headerAdvice(first, rest))
+			Show(first.text), l.columnsAdvice(nil, rest), l.headerAdvice(first, rest))
 	}
 	if err := checkNoHintOfReversal(above); err != nil {
 		return nil, err
@@ -157,13 +157,13 @@ func (l *layout) checkFirstColumnsAreIDs(rows table) error {
 	if text := first.cell(0); !first.fields[0].quoted && text != "" &&
 		strings.ContainsAny(text[:1], "([{<") && !strings.ContainsAny(text[len(text)-1:], ")]}>") {
 		return first.errorf("%s looks like JSON, XML or program output; write each follow as follower,followee, "+
-			"or pass --columns 1,2 if the bracket is part of the id", show(first.text))
+			"or pass --columns 1,2 if the bracket is part of the id", Show(first.text))
 	}
 	doubt := l.doubtAboutColumns(rows)
 	if doubt == "" {
 		return nil
 	}
-	return first.errorf("%s has no header above it, and %s; %s", show(first.text), doubt, l.columnsAdvice(nil, rows))
+	return first.errorf("%s has no header above it, and %s; %s", Show(first.text), doubt, l.columnsAdvice(nil, rows))
 }
 
 func (l *layout) doubtAboutColumns(rows table) string {

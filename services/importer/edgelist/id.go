@@ -29,7 +29,7 @@ func checkID(f field, generated bool) error {
 	case len(id) > MaxIDBytes:
 		return fmt.Errorf("is %d bytes long; the limit for an id is %d", len(id), MaxIDBytes)
 	case generated && slices.Contains(placeholders, id) || id == `\N` || slices.Contains(spreadsheetErrors, id):
-		return errors.New("marks a missing value or a total, not an account; repair or remove the row")
+		return errors.New("marks a missing value or a total, not an id; repair or remove the row")
 	case startsWithDigit(id) && strings.ContainsFunc(id, isNumberMark) && reformattedNumber.MatchString(id):
 		return errors.New("looks like a number that a spreadsheet reformatted, which can lose digits; " +
 			"export the file again with the id columns as text")
@@ -64,3 +64,6 @@ func startsWithDigit(text string) bool { return text != "" && '0' <= text[0] && 
 
 // isNumberMark spares plain numbers, hashes and UUIDs the cost of a regular expression.
 func isNumberMark(c rune) bool { return c < '0' && c != '-' || c > 'z' }
+
+// CheckID refuses an id from inside a cell, such as an array's element, if it shows damage.
+func CheckID(id string) error { return checkID(field{text: id, quoted: true}, false) }

@@ -15,6 +15,8 @@ const (
 	Follows Kind = "follows"
 	Mutes   Kind = "mutes"
 	Blocks  Kind = "blocks"
+	// Posts are read through a Table, not a Reader.
+	Posts Kind = "posts"
 
 	requests  Kind = "follow requests"
 	unrelated Kind = "something other than current follows"
@@ -36,14 +38,14 @@ var (
 	nonLetter = regexp.MustCompile(`\PL+`)
 )
 
-// wordsOf turns "blockedAccounts_2.csv" into "blocked accounts csv".
-func wordsOf(name string) string {
+// WordsOf turns "blockedAccounts_2.csv" into "blocked accounts csv".
+func WordsOf(name string) string {
 	return strings.TrimSpace(strings.ToLower(nonLetter.ReplaceAllString(wordStart.ReplaceAllString(name, "$1 $2"), " ")))
 }
 
 // checkName refuses to take for follows what a name says is something else. where is the name's place.
 func checkName(where, name string) error {
-	words := wordsOf(name)
+	words := WordsOf(name)
 	for _, k := range kindNames {
 		if !k.pattern.MatchString(words) {
 			continue
@@ -56,7 +58,7 @@ func checkName(where, name string) error {
 		case unrelated:
 			fix = "leave it out, or say what its rows are with --as follows, --as mutes or --as blocks"
 		}
-		return fmt.Errorf("%s %s says that the file holds %s; %s", where, show(name), k.kind, fix)
+		return fmt.Errorf("%s %s says that the file holds %s; %s", where, Show(name), k.kind, fix)
 	}
 	return nil
 }

@@ -65,12 +65,12 @@ func detect(s sample, given columnsFlag, o Options) (l layout, body table, err e
 	}
 	if l.columns.width() > l.width {
 		return l, nil, body[0].errorf("%s has %s, but --columns names column %d",
-			show(body[0].text), plural(l.width, "field"), l.columns.width())
+			Show(body[0].text), plural(l.width, "field"), l.columns.width())
 	}
 	for i, column := range l.both() {
 		if body.holdsStates(column) {
 			return l, nil, body[0].errorf("column %d holds values such as %s, which are not ids; %s",
-				column+1, show(body[0].cell(column)), l.columnsAdvice(l.header, body))
+				column+1, Show(body[0].cell(column)), l.columnsAdvice(l.header, body))
 		}
 		usual := body.usual(column)
 		l.generated[i] = usual == integerShape || usual == uuidShape
@@ -107,11 +107,15 @@ func (l *layout) checkTitles(titles table, header row, body table) error {
 			return id != "" && (len(body) == 0 || body.resembles(column, id)) && (l.user == "" || !namesAccounts(field{text: id}))
 		}
 		if title.hasWidth(header.used()) && fits(l.follower) && fits(l.followee) {
-			return title.errorf("%s looks like data, but line %d below it looks like a header; "+
-				"put a header on the first line, or start this line with \"# \" if it is a title", show(title.text), header.number)
+			return errDataAboveHeader(title, header)
 		}
 	}
 	return nil
+}
+
+func errDataAboveHeader(title, header row) error {
+	return title.errorf("%s looks like data, but line %d below it looks like a header; "+
+		"put a header on the first line, or start this line with \"# \" if it is a title", Show(title.text), header.number)
 }
 
 // useNames takes the columns from the flag or, failing that, from the header.
@@ -125,7 +129,7 @@ func (l *layout) useNames(header row, given columnsFlag) error {
 	}
 	if !found {
 		return header.errorf("the header %s does not settle who follows whom; "+
-			"name the follower's column and then the followee's with --columns", show(header.text))
+			"name the follower's column and then the followee's with --columns", Show(header.text))
 	}
 	return nil
 }
@@ -139,7 +143,7 @@ func (l *layout) setHeader(header row, body table, given columnsFlag) error {
 	if l.width > len(header.fields) && !given.numbered {
 		wide := body[slices.IndexFunc(body, func(r row) bool { return r.used() == l.width })]
 		return wide.errorf("%s has %d fields, but the header on line %d names %d; quote a value that holds the separator, "+
-			"or %s", show(wide.text), l.width, header.number, len(header.fields), l.columnsAdvice(nil, body))
+			"or %s", Show(wide.text), l.width, header.number, len(header.fields), l.columnsAdvice(nil, body))
 	}
 	return nil
 }
@@ -156,18 +160,23 @@ func (l *layout) describe(column int) string {
 	if l.name(column) == "" {
 		return fmt.Sprintf("column %d", column+1)
 	}
-	return fmt.Sprintf("column %d (%s)", column+1, show(l.name(column)))
+	return fmt.Sprintf("column %d (%s)", column+1, Show(l.name(column)))
 }
 
 func (l *layout) String() string {
 	follower, followee := l.describe(l.follower), l.describe(l.followee)
 	switch {
 	case l.userIsFollowee:
-		followee = show(l.user)
+		followee = Show(l.user)
 	case l.user != "":
-		follower = show(l.user)
+		follower = Show(l.user)
 	}
-	text := fmt.Sprintf("%v-separated, %s %s %s", l.sep, follower, l.kind, followee)
+	return fmt.Sprintf("%v-separated, %s %s %s", l.sep, follower, l.kind, followee) + l.describeTop()
+}
+
+// describeTop tells of the header and the titles.
+func (l *layout) describeTop() string {
+	var text string
 	if l.header == nil {
 		text += ", no header"
 	} else {

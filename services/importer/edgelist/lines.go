@@ -15,6 +15,7 @@ const MaxRowBytes = 64 << 10
 
 type line struct {
 	text   string
+	raw    string // with its byte-order mark and line ending
 	number int
 	ended  bool // false only for a last line without a line ending
 }
@@ -45,13 +46,14 @@ type lineReader struct {
 	ahead   []line
 	scanner *bufio.Scanner
 	scanned int
+	limit   int // of a line, in bytes
 }
 
-func newLineReader(r io.Reader) *lineReader {
+func newLineReader(r io.Reader, limit int) *lineReader {
 	scanner := bufio.NewScanner(r)
-	scanner.Buffer(make([]byte, MaxRowBytes+len("\r\n")), 0)
+	scanner.Buffer(make([]byte, limit+len("\r\n")), 0)
 	scanner.Split(scanLineWithEnding)
-	return &lineReader{scanner: scanner}
+	return &lineReader{scanner: scanner, limit: limit}
 }
 
 func (r *lineReader) next() (line, error) {
@@ -70,10 +72,10 @@ func (r *lineReader) next() (line, error) {
 	r.scanned++
 	text := strings.TrimRight(raw, "\r\n")
 	// Files joined with cat keep their byte-order marks.
-	l := line{text: strings.TrimPrefix(text, "\ufeff"), number: r.scanned, ended: text != raw}
+	l := line{text: strings.TrimPrefix(text, "\ufeff"), raw: raw, number: r.scanned, ended: text != raw}
 	switch err := r.scanner.Err(); {
-	case len(text) > MaxRowBytes || errors.Is(err, bufio.ErrTooLong):
-		return l, l.errorf("the line is longer than the limit of %d bytes; an edge list has one follow on each line", MaxRowBytes)
+	case len(text) > r.limit || errors.Is(err, bufio.ErrTooLong):
+		return l, l.errorf("the line is longer than the limit of %d bytes; a table has one row on each line", r.limit)
 	case err != nil && !l.ended: // the part of a line that precedes a failed read is not a row
 		return l, l.errorf("%w", err)
 	case raw == "":

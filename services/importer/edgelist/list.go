@@ -36,7 +36,7 @@ func listSeparator(lines []line) *separator {
 }
 
 func namesAccounts(f field) bool {
-	return roleOf(f.text) != noRole || accountName.MatchString(squash(f.text))
+	return roleOf(f.text) != noRole || accountName.MatchString(Squash(f.text))
 }
 
 // useList settles a file that lists the accounts which one user follows, mutes or blocks, and returns their rows.
@@ -76,12 +76,12 @@ func (l *layout) useList(rows table, given columnsFlag, fileName string) (table,
 	}
 	if first := body[0]; at < 0 && len(body) > 1 && (body[1:].standsOut(column, first.cell(column)) || !given.set && isCapitalisedAlone(body, column)) {
 		return nil, first.errorf("%s could be an account or a header; if it is a header, name the column of accounts, as in --columns %s, "+
-			"and if not, put the header \"account\" above it", show(first.text), show(first.cell(column)))
+			"and if not, put the header \"account\" above it", Show(first.text), Show(first.cell(column)))
 	}
 	for _, name := range []string{fileName, l.name(column)} {
-		if !given.hasSide && inboundName.MatchString(wordsOf(name)) {
+		if !given.hasSide && inboundName.MatchString(WordsOf(name)) {
 			return nil, fmt.Errorf("the name %s leaves the direction in doubt; pass --columns %d,@ if each listed account %s %s, "+
-				"or --columns @,%d if %s %s each of them", show(name), column+1, l.kind, show(l.user), column+1, show(l.user), l.kind)
+				"or --columns @,%d if %s %s each of them", Show(name), column+1, l.kind, Show(l.user), column+1, Show(l.user), l.kind)
 		}
 	}
 	return body, nil
@@ -113,5 +113,5 @@ func (l *layout) listColumn(body table, given columnsFlag) (int, error) {
 		return ids[0], nil
 	}
 	return 0, body[0].errorf("--user is for a list with one account on each row, and %s is not plainly that; "+
-		"leave out --user if each row names both accounts, or else %s", show(body[0].text), l.columnsAdvice(l.header, body))
+		"leave out --user if each row names both accounts, or else %s", Show(body[0].text), l.columnsAdvice(l.header, body))
 }

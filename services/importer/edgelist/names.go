@@ -60,7 +60,7 @@ func roleOf(name string) role {
 	if tag = strings.TrimSpace(tag); strings.EqualFold(tag, "START_ID") || strings.EqualFold(tag, "END_ID") {
 		name = tag
 	}
-	r := roles[squash(name)]
+	r := roles[Squash(name)]
 	switch {
 	case r == noRole || !plainName.MatchString(name):
 		return noRole

@@ -3,6 +3,8 @@
 // The layout (separator, header, direction) is worked out once, from the first rows, and every row is then held
 // to it. A wrong guess would corrupt a graph without a trace, so where a file has two readings the package stops
 // with the line, the value and the fix. Ids are passed on byte for byte. docs/import.md lists the rules.
+//
+// Table offers the same reading, --where and --ignore to files whose rows are not edges.
 package edgelist
 
 import (
@@ -59,13 +61,13 @@ type Reader struct {
 // NewReader reads the start of r, which is what Decompress returned, and works out its layout.
 func NewReader(r io.Reader, o Options) (*Reader, error) {
 	if k := o.Kind(); k != Follows && k != Mutes && k != Blocks {
-		return nil, fmt.Errorf("--as %s: give follows, mutes or blocks", show(string(k)))
+		return nil, fmt.Errorf("--as %s: give follows, mutes or blocks", Show(string(k)))
 	}
 	given, err := parseColumns(o.Columns, o.User != "")
 	if err != nil {
 		return nil, err
 	}
-	lines := newLineReader(r)
+	lines := newLineReader(r, MaxRowBytes)
 	start, err := takeSample(lines)
 	if err != nil {
 		return nil, err
@@ -99,7 +101,7 @@ func (r *Reader) Read() (Edge, error) {
 	if errors.Is(err, io.EOF) && r.edges == 0 {
 		err = ErrNoEdges
 		if r.filter.leftOut > 0 {
-			err = fmt.Errorf("--where leaves out every row: they have %s", r.filter.valuesLeftOut())
+			err = r.filter.errNoneLeft()
 		}
 	}
 	r.err = err
@@ -146,7 +148,7 @@ func (r *Reader) next() (Edge, error) {
 		if r.row.used() == 0 {
 			continue
 		}
-		if r.repeatsHeader(&r.row) {
+		if r.layout.repeatsHeader(&r.row) {
 			r.repeatedHeaders++
 			continue
 		}
@@ -166,7 +168,7 @@ func (r *Reader) checkComment(l line, text string) error {
 	fields, err := split(strings.TrimSpace(text), r.layout.sep)
 	if err == nil {
 		names := &row{line: l, fields: fields}
-		if r.repeatsHeader(names) {
+		if r.layout.repeatsHeader(names) {
 			return nil
 		}
 		if r.edges > 0 && names.hasWidth(r.layout.width) && r.areNames(names, r.layout.followee, r.layout.follower) {
@@ -176,8 +178,8 @@ func (r *Reader) checkComment(l line, text string) error {
 	return r.layout.checkIsComment(l, text)
 }
 
-func (r *Reader) repeatsHeader(candidate *row) bool {
-	header := r.layout.header
+func (l *layout) repeatsHeader(candidate *row) bool {
+	header := l.header
 	if header == nil {
 		return false
 	}
@@ -197,7 +199,7 @@ func (r *Reader) areNames(in *row, follower, followee int) bool {
 
 func errOtherHeader(l line) error {
 	return l.errorf("%s is a header among the edges; import the parts of a joined file one by one, or remove the line. "+
-		"If it is an edge, say which columns to read with --columns", show(l.text))
+		"If it is an edge, say which columns to read with --columns", Show(l.text))
 }
 
 // edge checks the current row and returns its ids.
@@ -206,7 +208,7 @@ func (r *Reader) edge() (Edge, error) {
 	edge := Edge{Follower: row.cell(layout.follower), Followee: row.cell(layout.followee)}
 	for i, column := range layout.both() {
 		if err := checkID(row.fields[column], layout.generated[i]); err != nil {
-			return Edge{}, row.errorf("the id %s in column %d %w", show(row.cell(column)), column+1, err)
+			return Edge{}, row.errorf("the id %s in column %d %w", Show(row.cell(column)), column+1, err)
 		}
 	}
 	var err error
@@ -241,7 +243,7 @@ func (r *Reader) errWidth() error {
 		fix = `repair the row, or start it with "# " if it is a title`
 	}
 	return r.row.errorf("%s has %s where %d are expected (%v-separated); %s",
-		show(r.row.text), plural(count, "field"), r.layout.width, r.layout.sep, fix)
+		Show(r.row.text), plural(count, "field"), r.layout.width, r.layout.sep, fix)
 }
 
 // checkLastID handles a last line without a line ending. Editors and spreadsheets write such files, so that
@@ -261,7 +263,7 @@ func (r *Reader) checkLastID() error {
 	hasPattern := r.edges >= manyEdges || ids >= fewIDs && r.shortest == r.longest && r.shortest >= longID
 	if hasPattern && len(last.text) < r.shortest {
 		return r.row.errorf("the file seems to be cut off: it ends without a newline in %s, which is shorter than "+
-			"every id before it; if the id is whole, add a newline", show(last.text))
+			"every id before it; if the id is whole, add a newline", Show(last.text))
 	}
 	r.openEnded = true
 	return nil

@@ -58,18 +58,18 @@ func (r *row) read(first line, more *lineReader, sep *separator) error {
 			return nil
 		}
 		if !errors.Is(err, errOpenQuote) {
-			return first.errorf("%s: %w", show(first.text), err)
+			return first.errorf("%s: %w", Show(first.text), err)
 		}
 		next, err := more.next()
 		if errors.Is(err, io.EOF) {
-			return first.errorf("%s: %w; the file is cut off, or the quote is a stray one", show(first.text), errOpenQuote)
+			return first.errorf("%s: %w; the file is cut off, or the quote is a stray one", Show(first.text), errOpenQuote)
 		}
 		if err != nil {
 			return err
 		}
 		if lines == maxRowLines || len(r.text)+len(next.text) >= MaxRowBytes {
 			return first.errorf("%s: %w within the limit of %d lines and %d bytes for a row; remove or close it",
-				show(first.text), errOpenQuote, maxRowLines, MaxRowBytes)
+				Show(first.text), errOpenQuote, maxRowLines, MaxRowBytes)
 		}
 		r.text += "\n" + next.text
 		r.ended = next.ended

@@ -50,7 +50,7 @@ func declaredSeparator(l line) *separator {
 	if i := strings.Index(separators, m[1]); i >= 0 {
 		return usualSeparators[i]
 	}
-	return newSeparator(rune(m[1][0]), show(m[1]))
+	return newSeparator(rune(m[1][0]), Show(m[1]))
 }
 
 // chooseSeparator picks the separator that a header shows, else the one that leaves the cleanest ids.
@@ -79,11 +79,11 @@ func chooseSeparator(lines []line, given columnsFlag) (*separator, error) {
 		if _, err := split(first.text, comma); err != nil {
 			return comma, nil //nolint:nilerr // Reading the row reports its quotes, or finds them closed on a later line.
 		}
-		return nil, first.errorf("%s is not two ids separated by a comma, tab, semicolon, pipe or space; %s", show(first.text), userAdvice)
+		return nil, first.errorf("%s is not two ids separated by a comma, tab, semicolon, pipe or space; %s", Show(first.text), userAdvice)
 	}
 	if tied != nil {
 		return nil, first.errorf("%s could be separated by %v or by %v; add a first line that says which: sep=%c or sep=%c",
-			show(first.text), best, tied, best.char, tied.char)
+			Show(first.text), best, tied, best.char, tied.char)
 	}
 	return best, nil
 }

@@ -58,8 +58,8 @@ var stateWords = func() map[string]Kind {
 	return words
 }()
 
-// squash drops the letter case and punctuation of a name.
-func squash(name string) string {
+// Squash drops the letter case and punctuation of a name.
+func Squash(name string) string {
 	return strings.Map(func(c rune) rune {
 		if !unicode.IsLetter(c) && !unicode.IsDigit(c) {
 			return -1
@@ -69,7 +69,7 @@ func squash(name string) string {
 }
 
 func meaningOfName(name string) meaning {
-	name = squash(name)
+	name = Squash(name)
 	for _, m := range meanings {
 		if m.pattern.MatchString(name) {
 			return m.meaning
@@ -78,8 +78,8 @@ func meaningOfName(name string) meaning {
 	return unknown
 }
 
-// truth reads a boolean as databases and spreadsheets, in several languages, write one.
-func truth(value string) (is, known bool) {
+// Truth reads a boolean as databases and spreadsheets, in several languages, write one.
+func Truth(value string) (is, known bool) {
 	switch strings.ToLower(value) {
 	case "true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "vero":
 		return true, true
@@ -91,11 +91,12 @@ func truth(value string) (is, known bool) {
 
 // isBooleanWord leaves out 0 and 1, which are ids and weights too.
 func isBooleanWord(value string) bool {
-	_, known := truth(value)
+	_, known := Truth(value)
 	return known && !startsWithDigit(value)
 }
 
-func isNull(value string) bool {
+// IsNull reports an empty cell, or a word that databases and data frames write for one.
+func IsNull(value string) bool {
 	return value == "" || value == `\N` || slices.Contains(placeholders, value)
 }
 
@@ -133,7 +134,7 @@ func newExtra(column int, name string, body table, kind Kind) extra {
 var flagName = regexp.MustCompile(`^(?:is)?(\pL+?)(?:at|on|date|since)?$`)
 
 // kindOfFlag is the kind of row that a column such as is_muted or blocked_at marks.
-func kindOfFlag(name string) Kind { return stateWords[flagName.ReplaceAllString(squash(name), "$1")] }
+func kindOfFlag(name string) Kind { return stateWords[flagName.ReplaceAllString(Squash(name), "$1")] }
 
 func isCurrent(value string, kind Kind) bool {
 	named, known := stateWords[strings.ToLower(strings.TrimPrefix(value, ":"))]
@@ -163,16 +164,16 @@ func (e extra) passes(value string, kind Kind) bool {
 	if e.meaning == unknown || e.meaning == freeText || e.meaning == state && e.chosen {
 		return e.otherKind(value, kind) == ""
 	}
-	is, known := truth(value)
+	is, known := Truth(value)
 	switch e.meaning {
 	case state:
 		return isCurrent(value, kind)
 	case trueIfHeld:
-		return is || isTime(value) || isCurrent(value, kind) || e.chosen && !known && !isNull(value)
+		return is || isTime(value) || isCurrent(value, kind) || e.chosen && !known && !IsNull(value)
 	case trueIfEnded:
-		return known && !is || isNull(value)
+		return known && !is || IsNull(value)
 	default:
-		return known || isNull(value)
+		return known || IsNull(value)
 	}
 }
 
@@ -189,13 +190,13 @@ func (e extra) hides(value string) bool {
 	if !e.setsReposts() {
 		return false
 	}
-	is, known := truth(value)
+	is, known := Truth(value)
 	return known && is == (e.meaning == hidesReposts)
 }
 
 // refusal explains a value that does not pass. name is what --where and --ignore call the column.
 func (e extra) refusal(name, value string, kind Kind) error {
-	ignore := "--ignore " + argument(name)
+	ignore := "--ignore " + Argument(name)
 	other := cmp.Or(e.otherKind(value, kind), kindOfFlag(name))
 	switch {
 	case e.setsReposts():
@@ -221,13 +222,13 @@ func (e extra) refusal(name, value string, kind Kind) error {
 	default:
 		keep = name + "=VALUE"
 	}
-	fix := fmt.Sprintf("keep only the rows that are %s, as in --where %s", kind, argument(keep))
+	fix := fmt.Sprintf("keep only the rows that are %s, as in --where %s", kind, Argument(keep))
 	switch {
 	case other == kind || other != Follows && other != Mutes && other != Blocks:
 	case isTime(value):
-		fix += fmt.Sprintf("; import rows like this one with --where %s --as %s", argument(name+"!="), other)
+		fix += fmt.Sprintf("; import rows like this one with --where %s --as %s", Argument(name+"!="), other)
 	default:
-		fix += fmt.Sprintf("; import rows like this one with --where %s --as %s", argument(name+"="+value), other)
+		fix += fmt.Sprintf("; import rows like this one with --where %s --as %s", Argument(name+"="+value), other)
 	}
 	return fmt.Errorf("seems to tell the row's state or kind; %s; or pass %s to import every row", fix, ignore)
 }
