@@ -17,8 +17,12 @@ type phase byte
 
 const (
 	hiding phase = iota
+	// A post's narrowest visibility holds whatever its version, so once that is stored no wider event can show the post.
+	directPosts
+	followersPosts
 	// A follow without reposts hides some posts, so it goes before a plain follow of the same account. It also shows
-	// the others, so it goes after the unfollow or block that may outdate it.
+	// the others, so it goes after the unfollow or block that may outdate it. A list's members go here too,
+	// because an exclusive list keeps them out of the home timeline.
 	narrowFollows
 	relations
 	posts
@@ -29,7 +33,10 @@ const (
 )
 
 func (p phase) String() string {
-	return [...]string{"importing what hides", "importing follows without reposts", "importing relations", "importing posts"}[p]
+	return [...]string{
+		"importing what hides", "importing direct posts", "importing followers-only posts",
+		"importing follows without reposts, and lists", "importing relations", "importing posts",
+	}[p]
 }
 
 func phaseOf(e *fanlinev1.Event) phase {
@@ -37,10 +44,23 @@ func phaseOf(e *fanlinev1.Event) phase {
 		return hiding
 	}
 	switch e.GetEventType() {
-	case "Blocked", "Muted", "Unfollowed":
+	case "Blocked", "Muted", "Unfollowed", "ListDeleted", "ListMemberRemoved", "TopicUnfollowed":
 		return hiding
 	case "PostCreated", "PostUpdated":
-		return posts
+		switch e.GetData().GetVisibility() {
+		case fanlinev1.Visibility_DIRECT:
+			return directPosts
+		case fanlinev1.Visibility_FOLLOWERS:
+			return followersPosts
+		default:
+			return posts
+		}
+	case "ListMemberAdded":
+		return narrowFollows
+	case "ListCreated", "ListUpdated":
+		if e.GetData().GetExclusive() {
+			return narrowFollows
+		}
 	case "Followed":
 		if e.GetData().GetHideReposts() {
 			return narrowFollows
