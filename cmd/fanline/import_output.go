@@ -15,7 +15,7 @@ func printImportSummary(std streams, name string, s importer.Summary) {
 		printCount(std, "duplicates", f.Duplicates)
 		printSkippedRows(std, f)
 	}
-	if e := s.Events; e != nil {
+	if e := s.Outcomes(); e != nil {
 		printCount(std, "applied", e.Applied)
 		printCount(std, "duplicate", e.Duplicate)
 		printCount(std, "stale", e.Stale)
@@ -33,6 +33,9 @@ func printImportPreview(std streams, name string, kind edgelist.Kind, p importer
 	if e := p.Events; e != nil {
 		printCount(std, "events", e.Read-e.Invalid)
 		printCount(std, "invalid", e.Invalid)
+	}
+	if p.Posts != nil {
+		printCount(std, "posts", p.Posts.Read)
 	}
 	if len(p.Examples) > 0 {
 		fmt.Fprintln(std.out, "\nThe first rows:")
@@ -52,13 +55,22 @@ func printWhatWasRead(std streams, name string, s importer.Summary) {
 		fmt.Fprintf(std.out, "%-11s edge list, %s\n", "format", f.Layout)
 		printCount(std, "read", f.Read)
 	}
-	if e := s.Events; e != nil {
+	if e := s.Outcomes(); e != nil {
 		for _, p := range e.Problems {
 			fmt.Fprintf(std.err, "%s: line %d: %s\n", name, p.Line, page.Printable(p.Reason))
 		}
 		if more := e.Invalid - int64(len(e.Problems)); more > 0 {
 			fmt.Fprintf(std.err, "%s: and %d more invalid events\n", name, more)
 		}
+	}
+	if p := s.Posts; p != nil {
+		fmt.Fprintf(std.out, "%-11s posts, %s\n", "format", p.Layout)
+		printCount(std, "read", p.Read+p.LeftOut)
+		if p.LeftOut > 0 {
+			printCount(std, "left out", p.LeftOut)
+		}
+	}
+	if e := s.Events; e != nil {
 		fmt.Fprintf(std.out, "%-11s events, JSON Lines\n", "format")
 		printCount(std, "read", e.Read)
 	}

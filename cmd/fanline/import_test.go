@@ -93,3 +93,37 @@ func TestADryRunNeedsNoServerOrKey(t *testing.T) {
 	dryRun(private, "--user", "a").fails(t, "--user is for edge lists")
 	dryRun("1,2\n", "--as", "likes").fails(t, "--as")
 }
+
+func TestImportStoresATableOfPostsAndLosesToLiveChanges(t *testing.T) {
+	file := writeTestFile(t, "statuses.csv", "id,account_id,created_at,text,visibility,in_reply_to_id,tags,language,deleted_at\n"+
+		"1,a,2026-03-01 10:15:00.5+01,\"two\n{\"\"json\"\": 1}\",private,2,\"{go,csv}\",en-gb,\n"+
+		"2,b,2026-03-01 09:00:00,first,public,,{},,\n3,b,2026-03-01 09:30:00,gone,public,,{},,2026-03-02\n")
+	flags := []string{"import", file, "--as", "posts", "--visibility", "private=followers", "--where", "deleted_at="}
+	runRemote(t, "no address", "", "", append(flags, "--dry-run")...).
+		prints(t, "posts       2\n", `"a" posts "1" at 2026-03-01T09:15:00.5Z, followers, answering "2" by "b"`)
+	servertest.Each(t, nil, func(t *testing.T, node *servertest.Node) {
+		runOnNode(t, node, "", flags[:2:2]...).fails(t, "--as posts")
+		runOnNode(t, node, "", flags[:4:4]...).fails(t, "--visibility private=followers")
+		runOnNode(t, node, "", flags[:6:6]...).fails(t, "Nothing was stored", "--where deleted_at=")
+		runOnNode(t, node, "", flags...).prints(t, "read        3\nleft out    1\napplied     2\n")
+		post, err := node.Client.GetPost(t.Context(), &fanlinev1.GetPostRequest{User: "a", Id: "1", Viewer: new("a")})
+		if err != nil || post.GetText() != "two\n{\"json\": 1}" || post.GetVisibility() != fanlinev1.Visibility_FOLLOWERS ||
+			post.GetReplyTo().GetAuthor() != "b" || len(post.GetTopics()) != 2 || post.GetLanguage() != "en-GB" {
+			t.Errorf("got %v, %v", post, err)
+		}
+		if _, err := node.Client.UpdatePost(t.Context(), &fanlinev1.UpdatePostRequest{User: "b", Id: "2", Text: new("edited")}); err != nil {
+			t.Fatal(err)
+		}
+		runOnNode(t, node, "", flags...).prints(t, "applied     0\nduplicate   1\nstale       1\n")
+	})
+}
+
+func TestPostsAreNeverReadAsFollows(t *testing.T) {
+	dryRun := func(stdin string, args ...string) remoteResult {
+		return runRemote(t, "no address", "", stdin, append([]string{"import", "-", "--dry-run"}, args...)...)
+	}
+	dryRun("id,author,created_at\n1,2,2026-03-01\n").fails(t, "--as posts")
+	dryRun("id,user_id,target_id,created_at,body\n1,2,3,2026-03-01,hi\n").fails(t, "--as posts")
+	dryRun("id,account_id,target_account_id,created_at\n1,2,3,2026-03-01\n").prints(t, `"2" follows "3"`)
+	dryRun("1,2\n", "--visibility", "direct").fails(t, "--as posts")
+}

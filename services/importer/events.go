@@ -51,7 +51,11 @@ type eventFile struct {
 	examples    []string
 	// foreseen also counts the events that are sent although the server is sure to find them invalid.
 	foreseen EventCounts
+	tally
+}
 
+// tally sends batches of events, from several lanes at once, and counts their outcomes.
+type tally struct {
 	mu     sync.Mutex
 	counts EventCounts
 }
@@ -180,7 +184,7 @@ func parseEvent(l line) (event *fanlinev1.Event, size int, problem string) {
 	return event, size, apijson.Fault(event)
 }
 
-func (f *eventFile) store(ctx context.Context, c *client.Client, batch []numberedEvent) error {
+func (f *tally) store(ctx context.Context, c *client.Client, batch []numberedEvent) error {
 	events := make([]*fanlinev1.Event, len(batch))
 	for i, row := range batch {
 		events[i] = row.event

@@ -1,4 +1,4 @@
-// Package importer streams a file of history into a running server: an edge list, or events as JSON Lines.
+// Package importer streams a file of history into a running server: an edge list, a table of posts, or events as JSON Lines.
 //
 // It reads the whole file to check it before it sends anything, so a file that is refused stores nothing.
 // Everything that it sends is safe to repeat, so the way to resume a failed import is to run it again.
@@ -15,6 +15,7 @@ import (
 
 	"github.com/fanline/fanline/client"
 	"github.com/fanline/fanline/services/importer/edgelist"
+	"github.com/fanline/fanline/services/importer/posttable"
 )
 
 // maxExamples is how many rows a dry run puts into words.
@@ -22,17 +23,28 @@ const maxExamples = 5
 
 // Options settle what a file leaves open.
 type Options struct {
-	// Table applies to an edge list.
+	// Table applies to an edge list or a table of posts.
 	Table edgelist.Options
+	// Posts applies to a table of posts.
+	Posts posttable.Options
 	// Progress, if set, is called at the start of each reading of the file, and its result is given the bytes read.
 	Progress func(stage string) io.Writer
 }
 
-// Summary counts what the server acknowledged. The field for the file's format is set and the other is nil; both
+// Summary counts what the server acknowledged. The field for the file's format is set and the others are nil; all
 // are nil if the file was refused, in which case nothing is stored.
 type Summary struct {
 	Follows *FollowCounts
 	Events  *EventCounts
+	Posts   *PostCounts
+}
+
+// Outcomes returns the counts of a file that was sent as events, or nil for an edge list.
+func (s Summary) Outcomes() *EventCounts {
+	if s.Posts != nil {
+		return s.Posts.EventCounts
+	}
+	return s.Events
 }
 
 // Preview is what a file holds, as far as that can be told without a server.
@@ -56,7 +68,7 @@ type checked interface {
 func Import(ctx context.Context, c *client.Client, r io.Reader, o Options) (Summary, error) {
 	in := newSource(r, o.Progress)
 	defer in.copy.close()
-	file, err := check(ctx, in, o.Table)
+	file, err := check(ctx, in, o)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -66,7 +78,12 @@ func Import(ctx context.Context, c *client.Client, r io.Reader, o Options) (Summ
 
 // DryRun reads all of r and refuses the files that Import would.
 func DryRun(ctx context.Context, r io.Reader, o Options) (Preview, error) {
-	file, err := check(ctx, &source{first: r, progress: o.Progress}, o.Table)
+	in := &source{first: r, progress: o.Progress}
+	if o.Table.As == edgelist.Posts { // the only format whose check may read the file again
+		in = newSource(r, o.Progress)
+		defer in.copy.close()
+	}
+	file, err := check(ctx, in, o)
 	if err != nil {
 		return Preview{}, err
 	}
@@ -74,24 +91,43 @@ func DryRun(ctx context.Context, r io.Reader, o Options) (Preview, error) {
 	return file.preview(), nil
 }
 
-func check(ctx context.Context, in *source, o edgelist.Options) (checked, error) {
+func check(ctx context.Context, in *source, options Options) (checked, error) {
+	o := options.Table
+	if flag := options.Posts.FirstGiven(); flag != "" && o.As != edgelist.Posts {
+		return nil, fmt.Errorf("%s is for a table of posts; pass --as posts, or leave it out", flag)
+	}
 	opened, err := in.open(ctx, "checking")
 	if err != nil {
 		return nil, err
 	}
 	text := bufio.NewReaderSize(opened, 64<<10)
+	// The header is asked first, because a post's text may have a line of JSON.
+	start, _ := text.Peek(text.Size())
+	mayBePosts, surelyPosts := posttable.Recognise(start, o)
+	switch {
+	case mayBePosts && o.As == edgelist.Posts:
+		return checkPosts(ctx, text, in, options)
+	case surelyPosts && o.As == "":
+		return nil, errors.New("the header says that the file holds posts; pass --as posts, or --as follows if its rows really are follows")
+	}
 	switch isEvents, err := holdsEvents(text); {
 	case err != nil:
 		return nil, err
+	case !isEvents && o.As == edgelist.Posts:
+		return checkPosts(ctx, text, in, options)
 	case !isEvents:
-		return checkEdges(text, o)
+		file, err := checkEdges(text, o)
+		if err != nil && mayBePosts && o.As == "" {
+			err = fmt.Errorf("%w. If the file holds posts, pass --as posts", err)
+		}
+		return file, err
 	}
 	for _, flag := range []struct {
 		name  string
 		given bool
 	}{{"columns", o.Columns != ""}, {"as", o.As != ""}, {"user", o.User != ""}, {"where", len(o.Where) > 0}, {"ignore", len(o.Ignore) > 0}} {
 		if flag.given {
-			return nil, fmt.Errorf("--%s is for edge lists, and the file holds JSON Lines", flag.name)
+			return nil, fmt.Errorf("--%s is for edge lists and tables of posts, and the file holds JSON Lines", flag.name)
 		}
 	}
 	return checkEvents(text)
