@@ -48,6 +48,14 @@ func fillForExport(t *testing.T, c *client.Client) {
 			ok(c.Unmute(ctx, other(4)))
 			ok(c.Unblock(ctx, other(5)))
 		}
+		ok(c.Mute(ctx, &fanlinev1.RelationRequest{User: user, Target: other(8).GetTarget(), ExpiresAt: timestamppb.New(time.Now().AddDate(1, 0, 0))}))
+		for _, name := range []string{"kept", "dropped"} {
+			ok(c.FollowTopic(ctx, &fanlinev1.TopicRequest{User: user, Topic: name}))
+			ok(c.PutList(ctx, &fanlinev1.PutListRequest{User: user, List: name, Exclusive: i%3 == 0}))
+			ok(c.AddListMember(ctx, &fanlinev1.ListMemberRequest{User: user, List: name, Target: other(6).GetTarget()}))
+		}
+		ok(c.UnfollowTopic(ctx, &fanlinev1.TopicRequest{User: user, Topic: "dropped"}))
+		ok(c.DeleteList(ctx, &fanlinev1.DeleteListRequest{User: user, List: "dropped"}))
 	}
 	var posts []*fanlinev1.PostRef
 	for i := range 150 {
@@ -63,6 +71,10 @@ func fillForExport(t *testing.T, c *client.Client) {
 			post.Attributes = "{\n  \"z\": 12345678901234567890,\n  \"a\": [1.0]\n}"
 		case 5:
 			post.CreatedAt = timestamppb.New(time.Now().AddDate(i%2*2-1, 0, 0))
+		case 6:
+			post.Visibility, post.Audience = fanlinev1.Visibility_FOLLOWERS+fanlinev1.Visibility(i%2), users[:2]
+		case 0:
+			post.Topics, post.Language = []string{"kept", "dropped"}[i%2:], "en-GB"
 		}
 		ok(c.CreatePost(ctx, post))
 		if post.GetRepostOf() == nil {
@@ -82,9 +94,13 @@ func fillForExport(t *testing.T, c *client.Client) {
 	ok(c.UpdateUser(ctx, &fanlinev1.UpdateUserRequest{User: "hidden", Hidden: new(true)}))
 	ok(c.EraseUser(ctx, &fanlinev1.EraseUserRequest{User: "erased"}))
 	ok(c.WaitDrained(ctx))
+	page, err := c.GetTimeline(ctx, &fanlinev1.GetTimelineRequest{User: "0"})
+	ok(page, err)
+	ok(c.SetMarker(ctx, &fanlinev1.SetMarkerRequest{User: "0", Cursor: page.GetItems()[1].GetCursor()}))
+	ok(c.SetMarker(ctx, &fanlinev1.SetMarkerRequest{User: "0", Cursor: page.GetItems()[3].GetCursor(), Rewind: true}))
 }
 
-// everyTimeline returns each served item as a line of JSON.
+// everyTimeline returns each item of the home timelines and lists, and each marker, as a line.
 func everyTimeline(t *testing.T, c *client.Client) []string {
 	t.Helper()
 	var lines []string
@@ -95,6 +111,15 @@ func everyTimeline(t *testing.T, c *client.Client) []string {
 			}
 			lines = append(lines, string(apijson.Append([]byte(user+" "), item)))
 		}
+		list, badList := c.GetListTimeline(t.Context(), &fanlinev1.GetListTimelineRequest{User: user, List: "kept"})
+		marker, badMarker := c.GetMarker(t.Context(), &fanlinev1.GetUserRequest{User: user})
+		if badList != nil || badMarker != nil {
+			t.Fatal(badList, badMarker)
+		}
+		for _, item := range list.GetItems() {
+			lines = append(lines, string(apijson.Append([]byte(user+" list "), item)))
+		}
+		lines = append(lines, user+" marker "+marker.GetCursor())
 	}
 	return lines
 }
@@ -117,9 +142,11 @@ func TestExportThenImportReproducesEveryTimelineAndDeletion(t *testing.T) {
 	fillForExport(t, from)
 	file := filepath.Join(t.TempDir(), "facts.jsonl.gz")
 	runOnNode(t, source, "", "export", "--out", file).prints(t, "Events exported")
+	runOnNode(t, source, "", "import", file, "--dry-run").prints(t, "invalid     0\n")
 	facts := func(t *testing.T, node *servertest.Node) []string {
 		export := runOnNode(t, node, "", "export")
-		export.prints(t, "PostDeleted", "Unfollowed", "Unmuted", "Unblocked", "UserErased")
+		export.prints(t, "PostDeleted", "Unfollowed", "Unmuted", "Unblocked", "UserErased", "ListUpdated", "ListDeleted", "ListMemberAdded",
+			"ListMemberRemoved", "TopicFollowed", "TopicUnfollowed", "MarkerMoved", "expiresAt", "FOLLOWERS", "DIRECT", "audience", "en-GB")
 		return slices.Sorted(strings.Lines(export.out))
 	}
 
