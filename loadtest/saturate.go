@@ -122,7 +122,7 @@ func bottleneck(step result.Step) string {
 		return "Fan-out throughput is the limit"
 	case len(step.Invalid) > 0:
 		return "The load generator is the limit"
-	case mentions(scenario.TimelineRead, scenario.OrdinaryRead, scenario.HeavyRead):
+	case mentions(scenario.TimelineRead, scenario.OrdinaryRead, scenario.HeavyRead, scenario.ListRead, scenario.TopicRead, scenario.ThreadRead):
 		return "Read latency is the limit"
 	case mentions(scenario.PostAck, scenario.DeleteAck, scenario.FollowAck):
 		return "Write latency is the limit"

@@ -143,6 +143,9 @@ func (t *trial) warmUp(ctx context.Context, r *runner.Runner) error {
 				return err
 			}
 		}
+		if err := r.SeedFeeds(ctx, s.Load.Feeds); err != nil {
+			return err
+		}
 		if err := r.History(ctx, s.Load, s.History); err != nil {
 			return err
 		}

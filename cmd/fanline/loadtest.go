@@ -167,7 +167,7 @@ func (cmd *loadtestReportCmd) reportHotShard(runs hotshard.Runs) error {
 }
 
 type loadtestShowCmd struct {
-	Scenario string `arg:"" enum:"steady,celebrity,long-tail,saturate" help:"One of ${enum}."`
+	Scenario string `arg:"" enum:"steady,feeds,celebrity,long-tail,saturate" help:"One of ${enum}."`
 }
 
 func (cmd *loadtestShowCmd) Run() error {

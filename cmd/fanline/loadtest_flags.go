@@ -18,7 +18,7 @@ import (
 
 // loadtestScenarioFlags choose a scenario and change it. A flag that is not given leaves the scenario's value.
 type loadtestScenarioFlags struct {
-	Scenario string `arg:"" optional:"" default:"steady" help:"steady, celebrity, long-tail, saturate, or a YAML file."`
+	Scenario string `arg:"" optional:"" default:"steady" help:"steady, feeds, celebrity, long-tail, saturate, or a YAML file."`
 
 	Duration      *time.Duration `group:"Scenario" placeholder:"20s" help:"How long to measure; in a search, each step."`
 	Warmup        *time.Duration `group:"Scenario" placeholder:"3s" help:"How long to send load before measuring."`

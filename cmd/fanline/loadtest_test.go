@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -108,8 +109,8 @@ arms:
 	}
 	for _, run := range []result.Run{classic, full} {
 		for _, metric := range scenario.Metrics() {
-			if run.Timings[metric].Count == 0 {
-				t.Errorf("%s has no samples", metric)
+			if n := run.Timings[metric].Count; (n == 0) != slices.Contains(feedMetrics(), metric) {
+				t.Errorf("%s has %d samples", metric, n)
 			}
 		}
 		if run.Derived.Deviation > 0.03 || run.Verification.Items == 0 || run.Disk.Rows <= run.Server.RowsWritten || run.Disk.Seeded.Bytes == 0 {

@@ -27,9 +27,9 @@ func TestEmbeddedRowsRunAtATinyScale(t *testing.T) {
 		needs string
 		rows  []string
 	}{
-		{"", []string{"isolation", "pull", "rest", "keep", "tenfold"}},
+		{"", []string{"isolation", "pull", "rest", "keep", "tenfold", "feeds-large", "streams", "batch"}},
 		{"redis-server", []string{"push", "sustained", "import"}},
-		{"initdb", []string{"pages"}},
+		{"initdb", []string{"pages", "feeds"}},
 	} {
 		t.Run(strings.Join(group.rows, ","), func(t *testing.T) {
 			if _, err := pgfeed.Programs(); err != nil && group.needs == "initdb" {

@@ -20,6 +20,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"github.com/fanline/fanline/internal/parallel"
+	"github.com/fanline/fanline/loadtest/bench/table"
 	"github.com/fanline/fanline/loadtest/daemon"
 	"github.com/fanline/fanline/loadtest/dbstats"
 	"github.com/fanline/fanline/services/server"
@@ -29,10 +30,12 @@ func (b *bench) progress(format string, args ...any) {
 	fmt.Fprintf(os.Stderr, "%s %s: %s\n", time.Now().Format(time.TimeOnly), b.row, fmt.Sprintf(format, args...))
 }
 
-// deployment is a keyspace and a Redis, and the fanline program whose processes serve them.
+// deployment is a keyspace and a Redis, or else a data directory, and the fanline program whose processes serve them.
 type deployment struct {
 	server.Config
 	name, program string
+	// apiFlags go only to the process that serves the API.
+	apiFlags []string
 }
 
 // deploy makes a deployment that lasts for the row.
@@ -44,15 +47,57 @@ func (b *bench) deploy(ctx context.Context, name, program string) (deployment, e
 	return b.migrate(ctx, config, name, program)
 }
 
-// migrate hands a keyspace to a program. With none, it builds the working tree's.
-func (b *bench) migrate(ctx context.Context, config server.Config, name, program string) (deployment, error) {
-	if program == "" {
-		program = filepath.Join(b.dir, "fanline")
-		if out, err := exec.CommandContext(ctx, "go", "build", "-o", program, "github.com/fanline/fanline/cmd/fanline").CombinedOutput(); err != nil {
-			return deployment{}, fmt.Errorf("build fanline: %w\n%s", err, out)
-		}
+// storage is where a row's servers keep their data.
+type storage int
+
+const (
+	embedded storage = iota
+	clustered
+)
+
+// pick returns the size that suits the storage.
+func (s storage) pick(onEmbedded, onCluster int) int {
+	if s == clustered {
+		return onCluster
 	}
-	d := deployment{config, name, program}
+	return onEmbedded
+}
+
+// row binds a row that runs on either storage to this one.
+func (s storage) row(run func(*bench, context.Context, storage) (string, []table.Figure, error)) func(*bench, context.Context) (string, []table.Figure, error) {
+	return func(b *bench, ctx context.Context) (string, []table.Figure, error) { return run(b, ctx, s) }
+}
+
+// deployOn is deploy for either storage.
+func (b *bench) deployOn(ctx context.Context, s storage, name, program string) (deployment, error) {
+	if s == clustered {
+		return b.deploy(ctx, name, program)
+	}
+	dir := filepath.Join(b.dir, rand.Text())
+	b.rowCleanup.add(func() error { return os.RemoveAll(dir) })
+	program, err := b.orBuilt(ctx, program)
+	return deployment{Config: pushOnly(dir), name: name, program: program}, err
+}
+
+// orBuilt returns program, or with none builds the working tree's.
+func (b *bench) orBuilt(ctx context.Context, program string) (string, error) {
+	if program != "" {
+		return program, nil
+	}
+	program = filepath.Join(b.dir, "fanline")
+	if out, err := exec.CommandContext(ctx, "go", "build", "-o", program, "github.com/fanline/fanline/cmd/fanline").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build fanline: %w\n%s", err, out)
+	}
+	return program, nil
+}
+
+// migrate hands a keyspace to a program, or with none to the working tree's.
+func (b *bench) migrate(ctx context.Context, config server.Config, name, program string) (deployment, error) {
+	program, err := b.orBuilt(ctx, program)
+	if err != nil {
+		return deployment{}, err
+	}
+	d := deployment{Config: config, name: name, program: program}
 	if out, err := d.command(ctx, "migrate", "--replication-factor="+strconv.Itoa(min(len(b.cqlHosts), 3))).CombinedOutput(); err != nil {
 		return d, fmt.Errorf("%s migrate: %w\n%s", program, err, daemon.LastLines(out))
 	}
@@ -62,32 +107,40 @@ func (b *bench) migrate(ctx context.Context, config server.Config, name, program
 // command withholds the caller's FANLINE_ settings, which could change what is measured.
 func (d deployment) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, d.program, args...)
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "FANLINE_") }),
-		"FANLINE_SCYLLA="+strings.Join(d.Cluster.Database.Hosts, ","), "FANLINE_KEYSPACE="+d.Cluster.Database.Keyspace,
-		"FANLINE_REDIS="+d.Cluster.Redis, "FANLINE_API_KEY="+d.AdminKeys[0])
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "FANLINE_") }), "FANLINE_API_KEY="+d.AdminKeys[0])
+	if d.Cluster == nil {
+		cmd.Env = append(cmd.Env, "FANLINE_DATA_DIR="+d.DataDir)
+		return cmd
+	}
+	cmd.Env = append(cmd.Env, "FANLINE_SCYLLA="+strings.Join(d.Cluster.Database.Hosts, ","), "FANLINE_KEYSPACE="+d.Cluster.Database.Keyspace,
+		"FANLINE_REDIS="+d.Cluster.Redis)
 	return cmd
 }
 
-// pair is an API process and a worker. The address and the pid are the API process's.
+// pair is an API process and a worker, or one embedded server. The addresses and the pid are the API process's.
 type pair struct {
 	remote
-	addr  string
-	pid   int32
-	close func() error
+	addr, httpAddr, key string
+	pid                 int32
+	close               func() error
 }
 
 // serve starts a pair with default settings, which lasts until it is closed or the row ends.
 func (b *bench) serve(ctx context.Context, d deployment, flags ...string) (*pair, error) {
 	var stops cleanup
-	p := &pair{close: sync.OnceValue(stops.run)}
+	p := &pair{key: d.AdminKeys[0], close: sync.OnceValue(stops.run)}
 	b.rowCleanup.add(p.close)
-	for _, role := range []string{"worker", "api"} {
+	roles := [][]string{d.apiFlags}
+	if d.Cluster != nil {
+		roles = [][]string{{"--role=worker"}, append([]string{"--role=api"}, d.apiFlags...)}
+	}
+	for _, role := range roles {
 		file := filepath.Join(b.dir, rand.Text())
-		cmd := d.command(context.WithoutCancel(ctx), append([]string{
-			"serve", "--role=" + role, "--http-addr=127.0.0.1:0", "--grpc-addr=127.0.0.1:0", "--ready-file=" + file,
-		}, flags...)...)
-		var ready struct{ GRPC string }
-		stop, err := daemon.Start(ctx, d.name+" "+role, b.dir, cmd, func() error {
+		cmd := d.command(context.WithoutCancel(ctx), slices.Concat([]string{
+			"serve", "--http-addr=127.0.0.1:0", "--grpc-addr=127.0.0.1:0", "--ready-file=" + file,
+		}, role, flags)...)
+		var ready struct{ GRPC, HTTP string }
+		stop, err := daemon.Start(ctx, strings.Join(append([]string{d.name}, role...), " "), b.dir, cmd, func() error {
 			text, err := os.ReadFile(file)
 			return errors.Join(err, json.Unmarshal(text, &ready))
 		})
@@ -95,7 +148,7 @@ func (b *bench) serve(ctx context.Context, d deployment, flags ...string) (*pair
 			return nil, err
 		}
 		stops.add(stop)
-		p.addr, p.pid = ready.GRPC, int32(cmd.Process.Pid)
+		p.addr, p.httpAddr, p.pid = ready.GRPC, ready.HTTP, int32(cmd.Process.Pid)
 	}
 	var err error
 	if p.remote, err = dial(p.addr, d.AdminKeys[0]); err == nil {

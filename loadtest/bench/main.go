@@ -26,7 +26,7 @@ type options struct {
 	Scale      float64  `default:"1" help:"Multiplies the sizes and durations, for a quick look."`
 	Results    string   `default:"loadtest-out/bench.json" help:"The results file. A row that is run replaces its earlier result there."`
 	CPUProfile string   `name:"cpuprofile" placeholder:"DIR" help:"Write a CPU profile of each of Fanline's timed phases here."`
-	Previous   string   `placeholder:"FILE" type:"existingfile" help:"An earlier release's fanline program, for cluster-cpu and cluster-saturate to compare with."`
+	Previous   string   `placeholder:"FILE" type:"existingfile" help:"An earlier release's fanline program, for feeds, cluster-feeds, cluster-cpu and cluster-saturate to compare with."`
 	Publish    string   `placeholder:"PAGE" help:"Run nothing: write the results file's table into this Markdown page, and its chart beside it."`
 }
 
@@ -48,6 +48,10 @@ func benchmarks() []benchmark {
 		{"keep", "The keep decision with its count look-up", (*bench).keep},
 		{"import", "Embedded: importing an edge list", (*bench).importEdges},
 		{"tenfold", "Embedded: ten times the size", (*bench).tenfold},
+		{"feeds", "Embedded: home pages, lists, topics and threads", embedded.row((*bench).feeds)},
+		{"feeds-large", "Embedded: a large list, thread and topic", embedded.row((*bench).largeFeeds)},
+		{"streams", "Embedded: open streams", embedded.row((*bench).streams)},
+		{"batch", "Embedded: a batch of 100 against 100 calls", embedded.row((*bench).batch)},
 		{"cluster-sustained", "Cluster: sustained deliveries into full timelines", (*bench).clusterSustained},
 		{"cluster-pages", "Cluster: pages of 50 with a warm post cache", (*bench).clusterPages},
 		{"cluster-pull", "Cluster: a pulled post", (*bench).clusterPull},
@@ -59,6 +63,10 @@ func benchmarks() []benchmark {
 		{"cluster-saturate", "Cluster: the highest rate that holds", (*bench).clusterSaturate},
 		{"cluster-sustained-idle", "Cluster: sustained deliveries among many accounts, most of them idle", (*bench).clusterSustainedIdle},
 		{"cluster-memory", "Cluster: an API process reading ten times what its cache holds", (*bench).clusterMemory},
+		{"cluster-feeds", "Cluster: home pages, lists, topics and threads", clustered.row((*bench).feeds)},
+		{"cluster-feeds-large", "Cluster: a large list, thread and topic", clustered.row((*bench).largeFeeds)},
+		{"cluster-streams", "Cluster: open streams", clustered.row((*bench).streams)},
+		{"cluster-batch", "Cluster: a batch of 100 against 100 calls", clustered.row((*bench).batch)},
 	}
 }
 

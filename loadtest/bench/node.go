@@ -119,8 +119,13 @@ func (r remote) postUntilSeen(ctx context.Context, author, reader string) error 
 	if err != nil {
 		return err
 	}
+	return r.awaitPost(ctx, began, reader, post.GetId())
+}
+
+// awaitPost reads a timeline until it has the post that was sent when began.
+func (r remote) awaitPost(ctx context.Context, began time.Time, reader, postID string) error {
 	for time.Since(began) < time.Minute {
-		if top, err := r.newest(ctx, reader, 10); err != nil || slices.Contains(top, post.GetId()) {
+		if top, err := r.newest(ctx, reader, 10); err != nil || slices.Contains(top, postID) {
 			return err
 		}
 		if waited := time.Since(began); waited > 10*time.Millisecond { // polling must not become the load

@@ -154,6 +154,19 @@ func loadOf(s scenario.Scenario) string {
 	if s.ActiveShare() < 1 {
 		text += ", with " + percent(s.ActiveShare()) + " of readers active"
 	}
+	for _, part := range []struct {
+		share float64
+		what  string
+	}{
+		{s.Load.ReplyShare, "of posts are replies"}, {s.Load.TopicShare, "of unwatched originals have a topic"},
+		{s.Load.ListReadShare, "of reads are of lists"}, {s.Load.TopicReadShare, "of reads are of topics"},
+		{s.Load.ThreadReadShare, "of reads are of threads"}, {s.Load.TopicFollowerShare, "of readers follow topics"},
+		{s.Load.StreamShare, "of readers have a stream open"},
+	} {
+		if part.share > 0 {
+			text += "; " + percent(part.share) + " " + part.what
+		}
+	}
 	return text
 }
 

@@ -11,7 +11,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -21,7 +20,6 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
-	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 	"github.com/fanline/fanline/services/api/apijson"
 )
 
@@ -32,10 +30,12 @@ const (
 	maxConnections = 512
 )
 
-// Conn implements grpc.ClientConnInterface for CreatePost, DeletePost, Follow, Unfollow, GetTimeline and GetStatus.
+// Conn implements grpc.ClientConnInterface for the calls that load tests and benchmarks measure.
 type Conn struct {
 	base      string
 	transport *http.Transport
+	// streams has no limit on connections, since each stream holds one for as long as it is open.
+	streams *http.Transport
 }
 
 // New returns a connection to a base URL such as http://127.0.0.1:7070. Config may be nil.
@@ -47,7 +47,7 @@ func New(base string, config *tls.Config) (*Conn, error) {
 	return &Conn{base: strings.TrimSuffix(base, "/"), transport: &http.Transport{
 		TLSClientConfig: config, DisableCompression: true,
 		MaxConnsPerHost: maxConnections, MaxIdleConnsPerHost: maxConnections, IdleConnTimeout: 30 * time.Second,
-	}}, nil
+	}, streams: &http.Transport{TLSClientConfig: config, DisableCompression: true, DisableKeepAlives: true}}, nil
 }
 
 // Close closes the idle connections.
@@ -55,29 +55,30 @@ func (c *Conn) Close() { c.transport.CloseIdleConnections() }
 
 // Invoke makes one call. Its errors are gRPC statuses.
 func (c *Conn) Invoke(ctx context.Context, method string, request, reply any, _ ...grpc.CallOption) error {
-	verb, path, body := route(method, request)
-	message, ok := reply.(proto.Message)
-	if verb == "" || !ok {
-		return status.Errorf(codes.Unimplemented, "the load test has no REST route for %s", method)
-	}
-	r, err := http.NewRequestWithContext(ctx, verb, c.base+path, bytes.NewReader(body))
+	text, err := c.Fetch(ctx, method, request)
 	if err != nil {
-		return status.Error(codes.InvalidArgument, err.Error())
+		return err
 	}
-	md, _ := metadata.FromOutgoingContext(ctx)
-	r.Header["Authorization"] = md.Get("authorization")
-	if body != nil {
-		r.Header.Set("Content-Type", "application/json")
+	return Decode(text, reply)
+}
+
+// Fetch makes one call, and returns the reply's JSON.
+func (c *Conn) Fetch(ctx context.Context, method string, request any) ([]byte, error) {
+	body, err := c.send(ctx, c.transport, method, request)
+	if err != nil {
+		return nil, err
 	}
-	code, text, err := c.exchange(r)
-	switch {
-	case err != nil && ctx.Err() != nil:
-		return status.FromContextError(ctx.Err()).Err()
-	case err != nil:
-		return status.Error(codes.Unavailable, err.Error())
-	case code/100 != 2:
-		return refusal(code, text)
-	case len(text) == 0:
+	defer body.Close()
+	return readAll(ctx, body)
+}
+
+// Decode reads a reply's JSON into its message.
+func Decode(text []byte, reply any) error {
+	message, ok := reply.(proto.Message)
+	if !ok {
+		return status.Errorf(codes.Internal, "%T is not a message", reply)
+	}
+	if len(text) == 0 {
 		return nil
 	}
 	if err := apijson.Unmarshal(text, message); err != nil {
@@ -86,50 +87,51 @@ func (c *Conn) Invoke(ctx context.Context, method string, request, reply any, _ 
 	return nil
 }
 
-// exchange follows no redirect, which could carry the key elsewhere.
-func (c *Conn) exchange(r *http.Request) (int, []byte, error) {
-	response, err := c.transport.RoundTrip(r)
+// send returns the body of a successful response. It follows no redirect, which could carry the key elsewhere.
+func (c *Conn) send(ctx context.Context, transport *http.Transport, method string, request any) (io.ReadCloser, error) {
+	verb, path, body := route(method, request)
+	if verb == "" {
+		return nil, status.Errorf(codes.Unimplemented, "the load test has no REST route for %s", method)
+	}
+	r, err := http.NewRequestWithContext(ctx, verb, c.base+path, bytes.NewReader(body))
 	if err != nil {
-		return 0, nil, err
+		return nil, status.Error(codes.InvalidArgument, err.Error())
+	}
+	md, _ := metadata.FromOutgoingContext(ctx)
+	r.Header["Authorization"] = md.Get("authorization")
+	if body != nil {
+		r.Header.Set("Content-Type", "application/json")
+	}
+	response, err := transport.RoundTrip(r)
+	if err != nil {
+		return nil, broken(ctx, err)
+	}
+	if response.StatusCode/100 == 2 {
+		return response.Body, nil
 	}
 	defer response.Body.Close()
-	text, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
-	return response.StatusCode, text, err
-}
-
-// NewStream completes the interface; the API has no streaming call.
-func (c *Conn) NewStream(context.Context, *grpc.StreamDesc, string, ...grpc.CallOption) (grpc.ClientStream, error) {
-	return nil, status.Error(codes.Unimplemented, "REST has no streams")
-}
-
-// route returns no verb for a call that it does not know.
-func route(method string, request any) (verb, path string, body []byte) {
-	under := func(user string, rest string) string { return "/v1/users/" + segment(user) + rest }
-	switch r := request.(type) {
-	case *fanlinev1.CreatePostRequest:
-		return http.MethodPost, under(r.GetUser(), "/posts"), apijson.Append(nil, r)
-	case *fanlinev1.DeletePostRequest:
-		return http.MethodDelete, under(r.GetUser(), "/posts/"+segment(r.GetId())), nil
-	case *fanlinev1.FollowRequest:
-		return http.MethodPut, under(r.GetUser(), "/follows/"+segment(r.GetTarget())), apijson.Append(nil, r)
-	case *fanlinev1.RelationRequest:
-		if method == fanlinev1.FanlineService_Unfollow_FullMethodName {
-			return http.MethodDelete, under(r.GetUser(), "/follows/"+segment(r.GetTarget())), nil
-		}
-	case *fanlinev1.GetTimelineRequest:
-		query := url.Values{"pageSize": {strconv.Itoa(int(r.GetPageSize()))}}
-		if r.GetPageToken() != "" {
-			query.Set("pageToken", r.GetPageToken())
-		}
-		return http.MethodGet, under(r.GetUser(), "/timeline?"+query.Encode()), nil
-	case *fanlinev1.GetStatusRequest:
-		return http.MethodGet, "/v1/status", nil
+	text, err := readAll(ctx, response.Body)
+	if err != nil {
+		return nil, err
 	}
-	return "", "", nil
+	return nil, refusal(response.StatusCode, text)
 }
 
-// segment escapes dots too, so that the ids "." and ".." stay ids.
-func segment(id string) string { return strings.ReplaceAll(url.PathEscape(id), ".", "%2E") }
+func readAll(ctx context.Context, body io.Reader) ([]byte, error) {
+	text, err := io.ReadAll(io.LimitReader(body, maxReplyBytes))
+	if err != nil {
+		return nil, broken(ctx, err)
+	}
+	return text, nil
+}
+
+// broken turns a failure of the connection into a status.
+func broken(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return status.FromContextError(ctx.Err()).Err()
+	}
+	return status.Error(codes.Unavailable, err.Error())
+}
 
 func refusal(httpStatus int, body []byte) error {
 	var reply struct {

@@ -63,3 +63,30 @@ func TestRefusalsKeepTheirGRPCCodes(t *testing.T) {
 		}
 	}
 }
+
+func TestAStreamGivesItsHeartbeatItemsAndRemovals(t *testing.T) {
+	node, ctx := servertest.Embedded(t), t.Context()
+	c := dial(t, node, node.Key)
+	if _, err := dial(t, node, "wrong").WatchTimeline(ctx, &fanlinev1.WatchTimelineRequest{User: "a/b"}); status.Code(err) != codes.Unauthenticated {
+		t.Errorf("with a wrong key: %v", err)
+	}
+	stream, err := c.WatchTimeline(ctx, &fanlinev1.WatchTimelineRequest{User: "a/b"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if event, err := stream.Recv(); err != nil || event.GetId() == "" || event.GetEvent() != nil {
+		t.Fatalf("got %v, %v, want a heartbeat", event, err)
+	}
+	if _, err := c.CreatePost(ctx, &fanlinev1.CreatePostRequest{User: "a/b", Id: "p", Text: "id: 1\n\ndata: 2"}); err != nil {
+		t.Fatal(err)
+	}
+	if event, err := stream.Recv(); err != nil || len(event.GetItems().GetItems()) != 1 || event.GetItems().GetItems()[0].GetPost().GetText() != "id: 1\n\ndata: 2" {
+		t.Fatalf("got %v, %v, want the post", event, err)
+	}
+	if _, err := c.DeletePost(ctx, &fanlinev1.DeletePostRequest{User: "a/b", Id: "p"}); err != nil {
+		t.Fatal(err)
+	}
+	if event, err := stream.Recv(); err != nil || event.GetRemoved().GetId() != "p" {
+		t.Fatalf("got %v, %v, want its removal", event, err)
+	}
+}

@@ -25,7 +25,7 @@ type Measurement struct {
 	Refused Timings `json:"refused,omitempty"`
 	// Errors counts failures by metric and cause.
 	Errors map[string]int64 `json:"errors,omitempty"`
-	// ItemsPerPage is the mean size of the pages that scheduled reads got.
+	// ItemsPerPage is the mean size of the pages that scheduled reads of home timelines got.
 	ItemsPerPage float64   `json:"itemsPerPage"`
 	Probes       Probes    `json:"probes"`
 	Server       Server    `json:"server"`
@@ -40,7 +40,7 @@ type Measurement struct {
 	Backlog []Backlog                   `json:"backlog,omitempty"`
 }
 
-// Rates are per second. Posts include reposts, and Follows unfollows when achieved.
+// Rates are per second. Posts include reposts and replies, Reads those of every feed, and Follows unfollows when achieved.
 type Rates struct {
 	Posts   float64 `json:"posts"`
 	Reads   float64 `json:"reads"`
@@ -92,6 +92,7 @@ func (t Timings) Errors() (errors, total int64) {
 	for _, m := range []scenario.Metric{
 		scenario.PostAck, scenario.DeleteAck, scenario.FollowAck, scenario.TimelineRead,
 		scenario.OrdinaryVisible, scenario.CelebrityVisible,
+		scenario.ListRead, scenario.TopicRead, scenario.ThreadRead, scenario.PostStream,
 	} {
 		errors, total = errors+t[m].Errors(), total+t[m].Count
 	}

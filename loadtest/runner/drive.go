@@ -24,6 +24,8 @@ type drive struct {
 	text  string
 	start time.Time
 	tally *tally
+	// streams is unset in a phase that watches no post.
+	streams openStreams
 
 	requests, watchers sync.WaitGroup
 	slots, watchSlots  *semaphore.Weighted
@@ -53,6 +55,7 @@ func (d *drive) send(ctx context.Context) {
 		if sleepUntil(ctx, due) != nil {
 			return
 		}
+		d.watchStreams(ctx, op)
 		// A request that is a whole phase late is dropped, or a generator that cannot keep up would never end.
 		if time.Since(due) > max(d.phase.Length, 5*time.Second) || !d.slots.TryAcquire(1) {
 			d.finish(ctx, op, nil, errDropped)
@@ -82,7 +85,7 @@ func (d *drive) wait() {
 
 // register returns what op must wait for, if anything, and what to call when op has ended.
 func (d *drive) register(op workload.Op) (parent <-chan struct{}, done func()) {
-	if op.Kind == workload.Read {
+	if op.Kind.Reads() {
 		return nil, func() {}
 	}
 	d.mu.Lock()
@@ -99,10 +102,13 @@ func (d *drive) register(op workload.Op) (parent <-chan struct{}, done func()) {
 
 // call sends op, and returns the post if it made one.
 func (d *drive) call(ctx context.Context, op workload.Op) (post *fanlinev1.Post, err error) {
-	user := d.Graph.ID(op.User)
+	user, pageSize := d.Graph.ID(op.User), int32(d.phase.Mix.PageSize)
 	switch op.Kind {
 	case workload.Post:
-		return d.Load.CreatePost(ctx, &fanlinev1.CreatePostRequest{User: user, Id: op.ID, Text: d.text})
+		return d.Load.CreatePost(ctx, &fanlinev1.CreatePostRequest{User: user, Id: op.ID, Text: d.text, Topics: d.topicsOf(op)})
+	case workload.Reply:
+		parent := &fanlinev1.PostRef{Author: d.Graph.ID(op.Target), Id: op.Original}
+		return d.Load.CreatePost(ctx, &fanlinev1.CreatePostRequest{User: user, Id: op.ID, Text: d.text, ReplyTo: parent})
 	case workload.Repost:
 		original := &fanlinev1.PostRef{Author: d.Graph.ID(op.Target), Id: op.Original}
 		return d.Load.CreatePost(ctx, &fanlinev1.CreatePostRequest{User: user, Id: op.ID, RepostOf: original})
@@ -110,8 +116,14 @@ func (d *drive) call(ctx context.Context, op workload.Op) (post *fanlinev1.Post,
 		_, err = d.Load.DeletePost(ctx, &fanlinev1.DeletePostRequest{User: user, Id: op.ID})
 	case workload.Read:
 		var page *fanlinev1.Page
-		page, err = d.Load.GetTimeline(ctx, &fanlinev1.GetTimelineRequest{User: user, PageSize: int32(d.phase.Mix.PageSize)})
+		page, err = d.Load.GetTimeline(ctx, &fanlinev1.GetTimelineRequest{User: user, PageSize: pageSize})
 		d.tally.items.Add(int64(len(page.GetItems())))
+	case workload.ListRead:
+		_, err = d.Load.GetListTimeline(ctx, &fanlinev1.GetListTimelineRequest{User: user, List: listID, PageSize: pageSize})
+	case workload.TopicRead:
+		_, err = d.Load.ListTopicPosts(ctx, &fanlinev1.ListTopicPostsRequest{Topic: d.topicID(op.Topic), Viewer: user, PageSize: pageSize})
+	case workload.ThreadRead:
+		_, err = d.Load.ListReplies(ctx, &fanlinev1.ThreadRequest{User: d.Graph.ID(op.Target), Id: op.Original, Viewer: user, PageSize: pageSize})
 	case workload.Follow:
 		if _, err = d.Load.Follow(ctx, &fanlinev1.FollowRequest{User: user, Target: d.Graph.ID(op.Target)}); err == nil {
 			d.follows.follow(op.User, op.Target)
@@ -130,7 +142,7 @@ func (d *drive) finish(ctx context.Context, op workload.Op, post *fanlinev1.Post
 		d.tally.record(op.At, time.Since(d.start)-op.At, d.Limits.Request.Std(), err, metrics...)
 	}
 	switch op.Kind {
-	case workload.Post, workload.Repost:
+	case workload.Post, workload.Repost, workload.Reply:
 		record(scenario.PostAck)
 		if err == nil {
 			d.tally.posted(ackedPost{author: op.User, id: op.ID, at: time.Now(), sortTime: post.GetSortTime().AsTime(), sampled: op.Sampled})
@@ -138,8 +150,17 @@ func (d *drive) finish(ctx context.Context, op workload.Op, post *fanlinev1.Post
 		if op.Sampled || op.Celebrity {
 			d.watch(ctx, op, post, err)
 		}
+		if op.Sampled && err != nil && !mayBeStored(err) {
+			d.streams.Abandon(op.ID, err)
+		}
 	case workload.Delete:
 		record(scenario.DeleteAck)
+	case workload.ListRead:
+		record(scenario.ListRead)
+	case workload.TopicRead:
+		record(scenario.TopicRead)
+	case workload.ThreadRead:
+		record(scenario.ThreadRead)
 	case workload.Follow, workload.Unfollow:
 		record(scenario.FollowAck)
 	case workload.Read:

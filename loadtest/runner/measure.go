@@ -28,11 +28,17 @@ func (r *Runner) Measure(ctx context.Context, stage string, phase workload.Phase
 	if err != nil {
 		return m, err
 	}
+	streams, err := r.openStreams(ctx, phase.Mix.Feeds)
+	if err != nil {
+		return m, err
+	}
+	defer streams.Close()
 	databaseWork := r.countPartitions(ctx)
 	runtime.GC() // of what seeding left, so that it does not delay the first requests
 	cpuBefore := readCPU(ctx)
 
 	d := r.newDrive(phase)
+	d.streams = streams
 	failedJobs := int64(0)
 	stop := watchBacklog(ctx, r.Control, min(d.tally.interval, phase.Length/9), func(s *fanlinev1.Status) {
 		m.Backlog = append(m.Backlog, result.Backlog{
@@ -47,6 +53,7 @@ func (r *Runner) Measure(ctx context.Context, stage string, phase workload.Phase
 	m.Drained, err = drain(ctx, r.Control, r.Limits.Drain.Std())
 	m.DrainSeconds = (time.Since(d.start) - phase.Length).Seconds()
 	d.wait()
+	d.countBrokenStreams()
 	stop()
 	if err != nil {
 		return m, err
@@ -91,8 +98,9 @@ func (d *drive) summarise(m *result.Measurement, served interval) {
 	succeeded := func(metric scenario.Metric) float64 {
 		return float64(m.Timings[metric].Count - m.Timings[metric].Errors())
 	}
+	reads := succeeded(scenario.TimelineRead) + succeeded(scenario.ListRead) + succeeded(scenario.TopicRead) + succeeded(scenario.ThreadRead)
 	m.Achieved = result.Rates{
-		Posts: succeeded(scenario.PostAck) / m.Seconds, Reads: succeeded(scenario.TimelineRead) / m.Seconds,
+		Posts: succeeded(scenario.PostAck) / m.Seconds, Reads: reads / m.Seconds,
 		Follows: succeeded(scenario.FollowAck) / m.Seconds,
 	}
 	m.ItemsPerPage = float64(t.items.Load()) / max(1, succeeded(scenario.TimelineRead))

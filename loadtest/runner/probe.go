@@ -42,8 +42,8 @@ func (d *drive) watch(ctx context.Context, op workload.Op, post *fanlinev1.Post,
 	}
 	due := d.start.Add(op.At)
 	record := func(err error) { d.tally.record(op.At, time.Since(due), d.Limits.Visible.Std(), err, metrics...) }
-	if code := status.Code(err); code == codes.DeadlineExceeded || code == codes.Unavailable {
-		// It may have been stored all the same, at some time after it was due by the server's clock.
+	if mayBeStored(err) {
+		// It may have been stored at some time after it was due by the server's clock.
 		const clockSkew = 2 * time.Second
 		post, err = &fanlinev1.Post{Author: d.Graph.ID(op.User), Id: op.ID, SortTime: timestamppb.New(due.Add(-clockSkew))}, nil
 	}
@@ -62,6 +62,21 @@ func (d *drive) watch(ctx context.Context, op workload.Op, post *fanlinev1.Post,
 	})
 }
 
+// mayBeStored reports whether a write that failed so may have been stored all the same.
+func mayBeStored(err error) bool {
+	code := status.Code(err)
+	return code == codes.DeadlineExceeded || code == codes.Unavailable
+}
+
+// isDue reports whether a follower is sure to be given a post.
+func (d *drive) isDue(a graph.Account, key domain.PostKey) bool {
+	// The margin covers follows that the server has counted and this run has not yet heard back about.
+	const margin = 8
+	follows := int64(len(d.Graph.Follows(a))) + d.follows.peak(a)
+	p := sampling.KeepProbability(d.settings.GetFollowLimit(), follows+margin)
+	return !d.Population.Idle(a) && follows <= maxProbeFollows && sampling.Keeps(d.Graph.ID(a), key, p)
+}
+
 // chooseProbes picks followers at random among the active who keep the post. The order of delivery is unknown, and
 // the last of n random followers is on average n/(n+1) of the way through it, so a larger fan-out gets more.
 func (d *drive) chooseProbes(author graph.Account, id string) []string {
@@ -74,14 +89,7 @@ func (d *drive) chooseProbes(author graph.Account, id string) []string {
 	random := rand.New(rand.NewPCG(d.Seed, xxhash.Sum64String(id)))
 	var readers []string
 	consider := func(a graph.Account) {
-		if d.Population.Idle(a) {
-			return
-		}
-		// The margin covers follows that the server has counted and this run has not yet heard back about.
-		const margin = 8
-		follows := int64(len(d.Graph.Follows(a))) + d.follows.peak(a)
-		p := sampling.KeepProbability(d.settings.GetFollowLimit(), follows+margin)
-		if reader := d.Graph.ID(a); follows <= maxProbeFollows && sampling.Keeps(reader, key, p) && !slices.Contains(readers, reader) {
+		if reader := d.Graph.ID(a); d.isDue(a, key) && !slices.Contains(readers, reader) {
 			readers = append(readers, reader)
 		}
 	}

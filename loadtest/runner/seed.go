@@ -104,7 +104,7 @@ func (r *Runner) History(ctx context.Context, mix workload.Mix, n int) error {
 		return nil
 	}
 	// Only originals: a repost or a delete would have to wait for the post that it names.
-	mix = workload.Mix{Posts: workload.MaxRate, TextBytes: mix.TextBytes}
+	mix = workload.Mix{Posts: workload.MaxRate, TextBytes: mix.TextBytes, Feeds: workload.Feeds{Topics: mix.Topics, TopicShare: mix.TopicShare}}
 	text := postText(mix.TextBytes)
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(historyInFlight)
@@ -114,7 +114,7 @@ func (r *Runner) History(ctx context.Context, mix workload.Mix, n int) error {
 		}
 		r.Progress(stage, fmt.Sprintf("%s of %s posts", humanize.Comma(op.Seq), humanize.Comma(int64(n))))
 		group.Go(func() error {
-			_, err := r.Control.CreatePost(groupCtx, &fanlinev1.CreatePostRequest{User: r.Graph.ID(op.User), Id: op.ID, Text: text})
+			_, err := r.Control.CreatePost(groupCtx, &fanlinev1.CreatePostRequest{User: r.Graph.ID(op.User), Id: op.ID, Text: text, Topics: r.topicsOf(op)})
 			return err
 		})
 	}

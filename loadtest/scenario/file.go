@@ -20,7 +20,7 @@ const maxFileBytes = 64 << 10
 var builtin embed.FS
 
 // Builtins returns the names of the built-in scenarios.
-func Builtins() []string { return []string{"steady", "celebrity", "long-tail", "saturate"} }
+func Builtins() []string { return []string{"steady", "feeds", "celebrity", "long-tail", "saturate"} }
 
 // Source returns the text of a built-in scenario, or else of the file at that path.
 func Source(name string) ([]byte, error) {

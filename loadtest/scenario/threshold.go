@@ -80,18 +80,22 @@ const (
 	TimelineRead     Metric = "timelineRead"
 	OrdinaryRead     Metric = "ordinaryRead"
 	HeavyRead        Metric = "heavyRead"
+	ListRead         Metric = "listRead"
+	TopicRead        Metric = "topicRead"
+	ThreadRead       Metric = "threadRead"
 	FanoutPage       Metric = "fanoutPage"
 	FanoutWhole      Metric = "fanoutWhole"
 	PostVisible      Metric = "postVisible"
 	OrdinaryVisible  Metric = "ordinaryVisible"
 	CelebrityVisible Metric = "celebrityVisible"
+	PostStream       Metric = "postStream"
 )
 
 // Metrics returns every metric, in the order of reports.
 func Metrics() []Metric {
 	return []Metric{
-		PostAck, DeleteAck, FollowAck, TimelineRead, OrdinaryRead, HeavyRead,
-		FanoutPage, FanoutWhole, PostVisible, OrdinaryVisible, CelebrityVisible,
+		PostAck, DeleteAck, FollowAck, TimelineRead, OrdinaryRead, HeavyRead, ListRead, TopicRead, ThreadRead,
+		FanoutPage, FanoutWhole, PostVisible, OrdinaryVisible, CelebrityVisible, PostStream,
 	}
 }
 
@@ -104,10 +108,14 @@ func (m Metric) Label() string {
 		TimelineRead:     "timeline read",
 		OrdinaryRead:     "ordinary reader's read",
 		HeavyRead:        "heavy reader's read",
+		ListRead:         "list read",
+		TopicRead:        "topic read",
+		ThreadRead:       "thread read",
 		FanoutPage:       "fan-out page",
 		FanoutWhole:      "whole fan-out",
 		PostVisible:      "post-to-visible",
 		OrdinaryVisible:  "ordinary post-to-visible",
 		CelebrityVisible: "celebrity post-to-visible",
+		PostStream:       "post-to-stream",
 	}[m]
 }

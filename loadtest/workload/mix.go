@@ -2,6 +2,7 @@
 package workload
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -16,7 +17,7 @@ const MaxRate = 1e6
 
 // Mix says what a workload sends. Rates are per second.
 type Mix struct {
-	// Posts counts reposts too.
+	// Posts counts reposts and replies too, and Reads those of lists, topics and threads.
 	Posts   float64 `json:"posts" yaml:"posts"`
 	Reads   float64 `json:"reads" yaml:"reads"`
 	Follows float64 `json:"follows" yaml:"follows"`
@@ -35,6 +36,8 @@ type Mix struct {
 	// CelebrityEvery, or only once if that is 0.
 	CelebrityStart float64  `json:"celebrityStart" yaml:"celebrityStart"`
 	CelebrityEvery Duration `json:"celebrityEvery" yaml:"celebrityEvery"`
+
+	Feeds `yaml:",inline"`
 }
 
 // DefaultMix has Bluesky's shares of reposts, deletes and unfollows.
@@ -54,25 +57,36 @@ func (m Mix) Times(factor float64) Mix {
 
 // Validate names the first setting that is out of range.
 func (m Mix) Validate() error {
-	for _, r := range []struct {
-		name           string
-		value, low, to float64
-	}{
+	err := checkRanges([]setting{
 		{"posts", m.Posts, 0, MaxRate}, {"reads", m.Reads, 0, MaxRate}, {"follows", m.Follows, 0, MaxRate},
 		{"repostShare", m.RepostShare, 0, 0.9}, {"deletesPerPost", m.DeletesPerPost, 0, 1},
 		{"unfollowsPerFollow", m.UnfollowsPerFollow, 0, 1}, {"authorBias", m.AuthorBias, -2, 2},
 		{"textBytes", float64(m.TextBytes), 1, 64 << 10}, {"pageSize", float64(m.PageSize), 1, 100},
 		{"probes", m.Probes, 0, 10_000}, {"celebrityStart", m.CelebrityStart, 0, 1},
-	} {
-		if !(r.value >= r.low && r.value <= r.to) {
-			return fmt.Errorf("%s must be from %g to %g, not %g", r.name, r.low, r.to, r.value)
-		}
+	})
+	if err = cmp.Or(err, m.validate(m.RepostShare)); err != nil {
+		return err
 	}
 	if m.Posts+m.Reads+m.Follows == 0 {
 		return errors.New("posts, reads and follows are all 0, so there is nothing to send")
 	}
 	if m.CelebrityEvery != 0 && m.CelebrityEvery < Duration(time.Millisecond) {
 		return errors.New("celebrityEvery must be 0 or at least 1ms")
+	}
+	return nil
+}
+
+// setting is a number of the mix, with its range.
+type setting struct {
+	name           string
+	value, low, to float64
+}
+
+func checkRanges(settings []setting) error {
+	for _, s := range settings {
+		if !(s.value >= s.low && s.value <= s.to) {
+			return fmt.Errorf("%s must be from %g to %g, not %g", s.name, s.low, s.to, s.value)
+		}
 	}
 	return nil
 }

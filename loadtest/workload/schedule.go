@@ -26,7 +26,14 @@ const (
 	Read
 	Follow
 	Unfollow
+	Reply
+	ListRead
+	TopicRead
+	ThreadRead
 )
+
+// Reads reports whether a request of this kind changes nothing.
+func (k Kind) Reads() bool { return k == Read || k == ListRead || k == TopicRead || k == ThreadRead }
 
 // Op is one scheduled request.
 type Op struct {
@@ -36,12 +43,15 @@ type Op struct {
 	At   time.Duration
 	Kind Kind
 	User graph.Account
-	// Target is the account followed or unfollowed, or the author reposted.
+	// Target is the account followed or unfollowed, or the author of Original.
 	Target graph.Account
-	// ID is the post made or deleted; Original is the post reposted.
+	// ID is the post made or deleted; Original is the post reposted, answered, or whose replies are read.
 	ID, Original string
+	// Topic numbers, from 1, the topic that is read or that a post is under. 0 is none.
+	Topic int
 	// Sampled marks an original post in the unbiased sample that is watched until visible. Celebrity marks a
 	// planted account's post, which is always watched. Neither is ever reposted or deleted, which could hide it.
+	// Nor is either a reply, which most followers are not shown, or under a topic, which shows it with no fan-out.
 	Sampled, Celebrity bool
 }
 
@@ -103,9 +113,10 @@ type Phase struct {
 func (p *Population) Schedule(phase Phase) iter.Seq[Op] {
 	return func(yield func(Op) bool) {
 		m := phase.Mix
-		s := scheduler{Population: p, phase: phase, random: rand.New(rand.NewPCG(p.seed, xxhash.Sum64String(phase.Name)))}
+		s := scheduler{Population: p, phase: phase, random: p.randomFor(phase.Name)}
+		s.feeds = p.newFeedChoices(phase)
 		// Half of the originals at most, to leave some to repost and delete.
-		s.sampleShare = min(0.5, m.Probes/max(m.Posts*(1-m.RepostShare), 1e-9))
+		s.sampleShare = min(0.5, m.Probes/max(m.Posts*(1-m.RepostShare-m.ReplyShare), 1e-9))
 		rates := []float64{
 			Post: m.Posts * (1 - m.RepostShare), Repost: m.Posts * m.RepostShare, Delete: m.Posts * m.DeletesPerPost,
 			Read: m.Reads, Follow: m.Follows, Unfollow: m.Follows * m.UnfollowsPerFollow,
@@ -137,6 +148,7 @@ type scheduler struct {
 	*Population
 	phase       Phase
 	random      *rand.Rand
+	feeds       feedChoices
 	sampleShare float64
 	seq, posts  int64
 	// What later requests may refer to. No post is in two pools.
@@ -156,6 +168,7 @@ func (s *scheduler) next(kind Kind, at time.Duration) (Op, bool) {
 		return op, ok
 	case Read:
 		op.User = s.readers[s.random.IntN(len(s.readers))]
+		return op, s.feeds.redirectRead(&op)
 	case Follow:
 		for range 8 {
 			op.User, op.Target = s.readers[s.random.IntN(len(s.readers))], graph.Account(s.targets.pick(s.random))
@@ -182,15 +195,20 @@ func (s *scheduler) post(op *Op) {
 		op.After, op.Target, op.Original = original.Seq, original.User, original.ID
 		return
 	}
+	if op.Kind == Post && s.feeds.makeReply(op, s.repostable) {
+		return
+	}
 	op.Kind = Post
 	switch {
 	case s.random.Float64() < s.sampleShare:
 		op.Sampled = true
+		return
 	case s.random.IntN(2) == 0:
 		s.repostable.add(*op, s.random)
 	default:
 		s.deletable.add(*op, s.random)
 	}
+	s.feeds.addTopic(op)
 }
 
 func (s *scheduler) celebrityPosts() iter.Seq[Op] {

@@ -12,6 +12,8 @@ type Post struct {
 	Author, ID, Text string
 	Time             int64
 	Deleted          bool
+	// These are empty for a post that answers none, or has no topic.
+	ParentAuthor, ParentID, Topic string
 }
 
 // Pair is a relation from one account to another.
@@ -21,25 +23,29 @@ type Pair struct{ From, To string }
 type Data struct {
 	Posts                  []Post
 	Follows, Mutes, Blocks []Pair
+	// Members go from the owner of a list, who has only one, to each of its members.
+	Members []Pair
 }
 
 // Load stores, indexes, clusters and analyses the data.
 func (s *Server) Load(ctx context.Context, d Data) error {
 	if _, err := s.pool.Exec(ctx, `
-		CREATE TABLE posts (author text NOT NULL, id text NOT NULL, body text NOT NULL, at bigint NOT NULL, deleted bool NOT NULL);
+		CREATE TABLE posts (author text NOT NULL, id text NOT NULL, body text NOT NULL, at bigint NOT NULL, deleted bool NOT NULL,
+			parent_author text, parent_id text, topic text);
 		CREATE TABLE follows (who text NOT NULL, whom text NOT NULL);
 		CREATE TABLE mutes (LIKE follows);
+		CREATE TABLE members (LIKE follows);
 		CREATE TABLE blocks (LIKE follows)`); err != nil {
 		return err
 	}
-	if _, err := s.pool.CopyFrom(ctx, pgx.Identifier{"posts"}, []string{"author", "id", "body", "at", "deleted"},
+	if _, err := s.pool.CopyFrom(ctx, pgx.Identifier{"posts"}, []string{"author", "id", "body", "at", "deleted", "parent_author", "parent_id", "topic"},
 		pgx.CopyFromSlice(len(d.Posts), func(i int) ([]any, error) {
 			p := d.Posts[i]
-			return []any{p.Author, p.ID, p.Text, p.Time, p.Deleted}, nil
+			return []any{p.Author, p.ID, p.Text, p.Time, p.Deleted, orNull(p.ParentAuthor), orNull(p.ParentID), orNull(p.Topic)}, nil
 		})); err != nil {
 		return err
 	}
-	for name, pairs := range map[string][]Pair{"follows": d.Follows, "mutes": d.Mutes, "blocks": d.Blocks} {
+	for name, pairs := range map[string][]Pair{"follows": d.Follows, "mutes": d.Mutes, "blocks": d.Blocks, "members": d.Members} {
 		if _, err := s.pool.CopyFrom(ctx, pgx.Identifier{name}, []string{"who", "whom"},
 			pgx.CopyFromSlice(len(pairs), func(i int) ([]any, error) { return []any{pairs[i].From, pairs[i].To}, nil })); err != nil {
 			return err
@@ -54,6 +60,9 @@ func (s *Server) Load(ctx context.Context, d Data) error {
 		`ALTER TABLE mutes ADD PRIMARY KEY (who, whom)`,
 		`ALTER TABLE blocks ADD PRIMARY KEY (who, whom)`,
 		`CREATE INDEX ON blocks (whom, who)`,
+		`ALTER TABLE members ADD PRIMARY KEY (who, whom)`,
+		`CREATE INDEX ON posts (topic, at DESC) INCLUDE (author) WHERE topic IS NOT NULL AND NOT deleted`,
+		`CREATE INDEX ON posts (parent_author, parent_id, at) INCLUDE (author) WHERE parent_id IS NOT NULL AND NOT deleted`,
 		`CLUSTER posts USING by_time`,
 		`VACUUM (FREEZE, ANALYZE)`,
 		`CHECKPOINT`,
@@ -65,16 +74,28 @@ func (s *Server) Load(ctx context.Context, d Data) error {
 	return nil
 }
 
-// Query is one way to ask for the newest 50 posts that a reader may see.
+func orNull(s string) *string {
+	if s == "" {
+		return nil
+	}
+	return &s
+}
+
+// These select the accounts that a block, or else a mute or a block, hides from the reader $1.
+const (
+	blockedAccounts = `SELECT whom FROM blocks WHERE who = $1 UNION ALL SELECT who FROM blocks WHERE whom = $1`
+	blocked         = `(` + blockedAccounts + `)`
+	hidden          = `(SELECT whom FROM mutes WHERE who = $1 UNION ALL ` + blockedAccounts + `)`
+	newest          = ` ORDER BY at DESC LIMIT 50`
+)
+
+// Query is one way to ask for a page that a reader may see.
 type Query struct{ Name, sql string }
 
-// Queries returns the candidates. All give the same rows; which is fastest depends on the number of follows.
+// Queries returns the candidates for a home page. All give the same rows; which is fastest depends on the number of follows.
 func Queries() []Query {
 	const (
-		hidden = `(SELECT whom FROM mutes WHERE who = $1 UNION ALL SELECT whom FROM blocks WHERE who = $1
-			UNION ALL SELECT who FROM blocks WHERE whom = $1)`
 		followed = `(SELECT whom FROM follows WHERE who = $1 AND whom NOT IN ` + hidden + `)`
-		newest   = ` ORDER BY at DESC LIMIT 50`
 		byAuthor = `SELECT at FROM posts WHERE author = f.whom AND NOT deleted`
 	)
 	// The times are chosen from indexes alone, and only the 50 winners' rows are fetched.
