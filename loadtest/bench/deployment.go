@@ -79,12 +79,15 @@ func (b *bench) deployOn(ctx context.Context, s storage, name, program string) (
 	return deployment{Config: pushOnly(dir), name: name, program: program}, err
 }
 
-// orBuilt returns program, or with none builds the working tree's.
+// orBuilt returns program, or with none the working tree's, which it builds once.
 func (b *bench) orBuilt(ctx context.Context, program string) (string, error) {
 	if program != "" {
 		return program, nil
 	}
 	program = filepath.Join(b.dir, "fanline")
+	if _, err := os.Stat(program); err == nil {
+		return program, nil
+	}
 	if out, err := exec.CommandContext(ctx, "go", "build", "-o", program, "github.com/fanline/fanline/cmd/fanline").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build fanline: %w\n%s", err, out)
 	}

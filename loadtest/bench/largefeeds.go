@@ -37,7 +37,6 @@ func (f *longFeed) post(i int) pgfeed.Post {
 // load stores size posts, or as many as it can before the limit.
 func (f *longFeed) load(ctx context.Context, r remote, size int, limit time.Duration) error {
 	const batch = 250
-	var stored atomic.Int64
 	// A batch is numbered only once it is sure to be sent, so that the posts have no gap.
 	var next atomic.Int64
 	end := time.Now().Add(limit)
@@ -46,10 +45,9 @@ func (f *longFeed) load(ctx context.Context, r remote, size int, limit time.Dura
 		for i := int(next.Add(batch)) - batch; len(events) < batch && i < size; i++ {
 			events = append(events, postEvent(f.post(i)))
 		}
-		stored.Add(int64(len(events)))
 		return runner.Apply(ctx, r.Client, events)
 	})
-	f.size = int(stored.Load())
+	f.size = min(size, int(next.Load()))
 	return errors.Join(err, r.drain(ctx))
 }
 

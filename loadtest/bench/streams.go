@@ -120,6 +120,9 @@ func (b *bench) holdStreams(ctx context.Context, d streamData, protocolIndex int
 	})
 	if d.Cluster != nil && p.name == viaGRPC {
 		b.progress("counting reads while nothing happens")
+		if err := errors.Join(p.drain(ctx), pause(ctx, 5*time.Second)); err != nil { // the reads that follow the last post end
+			return nil, err
+		}
 		span := b.span(time.Minute) // a stream polls about once in this time
 		n, err := partitions(ctx, d.Config, 0, func() error { return pause(ctx, span) })
 		if err != nil {
