@@ -1,125 +1,91 @@
-// Package model is the definition of a timeline, written as plainly as possible: a function of the facts, with no
+// Package model is the definition of every list of posts, written as plainly as possible: a function of the facts, with no
 // window, cache, strategy or paging. The model tests and fanline verify compare the service with it, so it shares no
 // code with package timeline.
 package model
 
-import (
-	"slices"
+import "github.com/fanline/fanline/internal/domain"
 
-	"github.com/fanline/fanline/internal/domain"
-	"github.com/fanline/fanline/internal/sampling"
-)
+// Stranger is the viewer who has no account.
+const Stranger = ""
 
-// Facts is all that a timeline depends on.
+// Facts is all that a list of posts depends on.
 type Facts struct {
-	Posts     map[domain.PostKey]*domain.Post
-	Accounts  map[string]domain.Account
-	Relations map[domain.RelationKey]domain.RelationState
+	Posts       map[domain.PostKey]*domain.Post
+	Accounts    map[string]domain.Account
+	Relations   map[domain.RelationKey]domain.RelationState
+	Preferences map[domain.PreferenceKey]domain.PreferenceState
+	// Now decides which timed mutes have ended.
+	Now domain.Micros
 }
 
 // New returns no facts.
 func New() Facts {
-	return Facts{map[domain.PostKey]*domain.Post{}, map[string]domain.Account{}, map[domain.RelationKey]domain.RelationState{}}
+	return Facts{
+		Posts: map[domain.PostKey]*domain.Post{}, Accounts: map[string]domain.Account{},
+		Relations: map[domain.RelationKey]domain.RelationState{}, Preferences: map[domain.PreferenceKey]domain.PreferenceState{},
+	}
 }
 
-// Item is a post and, if it is shown with it, its original.
-type Item struct{ Post, Original *domain.Post }
+// Reason says why a reader has an item. It is empty if none fits.
+type Reason string
 
-// View is how a reader asks for their timeline.
+// The reasons, named as the API names them.
+const (
+	Own    Reason = "OWN"
+	Follow Reason = "FOLLOW"
+	Topic  Reason = "TOPIC"
+)
+
+// Item is a post and, if they are shown with it, its original and its parent.
+type Item struct {
+	Post, Original, Parent *domain.Post
+	Reason                 Reason
+	// RepostedBy is all of the reader's follows whose reposts the item stands for, the newest first. A page may name fewer.
+	RepostedBy []string
+}
+
+// Subject returns the post that an item shows: the one that it reposts, or else its own.
+func (i Item) Subject() domain.PostKey {
+	if i.Post.RepostOf != nil {
+		return *i.Post.RepostOf
+	}
+	return i.Post.PostKey
+}
+
+// View is how a reader asks for a list.
 type View struct {
-	Keep                           float64
+	Keep                           float64 // of a home timeline
 	ExcludeReplies, ExcludeReposts bool
+	Languages                      []string
+	// WithRepeats keeps the items that repeat one above them, which no call does.
+	WithRepeats bool
 }
 
 func (f Facts) relation(user string, kind domain.Kind, target string) domain.RelationState {
 	return f.Relations[domain.RelationKey{Kind: kind, User: user, Target: target}]
 }
 
-// Available reports whether a reader may see a post when they ask for it.
-func (f Facts) Available(reader string, post *domain.Post) bool {
-	if post == nil || post.Deleted || post.Hidden || f.Accounts[reader].Gone() {
-		return false
-	}
-	author := f.Accounts[post.Author]
-	return !author.Hidden && !author.Gone() && !f.blocked(reader, post.Author) &&
-		(!author.Private || post.Author == reader || f.relation(reader, domain.Follows, post.Author).Active())
+func (f Facts) follows(user, target string) bool {
+	return f.relation(user, domain.Follows, target).Active()
 }
 
 func (f Facts) blocked(a, b string) bool {
 	return f.relation(a, domain.Blocks, b).Active() || f.relation(b, domain.Blocks, a).Active()
 }
 
-func (f Facts) silenced(reader, other string) bool {
-	return f.blocked(reader, other) || f.relation(reader, domain.Mutes, other).Active()
+func (f Facts) mutes(user, target string) bool {
+	mute := f.relation(user, domain.Mutes, target)
+	return mute.Active() && (mute.Expires == 0 || f.Now < mute.Expires)
 }
 
-// answers returns the account that someone else's reply answers. A chain of an author's replies to their own posts
-// answers what its first post does. It returns "" for the reader's own posts, and for those that answer nobody.
-func (f Facts) answers(reader string, post *domain.Post) string {
-	passed := map[*domain.Post]bool{}
-	for post != nil && post.Author != reader && post.ReplyTo != nil && !passed[post] {
-		if post.ReplyTo.Author != post.Author {
-			return post.ReplyTo.Author
-		}
-		passed[post], post = true, f.Posts[*post.ReplyTo]
-	}
-	return ""
+func (f Facts) list(user, list string) domain.PreferenceState {
+	return f.Preferences[domain.NewPreferenceKey(domain.Lists, user, list, "", "")]
 }
 
-// welcome reports whether a post may be in a reader's timeline, as an item or as an original.
-func (f Facts) welcome(reader string, post *domain.Post) bool {
-	return f.Available(reader, post) && !f.silenced(reader, post.Author) && !f.silenced(reader, f.answers(reader, post))
+func (f Facts) listed(user, list, member string) bool {
+	return f.Preferences[domain.NewPreferenceKey(domain.ListMembers, user, list, member, "")].Active()
 }
 
-// Timeline returns a reader's whole timeline, newest first.
-func (f Facts) Timeline(reader string, view View) []Item {
-	var favorites []string
-	for key, relation := range f.Relations {
-		if key.User == reader && relation.Favorite() {
-			favorites = append(favorites, key.Target)
-		}
-	}
-	slices.Sort(favorites)
-	favorites = favorites[:min(len(favorites), sampling.MaxFavorites)]
-
-	var posts []*domain.Post
-	for _, post := range f.Posts {
-		if post.Author == reader || f.relation(reader, domain.Follows, post.Author).Active() {
-			posts = append(posts, post)
-		}
-	}
-	slices.SortFunc(posts, func(a, b *domain.Post) int { return domain.NewestFirst(a.Entry(), b.Entry()) })
-
-	var items []Item
-	var originals []domain.PostKey
-	for _, post := range posts {
-		item, shown := f.item(reader, post, view)
-		kept := post.Author == reader || sampling.Keeps(reader, post.PostKey, view.Keep) || slices.Contains(favorites, post.Author) ||
-			post.ReplyTo != nil && post.ReplyTo.Author == reader
-		original := post.PostKey
-		if post.RepostOf != nil {
-			original = *post.RepostOf
-		}
-		if shown && kept && !slices.Contains(originals[max(len(originals)-80, 0):], original) {
-			items, originals = append(items, item), append(originals, original)
-		}
-	}
-	return items
-}
-
-func (f Facts) item(reader string, post *domain.Post, view View) (Item, bool) {
-	item := Item{Post: post}
-	if ref := post.Original(); ref != nil && f.welcome(reader, f.Posts[*ref]) && f.Posts[*ref].RepostOf == nil {
-		item.Original = f.Posts[*ref]
-	}
-	switch {
-	case !f.welcome(reader, post):
-		return item, false
-	case post.RepostOf != nil:
-		return item, item.Original != nil && !view.ExcludeReposts && !f.relation(reader, domain.Follows, post.Author).HideReposts()
-	case post.ReplyTo != nil:
-		to := f.answers(reader, post)
-		return item, !view.ExcludeReplies && (to == "" || to == reader || f.relation(reader, domain.Follows, to).Active())
-	}
-	return item, true
+func (f Facts) followsTopic(user, topic string) bool {
+	return f.Preferences[domain.NewPreferenceKey(domain.FollowedTopics, user, "", "", topic)].Active()
 }
