@@ -21,6 +21,8 @@ import (
 type Store interface {
 	store.AccountReader
 	store.ListReader
+	PreferencesIn(ctx context.Context, group domain.PreferenceGroup) ([]domain.Preference, error)
+	Entries(ctx context.Context, feeds []domain.Feed, span domain.Span, limit int) ([][]domain.Entry, error)
 	Posts(ctx context.Context, keys []domain.PostKey) ([]*domain.Post, error)
 	Feeds(ctx context.Context, authors []string, span domain.Span, limit int) ([][]domain.FeedEntry, error)
 	Relationships(ctx context.Context, user string, others []string) ([]domain.Relationship, error)
@@ -83,6 +85,9 @@ func (c Comparer) compare(ctx context.Context, reader string, depth int) (Compar
 			return Comparison{}, fmt.Errorf("read the followed feeds: %w", err)
 		}
 		last.Time++ // a trim never splits the posts of one time
+		if n := len(served); n > 0 && end.Next != "" && served[n-1].Post.SortTime >= last.Time {
+			last = served[n-1].Post.Entry() // followed topics filled the page before it got that far
+		}
 		served = slices.DeleteFunc(served, func(item timeline.Item) bool { return item.Post.SortTime < last.Time })
 	case end.Next != "":
 		last = served[len(served)-1].Post.Entry()
@@ -91,16 +96,19 @@ func (c Comparer) compare(ctx context.Context, reader string, depth int) (Compar
 	if err != nil {
 		return Comparison{}, err
 	}
+	facts.Now = began
 	// A post whose fan-out may still be running need not be there yet.
-	settled, shown, quoted := began.Add(-status.OldestChange), map[domain.PostKey]bool{}, map[domain.PostKey]bool{}
+	settled, shown, linked := began.Add(-status.OldestChange), map[domain.PostKey]bool{}, map[domain.PostKey]bool{}
 	for _, item := range served {
 		shown[item.Post.PostKey] = true
-		if item.Original != nil {
-			quoted[item.Original.PostKey] = true
+		for _, post := range [...]*domain.Post{item.Original, item.Parent} {
+			if post != nil {
+				linked[post.PostKey] = true
+			}
 		}
 	}
 	for key, post := range facts.Posts {
-		if max(post.Origin.Time, post.Rearrived) >= settled && !shown[key] && !quoted[key] {
+		if max(post.Origin.Time, post.Rearrived) >= settled && !shown[key] && !linked[key] {
 			facts.Posts[key] = &domain.Post{PostKey: key, Deleted: true, ReplyTo: post.ReplyTo}
 		}
 	}
@@ -152,6 +160,8 @@ func differ(served []timeline.Item, expected []model.Item) Comparison {
 			report.Misordered = append(report.Misordered, key)
 		case item.Original != nil && expected[at].Original == nil:
 			report.Extra = append(report.Extra, item.Original.PostKey)
+		case item.Parent != nil && expected[at].Parent == nil:
+			report.Extra = append(report.Extra, item.Parent.PostKey)
 		}
 		previous = at
 	}

@@ -21,7 +21,18 @@ func loadFacts(ctx context.Context, s Store, reader string, span domain.Span, ke
 	if err != nil {
 		return facts, fmt.Errorf("read the followed feeds: %w", err)
 	}
-	// The posts, then their originals, and for both the author's own posts that they answer, up to the first.
+	topics, err := loadPreferences(ctx, s, reader, facts)
+	if err != nil {
+		return facts, fmt.Errorf("read preferences: %w", err)
+	}
+	tagged, err := s.Entries(ctx, domain.FeedsOf(domain.TopicFeed, topics...), span, math.MaxInt32)
+	if err != nil {
+		return facts, fmt.Errorf("read the followed topics: %w", err)
+	}
+	for _, e := range slices.Concat(tagged...) {
+		keys = append(keys, e.PostKey)
+	}
+	// The posts, then their originals and parents, and for all the author's own posts that they answer, up to the first.
 	for first, asked := true, map[domain.PostKey]bool{}; len(keys) > 0; first = false {
 		posts, err := s.Posts(ctx, keys)
 		if err != nil {
@@ -33,10 +44,11 @@ func loadFacts(ctx context.Context, s Store, reader string, span domain.Span, ke
 			if first && post.Original() != nil {
 				keys = append(keys, *post.Original())
 			}
-			if to := post.ReplyTo; to != nil && to.Author != post.Author {
+			if to := post.ReplyTo; to != nil {
 				met[to.Author] = true
-			} else if to != nil && !asked[*to] {
-				keys, asked[*to] = append(keys, *to), true
+				if (first || to.Author == post.Author) && !asked[*to] {
+					keys, asked[*to] = append(keys, *to), true
+				}
 			}
 		}
 		keys = slices.DeleteFunc(keys, func(key domain.PostKey) bool { return facts.Posts[key] != nil })
@@ -59,6 +71,26 @@ func loadFacts(ctx context.Context, s Store, reader string, span domain.Span, ke
 		}
 	}
 	return facts, nil
+}
+
+// loadPreferences adds a reader's lists, the members of the exclusive ones, and their followed topics, which it returns.
+func loadPreferences(ctx context.Context, s Store, reader string, facts model.Facts) (topics []string, err error) {
+	groups := []domain.PreferenceGroup{{Kind: domain.FollowedTopics, User: reader}, {Kind: domain.Lists, User: reader}}
+	for ; len(groups) > 0; groups = groups[1:] {
+		preferences, err := s.PreferencesIn(ctx, groups[0])
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range preferences {
+			switch facts.Preferences[p.PreferenceKey] = p.PreferenceState; {
+			case p.Active() && p.Kind == domain.FollowedTopics:
+				topics = append(topics, p.Name)
+			case p.Active() && p.Kind == domain.Lists && p.Exclusive:
+				groups = append(groups, domain.PreferenceGroup{Kind: domain.ListMembers, User: reader, List: p.Name})
+			}
+		}
+	}
+	return topics, nil
 }
 
 // candidates returns the posts in span by the reader and those they follow, and the reader with their favorites.
