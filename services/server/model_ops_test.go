@@ -1,11 +1,12 @@
 package server_test
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
+	"testing"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -26,6 +27,8 @@ type modelRun struct {
 	users  []string
 	keys   []domain.PostKey // every post named so far
 	step   int
+	// mutesEnd is when the last of the short mutes does.
+	mutesEnd time.Time
 }
 
 func newModelRun(ctx context.Context, node *servertest.Node, seed uint64) *modelRun {
@@ -61,81 +64,64 @@ func modelRef(key *domain.PostKey) *pb.PostRef {
 	return &pb.PostRef{Author: key.Author, Id: key.ID}
 }
 
+// anyOf picks one of some values.
+func anyOf[T any](r *modelRun, values ...T) T { return values[r.random.IntN(len(values))] }
+
+// sendEvents sends events in their order, live or as history. None may be invalid.
+func (r *modelRun) sendEvents(history bool, events ...*pb.Event) error {
+	send := r.node.Client.ApplyEvents
+	if history {
+		send = r.node.Client.Admin.ImportEvents
+	}
+	for _, e := range events {
+		results, err := send(r.ctx, &pb.EventBatch{Events: []*pb.Event{e}})
+		if err != nil {
+			return err
+		}
+		if result := results.Results[0]; result.Outcome == pb.EventResult_INVALID {
+			return fmt.Errorf("%v got %v", e, result)
+		}
+	}
+	return nil
+}
+
+// sendInAnyOrder sends two events about one entity, with versions that make the second win.
+func (r *modelRun) sendInAnyOrder(earlier, later *pb.Event) error {
+	earlier.Version, later.Version = int64(2*r.step), int64(2*r.step+1)
+	return r.sendEvents(r.oneIn(4), anyOf(r, []*pb.Event{earlier, later}, []*pb.Event{later, earlier}, []*pb.Event{later, earlier, later})...)
+}
+
 func (r *modelRun) play() error {
 	r.step++
-	switch n := r.random.IntN(100); {
-	case n < 45:
+	switch n := r.random.IntN(120); {
+	case n < 42:
 		return r.post(r.oneIn(6))
-	case n < 53:
+	case n < 45:
+		return r.overtakenPost()
+	case n < 57:
 		return r.revise()
-	case n < 88:
+	case n < 92:
 		return r.relate()
-	case n < 93:
-		return r.flag()
 	case n < 97:
+		return r.flag()
+	case n < 101:
 		return r.importFollow()
+	case n < 117:
+		return r.prefer()
 	default:
 		_, err := r.node.Client.Admin.Rebuild(r.ctx, &pb.RebuildRequest{Users: []string{r.user()}})
 		return err
 	}
 }
 
-// post dates its posts in the past, in coarse steps and some far back, so that times tie and rows land below horizons.
-func (r *modelRun) post(history bool) error {
-	at := time.Date(2026, 1, 1, 0, r.step/3, 0, 0, time.UTC)
-	if r.oneIn(8) {
-		at = at.Add(-time.Duration(r.random.IntN(40)) * time.Minute)
-	}
-	p := &domain.Post{PostKey: domain.PostKey{Author: r.users[r.random.IntN(len(r.users))], ID: fmt.Sprint(r.step)}, SortTime: domain.MicrosOf(at), Text: "first"}
-	switch ref := r.somePost(); r.random.IntN(8) {
-	case 0, 1:
-		p.RepostOf, p.Text = &ref, ""
-	case 2:
-		p.ReplyTo = &ref
-	case 4: // a chain of the author's own
-		p.Author, p.ReplyTo = ref.Author, &ref
-	case 3:
-		p.QuoteOf = &ref
-	}
-	viaEvent := r.oneIn(4) || p.RepostOf != nil && cmp.Or(r.facts.Posts[*p.RepostOf], p).RepostOf != nil
-	if r.gone(p.Author) {
-		return nil
-	}
-	r.facts.Posts[p.PostKey], r.keys = p, append(r.keys, p.PostKey)
-	batch := &pb.EventBatch{Events: []*pb.Event{{EventType: "PostCreated", Data: &pb.EventData{
-		Author: p.Author, Id: p.ID, Text: &p.Text, CreatedAt: timestamppb.New(at),
-		ReplyTo: modelRef(p.ReplyTo), RepostOf: modelRef(p.RepostOf), QuoteOf: modelRef(p.QuoteOf),
-	}}}}
-	var err error
-	switch {
-	case history:
-		_, err = r.node.Client.Admin.ImportEvents(r.ctx, batch)
-	case viaEvent:
-		_, err = r.node.Client.ApplyEvents(r.ctx, batch)
-	default:
-		_, err = r.node.Client.CreatePost(r.ctx, &pb.CreatePostRequest{
-			User: p.Author, Id: p.ID, Text: p.Text, CreatedAt: timestamppb.New(at),
-			ReplyTo: modelRef(p.ReplyTo), RepostOf: modelRef(p.RepostOf), QuoteOf: modelRef(p.QuoteOf),
-		})
-	}
-	return err
-}
+// shortMute outlasts a few operations, and has ended by the next check.
+const shortMute = 100 * time.Millisecond
 
-func (r *modelRun) revise() (err error) {
-	p, how := r.facts.Posts[r.somePost()], r.random.IntN(3)
-	switch {
-	case p == nil || p.Deleted || r.gone(p.Author):
-	case how == 0:
-		p.Deleted = true
-		_, err = r.node.Client.DeletePost(r.ctx, &pb.DeletePostRequest{User: p.Author, Id: p.ID})
-	case how == 1 || p.RepostOf != nil:
-		p.Hidden = !p.Hidden
-		_, err = r.node.Client.UpdatePost(r.ctx, &pb.UpdatePostRequest{User: p.Author, Id: p.ID, Hidden: &p.Hidden})
-	default:
-		p.Text = fmt.Sprint("edited at ", r.step)
-		_, err = r.node.Client.UpdatePost(r.ctx, &pb.UpdatePostRequest{User: p.Author, Id: p.ID, Text: &p.Text})
-	}
-	return err
+// settle waits until the server has done all its work and no mute is about to end.
+func (r *modelRun) settle(t *testing.T) {
+	r.node.Converge(t)
+	time.Sleep(time.Until(r.mutesEnd.Add(200 * time.Millisecond))) // a cluster's clock is right to about 0.1 s
+	r.facts.Now = domain.MicrosOf(time.Now())
 }
 
 func (r *modelRun) relate() (err error) {
@@ -152,8 +138,17 @@ func (r *modelRun) relate() (err error) {
 	if user == target || r.gone(user, target) {
 		return nil
 	}
-	r.facts.Relations[domain.RelationKey{Kind: kind, User: user, Target: target}] = domain.NewRelationState(kind, domain.Stamp{}, active, favorite, hideReposts)
-	request := &pb.RelationRequest{User: user, Target: target}
+	state, request := domain.NewRelationState(kind, domain.Stamp{}, active, favorite, hideReposts), &pb.RelationRequest{User: user, Target: target}
+	if kind == domain.Mutes && active {
+		if lasts := anyOf(r, 0, -time.Hour, time.Hour, shortMute, shortMute); lasts != 0 {
+			ends := time.Now().Add(lasts)
+			state.Expires, request.ExpiresAt = domain.MicrosOf(ends), timestamppb.New(ends)
+			if lasts == shortMute {
+				r.mutesEnd = ends
+			}
+		}
+	}
+	r.facts.Relations[domain.RelationKey{Kind: kind, User: user, Target: target}] = state
 	switch {
 	case kind == domain.Follows && active:
 		_, err = c.Follow(r.ctx, &pb.FollowRequest{User: user, Target: target, Favorite: favorite, HideReposts: hideReposts})
@@ -198,6 +193,8 @@ func (r *modelRun) erase() error {
 			delete(r.facts.Relations, key)
 		}
 	}
+	maps.DeleteFunc(r.facts.Posts, func(key domain.PostKey, _ *domain.Post) bool { return key.Author == id })
+	maps.DeleteFunc(r.facts.Preferences, func(key domain.PreferenceKey, _ domain.PreferenceState) bool { return key.User == id || key.Name == id })
 	_, err := r.node.Client.EraseUser(r.ctx, &pb.EraseUserRequest{User: id})
 	return err
 }

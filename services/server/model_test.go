@@ -30,39 +30,9 @@ func tinySettings(pullThreshold int64) servertest.Option {
 	}
 }
 
-// served pages through a timeline and returns a line for each item.
-func (r *modelRun) served(request *pb.GetTimelineRequest) (lines []string, keep float64, err error) {
-	for first := true; first || request.PageToken != ""; first = false {
-		page, err := r.node.Client.GetTimeline(r.ctx, request)
-		if err != nil {
-			return nil, 0, err
-		}
-		if page.Degraded || page.Truncated || !first && page.KeepProbability != keep {
-			return nil, 0, fmt.Errorf("an unsound page: %v", page)
-		}
-		for _, item := range page.Items {
-			lines = append(lines, fmt.Sprintf("%s %s %q of %q", item.Post.Author, item.Post.Id, item.Post.Text, item.Original.GetText()))
-		}
-		keep, request.PageToken = page.KeepProbability, page.NextPageToken
-	}
-	return lines, keep, nil
-}
-
-func (r *modelRun) expected(reader string, view model.View) (lines []string, keys []domain.PostKey) {
-	for _, item := range r.facts.Timeline(reader, view) {
-		original := ""
-		if item.Original != nil {
-			original = item.Original.Text
-		}
-		lines = append(lines, fmt.Sprintf("%s %s %q of %q", item.Post.Author, item.Post.ID, item.Post.Text, original))
-		keys = append(keys, item.Post.PostKey)
-	}
-	return lines, keys
-}
-
-// check compares every settled timeline with the model, and returns them.
+// check compares every settled home timeline and some of the other lists with the model, and returns the home timelines.
 func (r *modelRun) check(t *testing.T) (map[string][]string, error) {
-	r.node.Converge(t)
+	r.settle(t)
 	random, all := rand.New(rand.NewPCG(uint64(r.step), 2)), map[string][]string{}
 	for _, reader := range r.users {
 		var follows int64
@@ -75,24 +45,31 @@ func (r *modelRun) check(t *testing.T) (map[string][]string, error) {
 		if err != nil || user.FollowsCount != follows {
 			return nil, fmt.Errorf("%s follows %d, but is %v (%w)", reader, follows, user, err)
 		}
-		lines, keep, err := r.served(&pb.GetTimelineRequest{User: reader, PageSize: 3 + random.Int32N(20)})
+		first, err := r.node.Client.GetTimeline(r.ctx, &pb.GetTimelineRequest{User: reader, PageSize: 1})
 		if err != nil {
 			return nil, err
 		}
 		// Rows may be sparser than the count says until the probability would double or reach 1.
+		keep := first.KeepProbability
 		if due := sampling.KeepProbability(modelLimit, follows); keep > due || keep <= due/2 || due == 1 && keep < 1 {
 			return nil, fmt.Errorf("%s follows %d and keeps %v", reader, follows, keep)
 		}
-		want, shown := r.expected(reader, model.View{Keep: keep})
-		if !slices.Equal(lines, want) {
-			return nil, fmt.Errorf("step %d: %s at %v has\n%q, want\n%q", r.step, reader, keep, lines, want)
+		others := r.otherLists(random, []string{reader, reader, reader, model.Stranger}[random.IntN(4)], reader)
+		for _, list := range []modelList{
+			r.home(reader, model.View{Keep: keep}, false), r.home(reader, randomView(random), true),
+			others[random.IntN(len(others))], others[random.IntN(len(others))],
+		} {
+			if err := r.compare(random, list); err != nil {
+				return nil, fmt.Errorf("step %d: %s with %+v: %w", r.step, list.name, list.view, err)
+			}
 		}
-		all[reader] = lines
-
-		view := model.View{Keep: 1, ExcludeReplies: random.IntN(2) == 0, ExcludeReposts: random.IntN(2) == 0}
-		lines, _, err = r.served(&pb.GetTimelineRequest{User: reader, Unsampled: true, ExcludeReplies: view.ExcludeReplies, ExcludeReposts: view.ExcludeReposts})
-		if want, _ = r.expected(reader, view); err != nil || !slices.Equal(lines, want) {
-			return nil, fmt.Errorf("step %d: %s with %+v has\n%q, want\n%q (%w)", r.step, reader, view, lines, want, err)
+		var shown []domain.PostKey
+		for _, item := range r.facts.Timeline(reader, model.View{Keep: keep}) {
+			all[reader], shown = append(all[reader], modelLine(item)), append(shown, item.Post.PostKey)
+		}
+		found, err := r.node.Client.Admin.Verify(r.ctx, &pb.VerifyRequest{User: reader, Depth: 1 + random.Int32N(40)})
+		if err != nil || len(found.Missing)+len(found.Extra)+len(found.Misordered) > 0 {
+			return nil, fmt.Errorf("step %d: verify finds %v for %s (%w)", r.step, found, reader, err)
 		}
 		key := r.keys[random.IntN(len(r.keys))]
 		why, err := r.node.Client.ExplainTimeline(r.ctx, &pb.ExplainTimelineRequest{User: reader, Author: key.Author, Id: key.ID})
@@ -243,12 +220,32 @@ func (b buggy) Feeds(ctx context.Context, authors []string, span domain.Span, li
 	return feeds, err
 }
 
+func (b buggy) Entries(ctx context.Context, feeds []domain.Feed, span domain.Span, limit int) ([][]domain.Entry, error) {
+	entries, err := b.Store.Entries(ctx, feeds, span, limit)
+	for i := range entries {
+		if b.bug == "replies of one time count as one" && feeds[i].Kind == domain.RepliesFeed ||
+			b.bug == "a topic's posts of one time count as one" && feeds[i].Kind == domain.TopicFeed {
+			entries[i] = slices.CompactFunc(entries[i], func(a, b domain.Entry) bool { return a.Time == b.Time })
+		}
+	}
+	return entries, err
+}
+
+func (b buggy) PreferencesIn(ctx context.Context, group domain.PreferenceGroup) ([]domain.Preference, error) {
+	preferences, err := b.Store.PreferencesIn(ctx, group)
+	for i := range preferences {
+		preferences[i].Exclusive = preferences[i].Exclusive && b.bug != "no list is exclusive"
+	}
+	return preferences, err
+}
+
 func TestTheModelTestFindsPlantedBugs(t *testing.T) {
 	testenv.Slow(t)
 	t.Parallel()
 	for _, bug := range []string{
 		"the last follower of a batch is skipped", "the horizon is ignored", "drops go unrecorded", "history outdates no window",
 		"a block hides one way only", "favorites are sampled", "a pulled author's later posts go unannounced",
+		"replies of one time count as one", "a topic's posts of one time count as one", "no list is exclusive",
 	} {
 		t.Run(bug, func(t *testing.T) {
 			t.Parallel()
