@@ -12,19 +12,12 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	"github.com/fanline/fanline/client"
 	"github.com/fanline/fanline/fanout"
 	"github.com/fanline/fanline/internal/domain"
-	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/internal/testing/model"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
-
-// auditDepth is how many items of a timeline are compared. It reaches below the stored window.
-const auditDepth = 2 * timelineLength
 
 func (r *run) drain(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
@@ -45,12 +38,16 @@ func (r *run) drain(ctx context.Context) error {
 
 // audit compares all that the drained deployment holds with what the clients were told.
 func (r *run) audit(ctx context.Context) error {
+	// One more post wakes the stream, which after a lost signal would otherwise wait for its slow poll.
+	if err := r.stream.sendDirect(ctx, r.stream.newPost(caster)); err != nil {
+		return err
+	}
 	if err := r.drain(ctx); err != nil {
 		return err
 	}
 	sleep(ctx, r.bound)
 	want, facts := r.ledger.outcome()
-	users := slices.Clone(r.readers)
+	users := append(slices.Clone(r.readers), watcher)
 	for n := range sleepers {
 		users = append(users, sleeperName(n))
 	}
@@ -59,7 +56,8 @@ func (r *run) audit(ctx context.Context) error {
 	}
 	return errors.Join(
 		r.auditFacts(ctx, want),
-		parallel.Each(ctx, 4, users, func(ctx context.Context, _ int, user string) error { return r.auditTimeline(ctx, facts, user) }),
+		r.stream.audit(ctx, facts),
+		r.auditLists(ctx, facts, users),
 		r.auditCounts(ctx, facts, slices.Concat(users, r.large, []string{heavy})),
 		r.checkHeavy(ctx),
 		r.auditFeed(ctx, want),
@@ -87,37 +85,6 @@ func (r *run) auditFeed(ctx context.Context, want *client.Replica) error {
 		return len(found) == 0 || !sleep(ctx, time.Second)
 	})
 	return errors.Join(err, problems("the change feed", found))
-}
-
-func (r *run) auditTimeline(ctx context.Context, facts model.Facts, user string) error {
-	var want, got []string
-	for _, item := range facts.Timeline(user, model.View{Keep: 1}) {
-		want = append(want, fmt.Sprint(item.Post.Entry(), item.Post.Text, item.Original != nil))
-	}
-	if err := r.insist(ctx, func() error {
-		got = nil
-		for page, err := range r.api.TimelinePages(ctx, &fanlinev1.GetTimelineRequest{User: user, PageSize: 100}) {
-			if page.GetDegraded() { // a starved database can cause that with every node up
-				return status.Error(codes.Unavailable, "a page is degraded")
-			}
-			for _, item := range page.GetItems() {
-				got = append(got, fmt.Sprint(entryOf(item.GetPost()), item.GetPost().GetText(), item.GetOriginal() != nil))
-			}
-			if err != nil || len(got) >= auditDepth {
-				return err
-			}
-		}
-		return nil
-	}); err != nil {
-		return fmt.Errorf("read the timeline of %s: %w", user, err)
-	}
-	want, got = append(want[:min(len(want), auditDepth)], "the end"), append(got[:min(len(got), auditDepth)], "the end")
-	for i := range want {
-		if got[i] != want[i] {
-			return fmt.Errorf("item %d of the timeline of %s is %s, and should be %s", i, user, got[i], want[i])
-		}
-	}
-	return nil
 }
 
 func (r *run) auditCounts(ctx context.Context, facts model.Facts, users []string) error {

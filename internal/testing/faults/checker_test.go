@@ -22,14 +22,30 @@ func userEvent(kind, user, target string) *fanlinev1.Event {
 	return &fanlinev1.Event{EventType: kind, Data: &fanlinev1.EventData{User: user, Target: target}}
 }
 
-// smallLedger has "me" follow "friend" at second 1, and then a post by "friend", "me" and "stranger".
+// directEvent narrows the post of "friend" to one addressee.
+func directEvent(addressee string) *fanlinev1.Event {
+	e := postEvent(client.PostUpdated, "friend", "first")
+	e.Data.Visibility, e.Data.Audience = fanlinev1.Visibility_DIRECT, []string{addressee}
+	return e
+}
+
+func preferenceEvent(kind string) *fanlinev1.Event {
+	return &fanlinev1.Event{EventType: kind, Data: &fanlinev1.EventData{User: "me", List: ownList, Target: "friend", Topic: "go"}}
+}
+
+// smallLedger has "me" follow "friend" at second 1, and make an empty exclusive list. Then "friend", "me" and "stranger"
+// each post under the topic "go".
 func smallLedger() (*ledger, map[string]*fanlinev1.Item) {
 	l, items := newLedger(), map[string]*fanlinev1.Item{}
 	l.ack(l.send(userEvent(client.Followed, "me", "friend"), second(1)), second(1), 0)
+	list := preferenceEvent(client.ListUpdated)
+	list.Data.Exclusive = true
+	l.ack(l.send(list, second(1)), second(1), 0)
 	for i, author := range []string{"friend", "me", "stranger"} {
-		at := second(int64(2 + i))
-		l.ack(l.send(postEvent(client.PostCreated, author, "first"), at), at, domain.MicrosOf(at))
-		items[author] = &fanlinev1.Item{Post: &fanlinev1.Post{Author: author, Id: "p", Text: "first", SortTime: timestamppb.New(at)}}
+		at, e := second(int64(2+i)), postEvent(client.PostCreated, author, "first")
+		e.Data.Topics = []string{"go"}
+		l.ack(l.send(e, at), at, domain.MicrosOf(at))
+		items[author] = &fanlinev1.Item{Post: &fanlinev1.Post{Author: author, Id: "p", Text: "first", Topics: e.Data.Topics, SortTime: timestamppb.New(at)}}
 	}
 	return l, items
 }
@@ -62,6 +78,13 @@ func TestPageCheckFindsEachBrokenPromise(t *testing.T) {
 		{name: "delete past the bound", change: postEvent(client.PostDeleted, "friend", ""), acked: longAgo, page: "me friend", want: "PostDeleted"},
 		{name: "edit past the bound", change: postEvent(client.PostUpdated, "friend", "second"), acked: longAgo, page: "me friend", want: "second"},
 		{name: "own edit", change: postEvent(client.PostUpdated, "me", "second"), acked: justNow, page: "me friend", want: "second"},
+		{name: "narrowed past the bound", change: directEvent("stranger"), acked: longAgo, page: "me friend", want: "hidden by"},
+		{name: "gone once narrowed", change: directEvent("stranger"), acked: longAgo, page: "me", delivered: true},
+		{name: "direct post missing", change: directEvent("me"), acked: longAgo, page: "me", delivered: true, want: "missing"},
+		{name: "followed topic", change: preferenceEvent(client.TopicFollowed), acked: justNow, page: "stranger me friend"},
+		{name: "unfollowed topic", change: preferenceEvent(client.TopicUnfollowed), acked: justNow, page: "stranger me friend", want: "hidden by"},
+		{name: "in an exclusive list", change: preferenceEvent(client.ListMemberAdded), acked: justNow, page: "me friend", want: "hidden by"},
+		{name: "gone into an exclusive list", change: preferenceEvent(client.ListMemberAdded), acked: justNow, page: "me", delivered: true},
 		{name: "erasure past the bound", change: userEvent(client.UserErased, "friend", ""), acked: longAgo, page: "me friend", want: "hidden by"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -231,10 +231,15 @@ func (r *run) endure(ctx context.Context, fail context.CancelCauseFunc, processe
 	if err := r.importGraph(ctx); err != nil {
 		return err
 	}
+	var err error
+	if r.stream, err = r.newStream(ctx); err != nil {
+		return err
+	}
 	var consumer sync.WaitGroup
 	defer consumer.Wait()
 	defer fail(nil)
 	consumer.Go(func() { fail(r.followFeed(ctx)) })
+	consumer.Go(func() { fail(r.stream.listen(ctx)) })
 
 	stop := r.startLoad(ctx, fail)
 	defer stop()
@@ -261,7 +266,7 @@ func (r *run) endure(ctx context.Context, fail context.CancelCauseFunc, processe
 	}
 	stop()
 	note("drain and audit")
-	err := r.audit(ctx)
+	err = r.audit(ctx)
 	note("done")
 	return cmp.Or(context.Cause(ctx), err)
 }
@@ -308,6 +313,7 @@ func report(t *testing.T, seed uint64, runs []*run) (faults, writes int64) {
 	row("of those, degraded", func(r *run) int64 { return r.degraded.Load() })
 	row("attempts answered with 503", func(r *run) int64 { return r.balancer.refused.Load() })
 	row("refreshes after an absence", func(r *run) int64 { return r.refreshes.Load() })
+	row("times that the stream was opened", func(r *run) int64 { return r.balancer.streams.Load() })
 	row("seconds of faults", func(r *run) int64 { return int64(r.injecting.Seconds()) })
 	t.Log(out.String())
 	summary += fmt.Sprintf("seed=%d faults=%d on_cluster=%d writes=%d violations=%d\n", seed, faults, clustered, writes, violations)

@@ -40,6 +40,23 @@ func keyOf(e *fanlinev1.Event) client.Key {
 	return key
 }
 
+// ownList names the one list that an account may have.
+const ownList = "list"
+
+func listKey(user string) client.Key {
+	return client.Key{Kind: client.KindList, User: user, ID: ownList}
+}
+
+func memberKey(user, member string) client.Key {
+	return keyOf(&fanlinev1.Event{EventType: client.ListMemberAdded, Data: &fanlinev1.EventData{User: user, List: ownList, Target: member}})
+}
+
+func (l *ledger) written(key client.Key) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.history[key]) > 0
+}
+
 func (l *ledger) send(e *fanlinev1.Event, at time.Time) *write {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -125,11 +142,16 @@ func addFact(facts model.Facts, e *fanlinev1.Event, sortTime domain.Micros) {
 	relate := func(as domain.Kind, active bool) {
 		facts.Relations[domain.RelationKey{Kind: as, User: key.User, Target: key.ID}] = domain.NewRelationState(as, domain.Stamp{}, active, d.GetFavorite(), d.GetHideReposts())
 	}
+	prefer := func(as domain.PreferenceKind, active bool) {
+		state := domain.PreferenceState{Known: true, Undone: !active, Exclusive: d.GetExclusive()}
+		facts.Preferences[domain.NewPreferenceKey(as, key.User, d.GetList(), d.GetTarget(), d.GetTopic())] = state
+	}
 	switch key.Kind {
 	case client.KindPost:
 		post := &domain.Post{
 			PostKey: domain.PostKey{Author: key.User, ID: key.ID}, Text: d.GetText(), Hidden: d.GetHidden(), Deleted: kind == client.PostDeleted,
 			SortTime: sortTime, ReplyTo: postKey(d.GetReplyTo()), RepostOf: postKey(d.GetRepostOf()), QuoteOf: postKey(d.GetQuoteOf()),
+			Visibility: visibilityOf(d), Audience: d.GetAudience(), Topics: d.GetTopics(),
 		}
 		facts.Posts[post.PostKey] = post
 	case client.KindUser:
@@ -144,6 +166,23 @@ func addFact(facts model.Facts, e *fanlinev1.Event, sortTime domain.Micros) {
 		relate(domain.Mutes, kind == client.Muted)
 	case client.KindBlock:
 		relate(domain.Blocks, kind == client.Blocked)
+	case client.KindList:
+		prefer(domain.Lists, kind == client.ListUpdated)
+	case client.KindMember:
+		prefer(domain.ListMembers, kind == client.ListMemberAdded)
+	case client.KindTopic:
+		prefer(domain.FollowedTopics, kind == client.TopicFollowed)
+	}
+}
+
+func visibilityOf(d *fanlinev1.EventData) domain.Visibility {
+	switch d.GetVisibility() {
+	case fanlinev1.Visibility_FOLLOWERS:
+		return domain.FollowersOnly
+	case fanlinev1.Visibility_DIRECT:
+		return domain.Direct
+	default:
+		return domain.Public
 	}
 }
 
@@ -159,8 +198,9 @@ func describe(e *fanlinev1.Event) string {
 	case client.PostDeleted:
 		return kind
 	}
-	return fmt.Sprintf("%s{text %q hidden %t private %t favorite %t hideReposts %t references %v %v %v}", kind, d.GetText(), d.GetHidden(),
-		d.GetPrivate(), d.GetFavorite(), d.GetHideReposts(), postKey(d.GetReplyTo()), postKey(d.GetRepostOf()), postKey(d.GetQuoteOf()))
+	return fmt.Sprintf("%s{text %q hidden %t private %t favorite %t hideReposts %t references %v %v %v visibility %d %q topics %q exclusive %t cursor %q}",
+		kind, d.GetText(), d.GetHidden(), d.GetPrivate(), d.GetFavorite(), d.GetHideReposts(), postKey(d.GetReplyTo()), postKey(d.GetRepostOf()), postKey(d.GetQuoteOf()),
+		visibilityOf(d), d.GetAudience(), d.GetTopics(), d.GetExclusive(), d.GetCursor())
 }
 
 // differences lists the entities whose states differ.

@@ -48,6 +48,7 @@ type run struct {
 	readers      []string
 	large        []string
 	own          *writer // for the writes that a fault needs
+	stream       *liveStream
 	injected     map[string]int
 	feedMu       sync.Mutex
 	feed         client.Replica
@@ -108,6 +109,9 @@ func (r *run) importGraph(ctx context.Context) error {
 			edges = append(edges, &fanlinev1.Edge{Follower: sleeperName(n), Followee: followee})
 		}
 	}
+	for _, followee := range append([]string{caster}, r.large...) {
+		edges = append(edges, &fanlinev1.Edge{Follower: watcher, Followee: followee})
+	}
 	bulk := client.Wrap(r.balancer, client.Options{APIKey: apiKey, Timeout: time.Minute})
 	for batch := range slices.Chunk(edges, 1000) {
 		if err := r.insist(ctx, func() error {
@@ -151,6 +155,7 @@ func (r *run) startLoad(ctx context.Context, fail context.CancelCauseFunc) (stop
 		w := r.newWriter(writers, true)
 		repeat(3*time.Second, func() error { return w.sendDirect(ctx, w.newPost(idol)) })
 	}
+	repeat(3*r.plan.pause, func() error { return r.stream.post(ctx) })
 	turn := 0
 	repeat(r.plan.pause, func() error {
 		turn++

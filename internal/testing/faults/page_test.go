@@ -50,16 +50,22 @@ func between(reader, other string) []client.Key {
 	}
 }
 
-// hiding ranks the states of one account or relation by how much they hide.
+// hiding ranks the states of one account, relation or preference by how much they hide.
 func hiding(key client.Key, e *fanlinev1.Event) int {
 	switch kind := e.GetEventType(); {
 	case kind == client.Muted, kind == client.Blocked, kind == client.UserErased, e.GetData().GetHidden(),
-		key.Kind == client.KindFollow && kind != client.Followed:
+		key.Kind == client.KindFollow && kind != client.Followed, key.Kind == client.KindTopic && kind != client.TopicFollowed,
+		kind == client.ListMemberAdded, e.GetData().GetExclusive():
 		return 2
 	case e.GetData().GetPrivate(), e.GetData().GetHideReposts():
 		return 1
 	}
 	return 0
+}
+
+// mayHide reports whether one of the states that a reading may rest on hides as much as an entity can.
+func (l *ledger) mayHide(r reading, key client.Key) bool {
+	return slices.ContainsFunc(l.states(r, key), func(e *fanlinev1.Event) bool { return hiding(key, e) == 2 })
 }
 
 // check returns what is wrong with a page. Where a write overlaps the read, either state will do.
@@ -108,7 +114,7 @@ func entryOf(post *fanlinev1.Post) domain.Entry {
 // forbidden says why the model would not show an item even on the most permissive of the possible states.
 func (l *ledger) forbidden(r reading, item *fanlinev1.Item) string {
 	facts := model.New()
-	for _, post := range []*fanlinev1.Post{item.GetPost(), item.GetOriginal()} {
+	for _, post := range []*fanlinev1.Post{item.GetPost(), item.GetOriginal(), item.GetParent()} {
 		if post == nil {
 			continue
 		}
@@ -125,23 +131,28 @@ func (l *ledger) forbidden(r reading, item *fanlinev1.Item) string {
 		}
 		addFact(facts, states[at], 0)
 	}
+	keys := []client.Key{listKey(r.reader), memberKey(r.reader, item.GetPost().GetAuthor())}
+	for _, topic := range item.GetPost().GetTopics() {
+		keys = append(keys, client.Key{Kind: client.KindTopic, User: r.reader, ID: topic})
+	}
 	for _, other := range []string{item.GetPost().GetAuthor(), item.GetOriginal().GetAuthor(), item.GetPost().GetReplyTo().GetAuthor()} {
-		for _, key := range between(r.reader, other) {
-			addFact(facts, slices.MinFunc(l.states(r, key), func(a, b *fanlinev1.Event) int { return hiding(key, a) - hiding(key, b) }), 0)
-		}
+		keys = append(keys, between(r.reader, other)...)
+	}
+	for _, key := range keys {
+		addFact(facts, slices.MinFunc(l.states(r, key), func(a, b *fanlinev1.Event) int { return hiding(key, a) - hiding(key, b) }), 0)
 	}
 	// The original is made the older, so that the rule against repeats keeps the item.
 	post := facts.Posts[entryOf(item.GetPost()).PostKey]
 	post.SortTime = 1
 	items := facts.Timeline(r.reader, model.View{Keep: 1})
-	if len(items) == 0 || items[0].Post != post || item.GetOriginal() != nil && items[0].Original == nil {
-		return fmt.Sprintf("it or its original is hidden by %+v and %+v", facts.Accounts, facts.Relations)
+	if len(items) == 0 || items[0].Post != post || item.GetOriginal() != nil && items[0].Original == nil || item.GetParent() != nil && items[0].Parent == nil {
+		return fmt.Sprintf("it, its original or its parent is hidden by its audience, %+v, %+v and %+v", facts.Accounts, facts.Relations, facts.Preferences)
 	}
 	return ""
 }
 
 // owed returns recent posts that a reading must show if it reaches them: the reader's own, those from before a follow,
-// and those that the server says are delivered. Replies and reposts are left to the final audit.
+// and those that the server says are delivered. Replies, reposts and topics are left to the final audit.
 func (l *ledger) owed(r reading) (entries []domain.Entry) {
 	const recent = 200
 	authors := map[string]time.Time{r.reader: r.began}
@@ -152,9 +163,8 @@ func (l *ledger) owed(r reading) (entries []domain.Entry) {
 		}
 	}
 	for author, before := range authors {
-		if slices.ContainsFunc(between(r.reader, author), func(key client.Key) bool {
-			return key.Kind != client.KindFollow && slices.ContainsFunc(l.states(r, key), func(e *fanlinev1.Event) bool { return hiding(key, e) == 2 })
-		}) {
+		if l.mayHide(r, listKey(r.reader)) && l.mayHide(r, memberKey(r.reader, author)) ||
+			slices.ContainsFunc(between(r.reader, author), func(key client.Key) bool { return key.Kind != client.KindFollow && l.mayHide(r, key) }) {
 			continue
 		}
 		keys := l.posts[author]
@@ -162,7 +172,8 @@ func (l *ledger) owed(r reading) (entries []domain.Entry) {
 			first := l.history[key][0]
 			d := first.event.GetData()
 			if first.ackedBefore(before) && first.sent.After(r.since) && d.GetReplyTo() == nil && d.GetRepostOf() == nil && !slices.ContainsFunc(l.states(r, key), func(e *fanlinev1.Event) bool {
-				return e.GetEventType() == client.PostDeleted || e.GetData().GetHidden()
+				return e.GetEventType() == client.PostDeleted || e.GetData().GetHidden() ||
+					visibilityOf(e.GetData()) == domain.Direct && author != r.reader && !slices.Contains(e.GetData().GetAudience(), r.reader)
 			}) {
 				entries = append(entries, domain.Entry{PostKey: domain.PostKey{Author: author, ID: key.ID}, Time: first.sortTime})
 			}

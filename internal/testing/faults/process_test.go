@@ -153,6 +153,7 @@ type balancer struct {
 	nodes   []*process
 	toLose  atomic.Int64 // how many more replies to successful writes are dropped
 	refused atomic.Int64 // attempts that a server answered with 503
+	streams atomic.Int64 // that were opened
 }
 
 func (b *balancer) Invoke(ctx context.Context, method string, request, reply any, opts ...grpc.CallOption) error {
@@ -186,8 +187,17 @@ func (b *balancer) Invoke(ctx context.Context, method string, request, reply any
 	return status.Error(codes.Unavailable, "no API process is up")
 }
 
-func (b *balancer) NewStream(context.Context, *grpc.StreamDesc, string, ...grpc.CallOption) (grpc.ClientStream, error) {
-	return nil, errors.ErrUnsupported
+func (b *balancer) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, opts ...grpc.CallOption) (grpc.ClientStream, error) {
+	p := b.nodes[rand.IntN(len(b.nodes))]
+	conn := p.conn.Load()
+	if conn == nil || p.withdrawn.Load() {
+		return nil, status.Error(codes.Unavailable, "that API process is not up")
+	}
+	stream, err := conn.NewStream(ctx, desc, method, opts...)
+	if err == nil {
+		b.streams.Add(1)
+	}
+	return stream, err
 }
 
 // patience bounds every wait. It is far more than any needs, since a slow machine is not a fault.

@@ -181,6 +181,11 @@ func (u *upgrade) run(old, current string, withoutWorkers, migrate func()) {
 	u.want("from an old nextPageToken", u.timeline("r", first.GetNextPageToken()), "p1 restored unfinished")
 	u.want("from an old newerPageToken", u.timeline("r", first.GetNewerPageToken()), "unfinished")
 	u.want("replies to a sampled reader", fmt.Sprint(strings.Count(u.timeline("heavy", ""), "reply")), "8")
+	var replies []string
+	for item, err := range client.Items(u.api.ReplyPages(ctx, &pb.ThreadRequest{User: "heavy", Id: "question", PageSize: 3})) {
+		replies = append(replies, got(item, err)(u).GetPost().GetId())
+	}
+	u.want("the index of stored replies", strings.Join(replies, " "), "reply0 reply1 reply2 reply3 reply4 reply5 reply6 reply7")
 	rest := got(u.api.ListFollows(ctx, &pb.ListRelationsRequest{User: "heavy", PageToken: follows}))(u)
 	u.want("follows after an old token", fmt.Sprint(len(rest.GetUsers())), "10")
 	u.ok(await(ctx, "the change feed to tell of the unfinished post", func() bool {

@@ -22,6 +22,8 @@ import (
 // neighbours is how many accounts each account deals with, beside the large ones.
 const neighbours = 8
 
+func topics() []string { return []string{"t1", "t2", "t3"} }
+
 // writer is one client, and the only one that writes for its accounts.
 type writer struct {
 	*run
@@ -108,13 +110,16 @@ func (w *writer) invent() *fanlinev1.Event {
 		}
 		data := proto.CloneOf(old.GetData())
 		data.Text, data.Hidden = new(fmt.Sprint("edit ", w.version)), new(oneIn(3))
+		if oneIn(4) {
+			data.Visibility = max(data.GetVisibility(), w.narrow())
+		}
 		return w.event(client.PostUpdated, data)
 	case dice < 57:
 		old := w.ledger.recentPost(other, w.random.IntN(5))
 		if old.GetData().GetText() == "" { // none, deleted or a repost
 			break
 		}
-		e, ref := w.newPost(user), &fanlinev1.PostRef{Author: other, Id: old.GetData().GetId()}
+		e, ref := w.labelled(w.newPost(user), other), &fanlinev1.PostRef{Author: other, Id: old.GetData().GetId()}
 		switch dice % 3 {
 		case 0:
 			e.Data.ReplyTo = ref
@@ -124,8 +129,40 @@ func (w *writer) invent() *fanlinev1.Event {
 			e.Data.RepostOf, e.Data.Text = ref, nil
 		}
 		return e
+	case dice < 67:
+		return w.preference(user, other)
 	}
-	return w.newPost(user)
+	return w.labelled(w.newPost(user), w.readers[(at+len(w.readers)-1-w.random.IntN(neighbours))%len(w.readers)])
+}
+
+func (w *writer) narrow() fanlinev1.Visibility {
+	return []fanlinev1.Visibility{fanlinev1.Visibility_FOLLOWERS, fanlinev1.Visibility_DIRECT}[w.random.IntN(2)]
+}
+
+// labelled gives some new posts a topic, and narrows some to their followers or to one addressee.
+func (w *writer) labelled(e *fanlinev1.Event, addressee string) *fanlinev1.Event {
+	if w.random.IntN(5) == 0 {
+		e.Data.Topics = []string{topics()[w.random.IntN(len(topics()))]}
+	}
+	if w.random.IntN(5) == 0 {
+		e.Data.Visibility, e.Data.Audience = w.narrow(), []string{addressee}
+	}
+	return e
+}
+
+// preference changes a user's list, its members, their followed topics or their marker.
+func (w *writer) preference(user, other string) *fanlinev1.Event {
+	either := func(made, undone string) string { return []string{made, made, undone}[w.random.IntN(3)] }
+	switch dice := w.random.IntN(8); {
+	case dice < 1: // places only rise, so a direct call and an event have the same effect
+		place := domain.Cursor{Time: domain.MicrosOf(time.Now())}
+		return w.event(client.MarkerMoved, &fanlinev1.EventData{User: user, Cursor: place.String()})
+	case dice < 3:
+		return w.event(either(client.TopicFollowed, client.TopicUnfollowed), &fanlinev1.EventData{User: user, Topic: topics()[w.random.IntN(len(topics()))]})
+	case dice < 4, !w.ledger.written(listKey(user)):
+		return w.event(client.ListUpdated, &fanlinev1.EventData{User: user, List: ownList, Exclusive: w.random.IntN(2) == 0})
+	}
+	return w.event(either(client.ListMemberAdded, client.ListMemberRemoved), &fanlinev1.EventData{User: user, List: ownList, Target: other})
 }
 
 func (w *writer) sendEvents(ctx context.Context, events []*fanlinev1.Event) error {
@@ -198,14 +235,19 @@ func (w *writer) call(ctx context.Context, e *fanlinev1.Event) (post *fanlinev1.
 	d := e.GetData()
 	user := cmp.Or(d.GetAuthor(), d.GetUser())
 	relation := &fanlinev1.RelationRequest{User: user, Target: d.GetTarget(), Version: version}
+	member := &fanlinev1.ListMemberRequest{User: user, List: d.GetList(), Target: d.GetTarget(), Version: version}
+	topic := &fanlinev1.TopicRequest{User: user, Topic: d.GetTopic(), Version: version}
 	switch e.GetEventType() {
 	case client.PostCreated:
 		post, err = w.api.CreatePost(ctx, &fanlinev1.CreatePostRequest{
 			User: user, Id: d.GetId(), RequestId: fmt.Sprint("request-", e.GetVersion()), Text: d.GetText(), Version: version,
 			ReplyTo: d.GetReplyTo(), RepostOf: d.GetRepostOf(), QuoteOf: d.GetQuoteOf(),
+			Visibility: d.GetVisibility(), Audience: d.GetAudience(), Topics: d.GetTopics(),
 		})
 	case client.PostUpdated:
-		_, err = w.api.UpdatePost(ctx, &fanlinev1.UpdatePostRequest{User: user, Id: d.GetId(), Text: d.Text, Hidden: new(d.GetHidden()), Version: version})
+		_, err = w.api.UpdatePost(ctx, &fanlinev1.UpdatePostRequest{
+			User: user, Id: d.GetId(), Text: d.Text, Hidden: new(d.GetHidden()), Visibility: d.GetVisibility(), Version: version,
+		})
 	case client.PostDeleted:
 		_, err = w.api.DeletePost(ctx, &fanlinev1.DeletePostRequest{User: user, Id: d.GetId(), Version: version})
 	case client.Followed:
@@ -222,6 +264,18 @@ func (w *writer) call(ctx context.Context, e *fanlinev1.Event) (post *fanlinev1.
 		_, err = w.api.Block(ctx, relation)
 	case client.Unblocked:
 		_, err = w.api.Unblock(ctx, relation)
+	case client.ListUpdated:
+		_, err = w.api.PutList(ctx, &fanlinev1.PutListRequest{User: user, List: d.GetList(), Exclusive: d.GetExclusive(), Version: version})
+	case client.ListMemberAdded:
+		_, err = w.api.AddListMember(ctx, member)
+	case client.ListMemberRemoved:
+		_, err = w.api.RemoveListMember(ctx, member)
+	case client.TopicFollowed:
+		_, err = w.api.FollowTopic(ctx, topic)
+	case client.TopicUnfollowed:
+		_, err = w.api.UnfollowTopic(ctx, topic)
+	case client.MarkerMoved:
+		_, err = w.api.SetMarker(ctx, &fanlinev1.SetMarkerRequest{User: user, Cursor: d.GetCursor()})
 	case client.UserUpdated:
 		_, err = w.api.UpdateUser(ctx, &fanlinev1.UpdateUserRequest{User: user, Private: new(d.GetPrivate()), Hidden: new(d.GetHidden()), Version: version})
 	case client.UserErased:
