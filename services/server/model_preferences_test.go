@@ -10,6 +10,12 @@ import (
 
 func modelListNames() []string { return []string{"l1", "l2"} }
 
+func (r *modelRun) emptyList(user, list string) {
+	maps.DeleteFunc(r.facts.Preferences, func(key domain.PreferenceKey, _ domain.PreferenceState) bool {
+		return key.User == user && key.List == list
+	})
+}
+
 // prefer changes a list, a member or a followed topic, by a direct call or by two events that disagree.
 func (r *modelRun) prefer() (err error) {
 	d := &pb.EventData{User: r.user(), List: modelListNames()[r.random.IntN(4)/3], Target: anyOf(r, r.users...), Topic: anyOf(r, r.topics()...), Exclusive: r.oneIn(2)}
@@ -17,7 +23,8 @@ func (r *modelRun) prefer() (err error) {
 	if r.gone(d.User, d.Target) {
 		return nil
 	}
-	listed := r.facts.Preferences[domain.NewPreferenceKey(domain.Lists, d.User, d.List, "", "")].Active()
+	list := r.facts.Preferences[domain.NewPreferenceKey(domain.Lists, d.User, d.List, "", "")]
+	listed := list.Active()
 	if kind == domain.ListMembers && !listed && !r.oneIn(4) {
 		kind, on = domain.Lists, true
 	}
@@ -33,11 +40,12 @@ func (r *modelRun) prefer() (err error) {
 		}[kind]
 		return r.sendInAnyOrder(&pb.Event{EventType: types[!on], Data: d}, &pb.Event{EventType: types[on], Data: d})
 	case kind == domain.Lists && on:
+		if list.Undone { // only an event brings a deleted list's members back
+			r.emptyList(d.User, d.List)
+		}
 		_, err = c.PutList(r.ctx, &pb.PutListRequest{User: d.User, List: d.List, Exclusive: d.Exclusive})
 	case kind == domain.Lists:
-		maps.DeleteFunc(r.facts.Preferences, func(key domain.PreferenceKey, _ domain.PreferenceState) bool {
-			return key.User == d.User && key.List == d.List
-		})
+		r.emptyList(d.User, d.List)
 		_, err = c.DeleteList(r.ctx, &pb.DeleteListRequest{User: d.User, List: d.List})
 	case kind == domain.ListMembers && on:
 		_, err = c.AddListMember(r.ctx, member)

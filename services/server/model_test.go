@@ -20,13 +20,37 @@ import (
 	"github.com/fanline/fanline/services/server"
 )
 
-var modelSeeds = flag.Uint64("model.seeds", 2, "how many operation lists the model test plays on the embedded store")
+var (
+	modelSeeds        = flag.Uint64("model.seeds", 2, "how many operation lists the model test plays on the embedded store")
+	modelClusterSeeds = flag.Uint64("model.clusterSeeds", 1, "how many it plays on a cluster")
+)
 
 const modelLimit = 2
 
 func tinySettings(pullThreshold int64) servertest.Option {
 	return func(c *server.Config) {
 		c.FollowLimit, c.TimelineLength, c.PullThreshold, c.Tuning.SplitAt = modelLimit, 6, pullThreshold, 6
+	}
+}
+
+// compareSampled compares a home timeline at the probability that it reports, and returns that. A read that finds the
+// window depleted has it rebuilt, which can raise the probability, and then the comparison starts again.
+func (r *modelRun) compareSampled(t *testing.T, random *rand.Rand, reader string, follows int64) (keep float64, differs error) {
+	for {
+		first, err := r.node.Client.GetTimeline(r.ctx, &pb.GetTimelineRequest{User: reader, PageSize: 1})
+		if err != nil {
+			return 0, err
+		}
+		if keep > 0 && first.KeepProbability == keep {
+			return keep, differs
+		}
+		// Rows may be sparser than the count says until the probability would double or reach 1.
+		now, due := first.KeepProbability, sampling.KeepProbability(modelLimit, follows)
+		if now < keep || now > due || now <= due/2 || due == 1 && now < 1 {
+			return keep, fmt.Errorf("it keeps %v, with %d follows", now, follows)
+		}
+		keep, differs = now, r.compare(random, r.home(reader, model.View{Keep: now}, false))
+		r.node.Drain(t)
 	}
 }
 
@@ -45,23 +69,17 @@ func (r *modelRun) check(t *testing.T) (map[string][]string, error) {
 		if err != nil || user.FollowsCount != follows {
 			return nil, fmt.Errorf("%s follows %d, but is %v (%w)", reader, follows, user, err)
 		}
-		first, err := r.node.Client.GetTimeline(r.ctx, &pb.GetTimelineRequest{User: reader, PageSize: 1})
-		if err != nil {
-			return nil, err
-		}
-		// Rows may be sparser than the count says until the probability would double or reach 1.
-		keep := first.KeepProbability
-		if due := sampling.KeepProbability(modelLimit, follows); keep > due || keep <= due/2 || due == 1 && keep < 1 {
-			return nil, fmt.Errorf("%s follows %d and keeps %v", reader, follows, keep)
-		}
 		others := r.otherLists(random, []string{reader, reader, reader, model.Stranger}[random.IntN(4)], reader)
 		for _, list := range []modelList{
-			r.home(reader, model.View{Keep: keep}, false), r.home(reader, randomView(random), true),
-			others[random.IntN(len(others))], others[random.IntN(len(others))],
+			r.home(reader, randomView(random), true), others[random.IntN(len(others))], others[random.IntN(len(others))],
 		} {
 			if err := r.compare(random, list); err != nil {
 				return nil, fmt.Errorf("step %d: %s with %+v: %w", r.step, list.name, list.view, err)
 			}
+		}
+		keep, err := r.compareSampled(t, random, reader, follows)
+		if err != nil {
+			return nil, fmt.Errorf("step %d: the home timeline of %s at %v: %w", r.step, reader, keep, err)
 		}
 		var shown []domain.PostKey
 		for _, item := range r.facts.Timeline(reader, model.View{Keep: keep}) {
@@ -104,7 +122,7 @@ func playModel(t *testing.T, node *servertest.Node, seed uint64) (*modelRun, map
 		return r, nil, err
 	}
 	node.Converge(t)
-	for ; r.step < 320; r.step++ {
+	for r.step++; r.step < 320; r.step++ {
 		if err := r.post(false); err != nil {
 			return r, nil, err
 		}
@@ -156,10 +174,12 @@ func TestPushedPulledAndRebuiltTimelinesEqualTheModel(t *testing.T) {
 			})
 		})
 	}
-	t.Run("cluster", func(t *testing.T) {
-		t.Parallel()
-		sameAsPushed(t, 100, map[string]*servertest.Node{"mixed": servertest.Cluster(t, tinySettings(4))})
-	})
+	for seed := uint64(100); seed < 100+*modelClusterSeeds; seed++ {
+		t.Run(fmt.Sprint("cluster seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			sameAsPushed(t, seed, map[string]*servertest.Node{"mixed": servertest.Cluster(t, tinySettings(4))})
+		})
+	}
 }
 
 // buggy is a real store with one planted bug.
@@ -223,8 +243,10 @@ func (b buggy) Feeds(ctx context.Context, authors []string, span domain.Span, li
 func (b buggy) Entries(ctx context.Context, feeds []domain.Feed, span domain.Span, limit int) ([][]domain.Entry, error) {
 	entries, err := b.Store.Entries(ctx, feeds, span, limit)
 	for i := range entries {
-		if b.bug == "replies of one time count as one" && feeds[i].Kind == domain.RepliesFeed ||
-			b.bug == "a topic's posts of one time count as one" && feeds[i].Kind == domain.TopicFeed {
+		if b.bug == "a second reply is not indexed" && feeds[i].Kind == domain.RepliesFeed {
+			entries[i] = entries[i][:min(len(entries[i]), 1)]
+		}
+		if b.bug == "a topic's posts of one time count as one" && feeds[i].Kind == domain.TopicFeed {
 			entries[i] = slices.CompactFunc(entries[i], func(a, b domain.Entry) bool { return a.Time == b.Time })
 		}
 	}
@@ -245,7 +267,7 @@ func TestTheModelTestFindsPlantedBugs(t *testing.T) {
 	for _, bug := range []string{
 		"the last follower of a batch is skipped", "the horizon is ignored", "drops go unrecorded", "history outdates no window",
 		"a block hides one way only", "favorites are sampled", "a pulled author's later posts go unannounced",
-		"replies of one time count as one", "a topic's posts of one time count as one", "no list is exclusive",
+		"a second reply is not indexed", "a topic's posts of one time count as one", "no list is exclusive",
 	} {
 		t.Run(bug, func(t *testing.T) {
 			t.Parallel()
