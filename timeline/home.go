@@ -98,5 +98,5 @@ func (s *Service) Count(ctx context.Context, reader string, q Query) (Count, err
 }
 
 func errNotNewer() error {
-	return domain.InvalidField("INVALID_PAGE_TOKEN", "pageToken", "must be a newerPageToken of this user's timeline")
+	return domain.InvalidField("INVALID_PAGE_TOKEN", "pageToken", "must be a newerPageToken of this user's timeline; a count may have from=CURSOR in its place")
 }

@@ -63,7 +63,8 @@ type Item struct {
 type rules struct {
 	// mutes leaves out muted accounts, and replies to them or to blocked ones.
 	mutes bool
-	// timeline leaves out replies to strangers and the reposts that a follow hides. A list's members are no strangers.
+	// timeline leaves out replies to strangers, unless the viewer is in their audience, and the reposts that a follow hides.
+	// A list's members are no strangers.
 	timeline bool
 	members  []string
 	// home needs a follow or one of topics, samples at keep, and leaves out the members of exclusive lists.
@@ -153,7 +154,8 @@ func (f *viewerFacts) check(s *candidate, r *rules) (Item, Verdict) {
 	post, follow, others, byTopic := s.value, s.author.relationship.Follow, s.author != &f.self, s.under(r.topics)
 	// A followed topic brings in what a follow would not.
 	unfollowed := r.home && others && !follow.Active()
-	toStranger := r.timeline && s.answered != nil && s.answered != &f.self && !s.answered.relationship.Follow.Active() && !among(r.members, s.answered.id)
+	toStranger := r.timeline && s.answered != nil && s.answered != &f.self && !s.answered.relationship.Follow.Active() &&
+		!among(r.members, s.answered.id) && !post.Addresses(f.viewer)
 	sampledOut := r.keep < 1 && others && !sampling.KeepsEntry(f.viewer, post.FeedEntry(), r.keep) && !among(f.favorites, post.Author)
 	switch {
 	case r.topicsOnly && !byTopic:

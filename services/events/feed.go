@@ -202,11 +202,12 @@ func (s *Service) current(ctx context.Context, mentions []mention) ([]domain.Cha
 	var ids []string
 	var chosen []domain.PreferenceKey
 	for _, m := range mentions {
-		if m.Post != nil {
+		switch {
+		case m.Post != nil:
 			keys = append(keys, m.Post.PostKey)
-		} else if m.Account != nil {
+		case m.Account != nil:
 			ids = append(ids, m.Account.ID)
-		} else if m.Preference != nil {
+		case m.Preference != nil:
 			chosen = append(chosen, m.Preference.PreferenceKey)
 		}
 	}
@@ -224,7 +225,8 @@ func (s *Service) current(ctx context.Context, mentions []mention) ([]domain.Cha
 	}
 	states := make([]domain.Change, len(mentions))
 	for i, m := range mentions {
-		if m.Post != nil {
+		switch {
+		case m.Post != nil:
 			states[i].Post, states[i].Create = posts[0], posts[0] != nil && posts[0].Origin == m.record.Origin()
 			if posts[0] != nil && posts[0].Deleted { // a deleted post's replyTo is stored only for the visibility of replies
 				states[i].Post = &domain.Post{PostKey: m.Post.PostKey, Stamp: posts[0].Stamp, Deleted: true}
@@ -233,9 +235,9 @@ func (s *Service) current(ctx context.Context, mentions []mention) ([]domain.Cha
 				states[i] = domain.Change{}
 			}
 			posts = posts[1:]
-		} else if m.Account != nil {
+		case m.Account != nil:
 			states[i].Account, accounts = &accounts[0], accounts[1:]
-		} else if m.Preference != nil {
+		case m.Preference != nil:
 			if choices[0].Known {
 				states[i].Preference = &domain.Preference{PreferenceKey: m.Preference.PreferenceKey, PreferenceState: choices[0]}
 			}

@@ -50,6 +50,7 @@ func anAudienceHoldsOnEveryPath(s *scene) {
 	reads("fan", "for-followers")
 	reads("named", "for-followers for-named")
 	s.lists("topics/~go/posts?viewer=~named", "")
+	s.contains(s.ok("GET /v1/users/~named/timeline/explain?author=~a&id=d", ""), "SHOWN") // though it answers a stranger
 	s.ok("DELETE /v1/users/~fan/follows/~a", "")
 	reads("fan", "")
 	s.ok("PATCH /v1/users/~a/posts/d", `{"audience":[]}`)
@@ -199,7 +200,7 @@ func preferencesAreLimited(s *scene) {
 // chooseEverything gives a user one of each kind of preference, with member in their list.
 func (s *scene) chooseEverything(user, member string) {
 	s.post(user, "marked")
-	s.ok("PUT /v1/users/~"+user+"/timeline/marker", `{"cursor":"`+s.getPage("/v1/users/~"+user+"/posts").GetItems()[0].GetCursor()+`"}`)
+	s.ok("PUT /v1/users/~"+user+"/timeline/marker", `{"cursor":"`+s.getPage("/v1/users/~" + user + "/posts").GetItems()[0].GetCursor()+`"}`)
 	s.ok("PUT /v1/users/~"+user+"/lists/l", `{"exclusive":true}`)
 	s.ok("PUT /v1/users/~"+user+"/lists/l/members/~"+member, "")
 	s.ok("PUT /v1/users/~"+user+"/topics/~go", "")

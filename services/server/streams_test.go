@@ -109,7 +109,10 @@ func (s *scene) sse(query, lastID string, n int) (ids []string, pages []*fanline
 	defer cancel()
 	r := tried(http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.node.HTTPAddr+"/v1/users/"+s.id("u1")+"/timeline/watch?"+query, nil)).in(s)
 	r.Header, r.Close = http.Header{"Authorization": {"Bearer " + s.node.Key}, "Last-Event-Id": {lastID}}, true
-	response := tried(http.DefaultClient.Do(r)).in(s)
+	response, err := http.DefaultClient.Do(r)
+	if err != nil {
+		s.Fatal(err)
+	}
 	defer response.Body.Close()
 	wantEqual(s, "the content type", response.Header.Get("Content-Type"), "text/event-stream")
 	fields := map[string]string{}

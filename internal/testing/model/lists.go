@@ -120,10 +120,11 @@ func (f Facts) hidesRepost(reader string, post *domain.Post) bool {
 	return post.RepostOf != nil && f.relation(reader, domain.Follows, post.Author).HideReposts()
 }
 
-// toStranger reports whether a post answers someone who is neither the reader nor followed by them.
+// toStranger reports whether a post answers someone who is neither the reader nor followed by them, and does not name
+// the reader in its audience.
 func (f Facts) toStranger(reader string, post *domain.Post) bool {
 	to := f.answers(reader, post)
-	return to != "" && to != reader && !f.follows(reader, to)
+	return to != "" && to != reader && !f.follows(reader, to) && !slices.Contains(post.Audience, reader)
 }
 
 // favorites returns the follows that a reader has exempted from sampling.

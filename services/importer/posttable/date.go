@@ -128,16 +128,20 @@ func parseDay(value string, order dateOrder) (time.Time, dateOrder, error) {
 	if year == "06" && m[1] == "-" { // 26-03-01 may start with its year
 		return time.Time{}, anyOrder, errNoDate
 	}
-	dmy, notDMY := time.Parse("2 1 "+year, words)
-	mdy, notMDY := time.Parse("1 2 "+year, words)
+	parse := func(layout string) (time.Time, bool) {
+		date, err := time.Parse(layout+year, words)
+		return date, err == nil
+	}
+	dmy, isDMY := parse("2 1 ")
+	mdy, isMDY := parse("1 2 ")
 	switch {
-	case notDMY != nil && notMDY != nil:
+	case !isDMY && !isMDY:
 		return time.Time{}, anyOrder, errNoDate
-	case notDMY != nil:
+	case !isDMY:
 		return mdy, monthFirst, nil
 	case dmy.Equal(mdy):
 		return dmy, anyOrder, nil
-	case notMDY != nil, m[1][0] == '.' && order != monthFirst: // those who write dots put the day first
+	case !isMDY, m[1][0] == '.' && order != monthFirst: // those who write dots put the day first
 		return dmy, dayFirst, nil
 	case order == monthFirst:
 		return mdy, eitherOrder, nil

@@ -163,6 +163,8 @@ func TestAColumnThatMayHideAPostStopsTheImportWithAdviceThatWorks(t *testing.T) 
 		{"removed", "f", "t", "removed!=true"}, {"private", "FALSE", "TRUE", "private!=true"}, {"hidden", "", "x", "hidden="}, {"draft", "no", "yes", "draft!=true"},
 		{"status", "published", "2", "status=published"}, {"is_public", "1", "0", "is_public=true"}, {"published_at", "2026-03-01", "", "published_at!="},
 		{"scope", "public", "", "scope=public"}, {"kind", "note", "deleted", "kind!=deleted"}, {"local_only", "f", "t", "local_only!=true"},
+		{"to_user_id", "", "7", "to_user_id="}, {"group_id", "", "7", "group_id="}, {"share_with", "all", "close_friends", "share_with=all"},
+		{"is_personal", "0", "1", "is_personal!=true"}, {"shown_to", "", "Close Friends", "shown_to!=Close Friends"},
 	} {
 		file := with(c[0], c[1], c[2])
 		refused(t, "--where "+edgelist.Argument(c[3])+", or pass --ignore "+c[0], file)

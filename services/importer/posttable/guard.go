@@ -22,7 +22,10 @@ const (
 
 const hidingWords = `delet|remov|trash|discard|destroy|tombston|purged|erased|archiv|privat|hidden|^(is)?hide|draft|protect|locked|restrict|secret|confidential|` +
 	`unlisted|unpublish|unapprov|invisible|inactiv|deactiv|disabl|suspend|banned|blocked|spam|takedown|takendown|withheld|moderated|flagged|reject|` +
-	`pending|schedul|expir|password|nonpublic|notpublic|(followers?|friends?|members?|subscribers?|local|mutuals?)only|only(me|followers|friends)|closefriends|^(is)?(direct|dm|del)(message|flag)?$`
+	`pending|schedul|expir|password|nonpublic|notpublic|(followers?|friends?|members?|subscribers?|local|mutuals?)only|only(me|followers|friends)|closefriends|^(is)?(direct|dm|del)(message|flag)?$|` +
+	`personal|^(is)?(gone|internal)$|retract|revok|whisper|paywall|` +
+	// These say whom a post is for.
+	`^(dm|msg|message|sent|send)?to(user|account|profile|person)?(ids?|name)?$|receiver|addressee|^(group|chat|room|channel|team|community|workspace)(id)?$`
 
 // meanings are tried in order, on a name without case or punctuation.
 var meanings = []struct {
@@ -31,14 +34,14 @@ var meanings = []struct {
 }{
 	{harmless, regexp.MustCompile(`[^c]count$|^(count|num)|^(user|display|screen|full|author)?name$|^(title|subject|summary|spoilertext)$|^status(es)?(id|ur[il])$|^(content|mime|media)type$`)},
 	{trueIfHidden, regexp.MustCompile(hidingWords)},
-	{state, regexp.MustCompile(`status(code)?$|state(id|code)?$|visib(ility|leto)|privacy|audience|recipient|scope|access(level)?$|permission|^acl$|moderation|circle|sharedwith|whocan(see|view|read)`)},
+	{state, regexp.MustCompile(`status(code)?$|state(id|code)?$|visib(ility|leto)|privacy|audience|recipient|scope|access(level)?$|permission|^acl$|moderation|circle|shared?(with|to)|whocan(see|view|read)`)},
 	{trueIfShown, regexp.MustCompile(`^(is)?(public|published|visible|active|enabled|approved|live|listed)(at|on|flag)?$`)},
 }
 
 var (
-	shownValue  = regexp.MustCompile(`(?i)^(public|publish(ed)?|posted|active|live|visible|approved|everyone|ok|normal)$`)
+	shownValue  = regexp.MustCompile(`(?i)^(public|publish(ed)?|posted|active|live|visible|approved|everyone|all|ok|normal)$`)
 	hiddenValue = regexp.MustCompile(`(?i)^(deleted?|removed|trash(ed)?|archived|private|hidden|(auto-)?draft|protected|unlisted|unpublished|` +
-		`pending|scheduled|spam|suspended|rejected|direct|dm|direct.message|(followers|friends)(.only)?)$`)
+		`pending|scheduled|spam|suspended|rejected|direct|dm|direct.message|(followers|friends|mutuals)(.only)?|close.?friends|only.?me)$`)
 	// referenceNames match a column that tells of a reference, by the field that should hold its id.
 	referenceNames = map[field]*regexp.Regexp{
 		replyField:  regexp.MustCompile(`^(is)?reply$|replyto|repliedto|^(reply|parent).*(id|ur[il]|author)$`),
