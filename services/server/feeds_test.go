@@ -50,7 +50,7 @@ func anAudienceHoldsOnEveryPath(s *scene) {
 	reads("fan", "for-followers")
 	reads("named", "for-followers for-named")
 	s.lists("topics/~go/posts?viewer=~named", "")
-	s.contains(s.ok("GET /v1/users/~named/timeline/explain?author=~a&id=d", ""), "SHOWN") // though it answers a stranger
+	s.lists("users/~named/timeline?excludeReposts=true", "quoteOfd replyTod quoteOff replyTof d") // though d answers a stranger
 	s.ok("DELETE /v1/users/~fan/follows/~a", "")
 	reads("fan", "")
 	s.ok("PATCH /v1/users/~a/posts/d", `{"audience":[]}`)
