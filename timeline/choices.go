@@ -52,6 +52,20 @@ func (r *request) choose(ctx context.Context, list string, rows store.Window) (*
 	return c, nil
 }
 
+// chooseList returns one of the viewer's lists. An embedded store gives its members sooner than the header that says whether
+// they have changed, which it must merge with the window's new rows.
+func (r *request) chooseList(ctx context.Context, list string) (*choices, error) {
+	if !r.shared {
+		c := new(choices)
+		return c, domain.Wrap("read a list", c.load(ctx, r.store, choicesKey{r.facts.viewer, list}))
+	}
+	rows, err := r.peek(ctx)
+	if r.degraded = rows.Degraded; err != nil {
+		return nil, err
+	}
+	return r.choose(ctx, list, rows)
+}
+
 func (c *choices) load(ctx context.Context, s Store, key choicesKey) error {
 	lists, err := s.PreferencesIn(ctx, domain.PreferenceGroup{Kind: domain.Lists, User: key.reader})
 	if err != nil {

@@ -25,18 +25,14 @@ func (s *Service) List(ctx context.Context, user, list string, q Query) (Page, e
 	if err != nil {
 		return Page{}, err
 	}
-	rows, err := r.peek(ctx)
-	if err != nil {
-		return Page{}, err
-	}
-	c, err := r.choose(ctx, list, rows)
+	c, err := r.chooseList(ctx, list)
 	if err != nil {
 		return Page{}, err
 	}
 	if !c.exists {
 		return Page{}, domain.ListNotFound(user, list)
 	}
-	r.rules.timeline, r.rules.mutes, r.rules.members, r.degraded = true, true, c.members, r.view.stale || rows.Degraded
+	r.rules.timeline, r.rules.mutes, r.rules.members, r.degraded = true, true, c.members, r.degraded || r.view.stale
 	return r.pager(memberFeeds{r}).page(ctx)
 }
 

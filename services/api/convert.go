@@ -122,7 +122,12 @@ func pageOf(page timeline.Page) *fanlinev1.Page {
 	}
 	cursors := string(text)
 	for i, item := range page.Items {
-		items[i].Post, items[i].Original, items[i].Parent = blocks[i].fill(item.Post), postOf(item.Original), postOf(item.Parent)
+		items[i].Post, items[i].Original = blocks[i].fill(item.Post), postOf(item.Original)
+		if i > 0 && item.Parent == page.Items[i-1].Parent { // as all through a thread
+			items[i].Parent = items[i-1].Parent
+		} else {
+			items[i].Parent = postOf(item.Parent)
+		}
 		items[i].Cursor, cursors = cursors[:domain.CursorLength], cursors[domain.CursorLength:]
 		items[i].Reason, items[i].RepostedBy = fanlinev1.Item_Reason(item.Reason), item.RepostedBy
 		out.Items[i] = &items[i]

@@ -42,8 +42,11 @@ func decodeObject(b []byte, m protoreflect.Message, path string, skip skip) erro
 	}
 	fields := m.Descriptor().Fields()
 	for _, name := range slices.Sorted(maps.Keys(object)) {
-		at := strings.TrimPrefix(path+"."+fmt.Sprintf("%.64s", name), ".")
-		field := cmp.Or(fields.ByJSONName(name), fields.ByTextName(name))
+		field, shown := cmp.Or(fields.ByJSONName(name), fields.ByTextName(name)), name
+		if field == nil {
+			shown = fmt.Sprintf("%.64s", name)
+		}
+		at := strings.TrimPrefix(path+"."+shown, ".")
 		if field != nil && field.IsList() && emptyList.Match(object[name]) {
 			if clears := fields.ByName("clear_" + field.Name()); clears != nil { // a patch that removes them
 				m.Set(clears, protoreflect.ValueOfBool(true))
@@ -92,7 +95,7 @@ func decodeList(b []byte, list protoreflect.List, field protoreflect.FieldDescri
 		if err := items.Decode(&item); err != nil {
 			return notJSON(path, "an array", err)
 		}
-		value, err := decodeValue(item, list.NewElement(), field, fmt.Sprintf("%s[%d]", path, list.Len()), nil)
+		value, err := decodeValue(item, list.NewElement(), field, path+"["+strconv.Itoa(list.Len())+"]", nil)
 		if err != nil {
 			return err
 		}
@@ -130,7 +133,7 @@ var (
 	wholeNumber = regexp.MustCompile(`^-?[0-9]+$`)
 )
 
-// decodeValue reads one value. blank is an empty value of the field's type.
+// decodeValue reads one value of valid JSON. blank is an empty value of the field's type.
 func decodeValue(b []byte, blank protoreflect.Value, field protoreflect.FieldDescriptor, path string, skip skip) (protoreflect.Value, error) {
 	var scalar proto.Message
 	var want string
@@ -146,6 +149,9 @@ func decodeValue(b []byte, blank protoreflect.Value, field protoreflect.FieldDes
 				return blank, domain.InvalidField("INVALID_ATTRIBUTES", path, "must be a JSON object")
 			}
 			return protoreflect.ValueOfString(string(b)), nil
+		}
+		if text, quoted := bytes.CutPrefix(b, []byte(`"`)); quoted && bytes.IndexByte(text, '\\') < 0 && utf8.Valid(text) {
+			return protoreflect.ValueOfString(string(text[:len(text)-1])), nil // with no escape, there is nothing to decode
 		}
 		scalar, want = new(wrapperspb.StringValue), "a string of valid Unicode"
 		if slices.Contains(idFields, field.Name()) {
