@@ -47,6 +47,7 @@ func anIdleReaderGetsNoRowsAndMissesNothing(s *scene) {
 	s.postRange("a", 2, 4)
 	s.apply(datedEvent("a", "late", time.Hour, ""))
 	s.post("b", "p5")
+	s.drain() // or its fan-out might find the follow
 	s.follow("u1", "b")
 	s.drain()
 	wantEqual(s, "rows written and skipped", fmt.Sprint(s.metric("timeline_rows_written")-written, s.metric("timeline_rows_skipped")-skipped), "0 4")
