@@ -104,7 +104,7 @@ func (t *trial) drive(ctx context.Context, server *target.Server) (run result.Ru
 	r, err := runner.New(ctx, runner.Config{
 		Load: load, Control: control, Graph: t.graph, Population: t.population, Limits: s.Limits,
 		Seed: s.Seed, Shards: s.Shards, HeavyAbove: t.result.HeavyAbove, Progress: t.progress,
-		Partitions: server.Partitions, SkipsIdle: t.arm.Server.IdleReaders && t.arm.Server.Fanout != "classic",
+		Partitions: server.Partitions, Resident: server.Resident, SkipsIdle: t.arm.Server.IdleReaders && t.arm.Server.Fanout != "classic",
 	})
 	if err != nil {
 		return run, err

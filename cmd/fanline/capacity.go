@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,8 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -22,7 +25,7 @@ import (
 
 type capacityCmd struct {
 	Plan  capacityPlanCmd     `cmd:"" default:"withargs" help:"Recommend settings and machines. The word plan may be left out."`
-	Check capacityValidateCmd `cmd:"" name:"validate" help:"Test the planner's predictions on throwaway servers, in about three minutes."`
+	Check capacityValidateCmd `cmd:"" name:"validate" help:"Test the planner's predictions on throwaway servers, in about four minutes."`
 }
 
 // Help follows the summary in --help.
@@ -35,6 +38,10 @@ type quantity float64
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (q *quantity) UnmarshalText(text []byte) error {
+	if n, err := strconv.ParseFloat(string(text), 64); err == nil { // which may have a fraction, or be out of range
+		*q = quantity(n)
+		return nil
+	}
 	n, err := humanize.ParseBytes(string(text)) // for its decimal suffixes
 	if err != nil || slices.ContainsFunc(text, func(c byte) bool { return c == 'b' || c == 'B' || c == 'i' }) {
 		return fmt.Errorf("%q is not a number such as 3000000, 250k, 3M or 1.5G", text)
@@ -44,32 +51,41 @@ func (q *quantity) UnmarshalText(text []byte) error {
 }
 
 type capacityPlanCmd struct {
-	Users      *quantity `group:"Population" placeholder:"N" help:"This many users, such as 3M, with Bluesky's shape."`
-	Largest    quantity  `group:"Population" placeholder:"N" help:"With --users: add one account with this many followers."`
-	Graph      string    `group:"Population" placeholder:"FILE" help:"Your own edge list, in place of --users."`
+	Users      *quantity `group:"Population" placeholder:"N" help:"This many users, such as 3M, with Bluesky's shape or that of --graph."`
+	Largest    quantity  `group:"Population" placeholder:"N" help:"Without --graph: add one account with this many followers."`
+	Graph      string    `group:"Population" placeholder:"FILE" help:"Your own edge list. With --users, it is grown to that size."`
 	Columns    string    `group:"Population" placeholder:"A,B" help:"Its follower and followee columns, if they cannot be detected."`
 	Authors    string    `group:"Population" placeholder:"FILE" help:"With --graph: CSV rows of an id and its posts over some period."`
 	AuthorBias float64   `group:"Population" default:"0.25" help:"Without --authors, an account posts in proportion to (followers + 1) to this power."`
 
 	PostsPerDay    *quantity `group:"Workload" placeholder:"N" help:"Posts and reposts a day (one for every two users if not given)."`
 	FollowsPerDay  *quantity `group:"Workload" placeholder:"N" help:"Follows and unfollows a day (one for every five users if not given)."`
-	PeakFactor     float64   `group:"Workload" default:"3" help:"The busiest second's posts and follows, over the mean."`
-	Reads          *float64  `group:"Workload" placeholder:"N" help:"Timeline pages a second, at peak (from five a user a day if not given)."`
+	PeakFactor     *float64  `group:"Workload" placeholder:"X" help:"The busiest second's posts and follows, over the mean (3 if not given)."`
+	Active         *float64  `group:"Workload" placeholder:"SHARE" help:"The share of users who read within --idle-after (0.5 if not given)."`
+	Reads          *quantity `group:"Workload" placeholder:"N" help:"Home timeline pages a second, at peak (from five a user a day if not given)."`
+	Refreshes      quantity  `group:"Workload" placeholder:"N" help:"Refreshes and badges a second, at peak."`
+	ListReads      quantity  `group:"Workload" placeholder:"N" help:"Pages of lists a second, at peak."`
+	TopicReads     quantity  `group:"Workload" placeholder:"N" help:"Pages of topics, threads and profiles a second, at peak."`
+	Streams        quantity  `group:"Workload" placeholder:"N" help:"Streams open at peak."`
+	TopicsPerPost  float64   `group:"Workload" placeholder:"N" help:"A post's mean number of topics, counting one more for a reply."`
 	Days           float64   `group:"Workload" default:"365" help:"Days of posts to store."`
 	TextBytes      int       `group:"Workload" default:"140" help:"A post's mean text and attributes."`
 	PageSize       int       `group:"Workload" default:"50" help:"Items asked for in a page."`
 	TimelineLength int       `group:"Workload" default:"${timelineLength}" help:"The servers' timeline length."`
 
-	Database          string `group:"Machines" default:"scylladb" enum:"scylladb,cassandra" help:"scylladb or cassandra."`
-	ReplicationFactor int    `group:"Machines" default:"3" help:"Copies of each row."`
-	NodeVCPUs         int    `group:"Machines" name:"node-vcpus" default:"16" help:"The vCPUs of a database node, or of an embedded server."`
-	NodeDisk          string `group:"Machines" default:"3TB" help:"Its disk."`
-	ProcessVCPUs      int    `group:"Machines" name:"process-vcpus" default:"4" help:"The vCPUs of a worker or an API process."`
+	Database          string  `group:"Machines" default:"scylladb" enum:"scylladb,cassandra" help:"scylladb or cassandra."`
+	ReplicationFactor int     `group:"Machines" default:"3" help:"Copies of each row."`
+	NodeVCPUs         int     `group:"Machines" name:"node-vcpus" default:"16" help:"The vCPUs of a database node, or of an embedded server."`
+	NodeDisk          string  `group:"Machines" default:"3TB" help:"Its disk."`
+	ProcessVCPUs      int     `group:"Machines" name:"process-vcpus" default:"4" help:"The vCPUs of a worker or an API process."`
+	CacheMiB          float64 `group:"Machines" name:"cache-mib" placeholder:"MIB" help:"The servers' --cache-mib (1,024 for each vCPU of a process if not given)."`
+	NodePrice         float64 `group:"Machines" placeholder:"AMOUNT" help:"What a node costs a month, in your currency."`
+	ProcessPrice      float64 `group:"Machines" placeholder:"AMOUNT" help:"What a worker or an API process costs a month."`
 
 	P99            time.Duration `group:"Targets" name:"p99" default:"100ms" help:"The P99 of timeline reads."`
 	PushTarget     time.Duration `group:"Targets" default:"10s" help:"The longest that one post's fan-out may take."`
 	MaxSampled     float64       `group:"Targets" default:"0.01" help:"The greatest share of readers that may be sampled."`
-	MinSaving      float64       `group:"Targets" default:"0.1" help:"The share of all vCPUs that more loss must save to be recommended."`
+	MinSaving      float64       `group:"Targets" default:"0.1" help:"The share of the expense that more loss, or more pull, must save to be recommended."`
 	FollowLimits   []int64       `group:"Targets" default:"10000,5000,2000,1000" help:"The candidates, besides lossless."`
 	PullThresholds []int64       `group:"Targets" default:"0,100000,10000" help:"The candidates; 0 always pushes."`
 
@@ -90,25 +106,39 @@ func (cmd *capacityPlanCmd) Run(ctx context.Context, std streams) error {
 		return err
 	}
 	population, notes, err := cmd.population(ctx)
+	if err == nil && cmd.Graph != "" && cmd.Users != nil {
+		population, err = population.Resized(float64(*cmd.Users))
+	}
 	if err != nil {
 		return err
+	}
+	var guessed, guesses []string
+	if cmd.Authors == "" {
+		guessed = append(guessed, "--authors")
 	}
 	given := func(flag *float64, name string, otherwise float64) float64 {
 		if flag != nil {
 			return *flag
 		}
-		notes = append(notes, fmt.Sprintf("%s was not given, and is assumed to be %s.", name, humanize.Commaf(math.Ceil(otherwise))))
-		return math.Ceil(otherwise)
+		guessed, guesses = append(guessed, name), append(guesses, name+" "+humanize.Commaf(otherwise))
+		return otherwise
 	}
-	plan, err := capacity.New(population, capacity.Workload{
-		PostsPerDay:   given((*float64)(cmd.PostsPerDay), "--posts-per-day", population.Users/2),
-		FollowsPerDay: given((*float64)(cmd.FollowsPerDay), "--follows-per-day", population.Users/5),
-		Reads:         given(cmd.Reads, "--reads", population.Users*5/86400*cmd.PeakFactor),
-		PeakFactor:    cmd.PeakFactor, Days: cmd.Days, TextBytes: cmd.TextBytes, PageSize: cmd.PageSize, TimelineLength: cmd.TimelineLength,
-		Replicas: cmd.ReplicationFactor, NodeVCPUs: cmd.NodeVCPUs, NodeDisk: float64(disk), ProcessVCPUs: cmd.ProcessVCPUs,
-		FollowLimits: cmd.FollowLimits, PullThresholds: cmd.PullThresholds,
-		PushTarget: cmd.PushTarget, MaxSampled: cmd.MaxSampled, MinSaving: cmd.MinSaving,
-	}, costs)
+	peak := given(cmd.PeakFactor, "--peak-factor", 3)
+	w := capacity.Workload{
+		PostsPerDay:   given((*float64)(cmd.PostsPerDay), "--posts-per-day", math.Ceil(population.Users/2)),
+		FollowsPerDay: given((*float64)(cmd.FollowsPerDay), "--follows-per-day", math.Ceil(population.Users/5)),
+		Reads:         given((*float64)(cmd.Reads), "--reads", math.Ceil(population.Users*5/86400*peak)),
+		Active:        given(cmd.Active, "--active", 0.5),
+
+		Refreshes: float64(cmd.Refreshes), ListReads: float64(cmd.ListReads), TopicReads: float64(cmd.TopicReads), Streams: float64(cmd.Streams), TopicsPerPost: cmd.TopicsPerPost,
+		PeakFactor: peak, Days: cmd.Days, TextBytes: cmd.TextBytes, PageSize: cmd.PageSize, TimelineLength: cmd.TimelineLength, CacheMiB: cmp.Or(cmd.CacheMiB, 1024*float64(max(1, cmd.ProcessVCPUs))),
+		Replicas: cmd.ReplicationFactor, NodeVCPUs: cmd.NodeVCPUs, NodeDisk: float64(disk), ProcessVCPUs: cmd.ProcessVCPUs, NodePrice: cmd.NodePrice, ProcessPrice: cmd.ProcessPrice,
+		FollowLimits: cmd.FollowLimits, PullThresholds: cmd.PullThresholds, PushTarget: cmd.PushTarget, MaxSampled: cmd.MaxSampled, MinSaving: cmd.MinSaving,
+	}
+	if w.NotGiven = guessed; len(guesses) > 0 {
+		notes = append(notes, "These were not given, and are guesses: "+strings.Join(guesses, ", ")+".")
+	}
+	plan, err := capacity.New(population, w, costs)
 	if err != nil {
 		return err
 	}
@@ -118,7 +148,7 @@ func (cmd *capacityPlanCmd) Run(ctx context.Context, std streams) error {
 
 func (cmd *capacityPlanCmd) costs() (*capacity.Costs, error) {
 	if cmd.P99 <= 0 {
-		return nil, errors.New("--p99 must be over 0")
+		return nil, errors.New("--p99 must be a time over 0, such as 100ms")
 	}
 	evidence := capacity.Evidence{DatabaseVCPUs: int(cmd.MeasuredVCPUs), Replicas: cmd.ReplicationFactor}
 	for _, path := range cmd.Result {
@@ -147,16 +177,16 @@ func (cmd *capacityPlanCmd) costs() (*capacity.Costs, error) {
 
 func (cmd *capacityPlanCmd) population(ctx context.Context) (p *capacity.Population, notes []string, err error) {
 	switch {
-	case (cmd.Users == nil) == (cmd.Graph == ""):
-		return nil, nil, errors.New("give either --users, such as --users 3M, or --graph with an edge list")
+	case cmd.Users == nil && cmd.Graph == "":
+		return nil, nil, errors.New("give --users, such as --users 3M, or --graph with an edge list, or both")
 	case cmd.Graph == "" && cmd.Authors+cmd.Columns != "":
 		return nil, nil, errors.New("--authors and --columns need --graph")
 	case cmd.Graph != "" && cmd.Largest != 0:
-		return nil, nil, errors.New("--largest needs --users")
+		return nil, nil, errors.New("--largest cannot go with --graph, which has its own largest account")
 	case !(math.Abs(cmd.AuthorBias) <= 2):
-		return nil, nil, errors.New("--author-bias must be from -2 to 2")
-	case cmd.Users != nil:
-		p, err = capacity.OfUsers(int64(min(*cmd.Users, 1e18)), int64(min(cmd.Largest, 1e18)), cmd.AuthorBias)
+		return nil, nil, errors.New("--author-bias must be a power from -2 to 2")
+	case cmd.Graph == "":
+		p, err = capacity.OfUsers(float64(*cmd.Users), float64(cmd.Largest), cmd.AuthorBias)
 		return p, nil, err
 	}
 	g, err := graph.ReadFile(ctx, cmd.Graph, cmd.Columns)

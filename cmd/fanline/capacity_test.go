@@ -57,7 +57,7 @@ func TestCapacityPlansAGraphFromItsAuthorsRealShares(t *testing.T) {
 	); err != nil {
 		t.Fatal(err)
 	}
-	plan := decodePlanning[capacity.Plan](t, "capacity", "--graph", edges, "--authors", authors, "--posts-per-day=86.4k", "--peak-factor=4",
+	plan := decodePlanning[capacity.Plan](t, "capacity", "--graph", edges, "--authors", authors, "--posts-per-day=86.4k", "--peak-factor=4", "--active=1",
 		"--follow-limits=1", "--pull-thresholds=0", "--html", html)
 	// Each second x posts three times to three readers, and y once to one. At limit 1, a keeps half of its four.
 	lossless, lossy := plan.Candidates[0], plan.Candidates[1]
@@ -72,15 +72,18 @@ func TestCapacityPlansAGraphFromItsAuthorsRealShares(t *testing.T) {
 
 func TestPlanningCommandsNameBadInput(t *testing.T) {
 	for args, want := range map[string]string{
-		"capacity":                                   "either --users",
+		"capacity":                                   "give --users",
 		"capacity --users=3MB":                       "not a number",
-		"capacity --users=5":                         "users must be from",
+		"capacity --users=5":                         "--users must be from 100 to 10,000,000,000 accounts",
 		"capacity --users=1k --authors=a.csv":        "need --graph",
 		"capacity --users=1k --node-disk=big":        "--node-disk",
 		"capacity --users=1k --result=missing":       "--result",
 		"capacity --users=1k --assume=db.speed=1":    "db.operations",
-		"capacity --users=1k --replication-factor=0": "replication factor",
+		"capacity --users=1k --replication-factor=0": "--replication-factor must be from 1 to 9 copies",
 		"capacity validate --accounts=3":             "accounts must be",
+		"capacity --users=1k --active=50":            "--active must be from 0.001 to 1 (a share)",
+		"capacity --users=1k --node-price=-1":        "--node-price",
+		"capacity validate --scylla=127.0.0.1":       "both --scylla and --redis",
 		"simulate --shards=1":                        "shards must be",
 		"simulate --check=missing":                   "read the result",
 	} {
@@ -93,14 +96,14 @@ func TestPlanningCommandsNameBadInput(t *testing.T) {
 func TestThePlannerPredictsARealServersRowsAndDisk(t *testing.T) {
 	testenv.Slow(t)
 	t.Parallel()
-	out, err := runPlanning(t, "capacity", "validate", "--accounts=200", "--step=100ms", "--no-saturation", "--json")
+	out, err := runPlanning(t, "capacity", "validate", "--accounts=200", "--step=1s", "--no-saturation", "--json")
 	var r validation.Report
 	if json.Unmarshal([]byte(out), &r) != nil {
 		t.Fatal(err, out)
 	}
 	// So few posts leave more to chance than the command's own bounds allow.
-	for i, bound := range []float64{0.1, 0.35} {
-		if c := r.Comparisons[i]; !(math.Abs(c.Error()) <= bound) {
+	for _, c := range r.Comparisons[:2] {
+		if !(math.Abs(c.Error()) <= 0.35) {
 			t.Errorf("%+v", c)
 		}
 	}

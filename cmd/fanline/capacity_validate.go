@@ -10,12 +10,17 @@ import (
 	"github.com/fanline/fanline/loadtest/capacity/validation"
 	"github.com/fanline/fanline/loadtest/report"
 	"github.com/fanline/fanline/loadtest/result"
+	"github.com/fanline/fanline/loadtest/target"
 )
 
 type capacityValidateCmd struct {
-	Accounts   int           `default:"3000" help:"The size of the workload to calibrate on. The predicted one is five times that."`
+	Accounts   int           `default:"1000" help:"The size of the workload to calibrate on. The predicted one is ten times that."`
+	Graph      string        `placeholder:"FILE" help:"Predict a workload on this edge list instead."`
+	Columns    string        `placeholder:"A,B" help:"Its follower and followee columns, if they cannot be detected."`
+	Scylla     string        `placeholder:"HOSTS" help:"Test a throwaway cluster on these CQL servers, in place of embedded servers."`
+	Redis      string        `placeholder:"URL" help:"The Redis to use with them."`
 	Seed       uint64        `default:"1" help:"The seed of both workloads."`
-	Step       time.Duration `default:"5s" help:"The length of each measurement."`
+	Step       time.Duration `default:"4s" help:"The length of each measurement."`
 	Saturation bool          `default:"true" negatable:"" help:"Test the saturation rate too, which needs a quiet machine."`
 	Out        string        `placeholder:"DIR" help:"Keep the load tests' results here, for --result."`
 	reportFlags
@@ -38,7 +43,10 @@ func (cmd *capacityValidateCmd) Run(ctx context.Context, std streams, program ex
 	}
 	progress := &loadtestProgress{out: std.err, terminal: std.terminal}
 	r, err := validation.Run(ctx, validation.Options{
-		Program: string(program), Accounts: cmd.Accounts, Seed: cmd.Seed, Step: cmd.Step, Saturation: cmd.Saturation, Progress: progress.show,
+		Target: func() (target.Target, error) {
+			return loadtestTargetFlags{Scylla: cmd.Scylla, Redis: cmd.Redis, Workers: 1, ReplicationFactor: 1}.target(string(program), true)
+		},
+		GraphFile: cmd.Graph, Columns: cmd.Columns, Accounts: cmd.Accounts, Seed: cmd.Seed, Step: cmd.Step, Saturation: cmd.Saturation, Progress: progress.show,
 	})
 	progress.end()
 	if err != nil {

@@ -50,7 +50,7 @@ func (cmd *loadtestRunCmd) Run(ctx context.Context, std streams, program executa
 	case cmd.Graph != "" && cmd.Scale != nil:
 		return errors.New("--scale sizes a synthetic graph, so it cannot go with --graph")
 	}
-	if o.Target, err = cmd.target(string(program)); err != nil {
+	if o.Target, err = cmd.target(string(program), false); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, o.Target.Close()) }()

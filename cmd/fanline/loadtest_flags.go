@@ -90,7 +90,7 @@ type loadtestTargetFlags struct {
 	TLSCA   string `name:"tls-ca" group:"An existing server" placeholder:"FILE" help:"Connect with TLS, and trust these PEM certificates."`
 }
 
-func (f loadtestTargetFlags) target(program string) (target.Target, error) {
+func (f loadtestTargetFlags) target(program string, measureDisk bool) (target.Target, error) {
 	switch cluster := f.Scylla != "" || f.Redis != ""; {
 	case f.Server != "" && cluster:
 		return nil, errors.New("--server drives an existing deployment, and --scylla and --redis start a throwaway one: give one or the other, in flags and in the environment")
@@ -109,7 +109,7 @@ func (f loadtestTargetFlags) target(program string) (target.Target, error) {
 		return !strings.HasPrefix(v, "FANLINE_SCYLLA_") && !strings.HasPrefix(v, "FANLINE_REDIS_") && !strings.HasPrefix(v, "FANLINE_DATACENTER=")
 	})
 	return target.NewCluster(program, target.ClusterOptions{
-		Scylla: f.Scylla, Redis: f.Redis, Workers: f.Workers, ReplicationFactor: f.ReplicationFactor, Env: connection,
+		Scylla: f.Scylla, Redis: f.Redis, Workers: f.Workers, ReplicationFactor: f.ReplicationFactor, Env: connection, MeasureDisk: measureDisk,
 	})
 }
 

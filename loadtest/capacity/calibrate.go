@@ -5,31 +5,24 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fanline/fanline/loadtest/cost"
 	"github.com/fanline/fanline/loadtest/result"
 	"github.com/fanline/fanline/loadtest/scenario"
 )
 
-const pebble = "pebble"
-
-// Under minCalibrationSeconds of processor time, a server's idle work is much of what was measured.
-const minCalibrationSeconds = 2
-
 // Evidence is load tests, and what they cannot say of themselves.
 type Evidence struct {
 	Results []*result.Result
-	// DatabaseVCPUs is the size of the whole database behind the cluster results, or 0 if unknown.
-	DatabaseVCPUs int
-	// Replicas is their replication factor, where a result does not record it.
-	Replicas int
+	// DatabaseVCPUs is the size of a database on other machines, or 0 if unknown. Replicas is for results that do not record it.
+	DatabaseVCPUs, Replicas int
 }
 
-// observation is one usable measurement.
+// observation is one usable measurement. edge says that it is the highest step of a search to hold the P99 target.
 type observation struct {
 	result.Measurement
-	of       *result.Result
-	settings result.Settings
-	// edge says that it is the highest step of a search to hold the P99 target; capped, that the server failed above it.
-	edge, capped bool
+	of     *result.Result
+	length int
+	edge   bool
 }
 
 // Calibrate replaces assumptions with what load tests measured. A measurement prices only the store that it ran on:
@@ -37,36 +30,28 @@ type observation struct {
 func (c *Costs) Calibrate(e Evidence) {
 	byStore := map[string][]observation{}
 	for _, r := range e.Results {
-		usable := c.observations(r)
-		if len(usable) == 0 {
-			c.note("%s on %s was not used: it has no pipeline run that drained with correct timelines and under 1%% errors.", r.Scenario.Name, r.Target.Store)
-		} else if r.Verdict == result.Invalid {
-			c.note("%s on %s is marked invalid. Its processor time and disk were used, but no invalid step's latency.", r.Scenario.Name, r.Target.Store)
-		}
-		var busy float64
-		for _, o := range usable {
-			busy += o.Server.CPUSeconds
-		}
-		if len(usable) > 0 && busy < minCalibrationSeconds {
-			c.note("%s on %s used under %d s of processor time, so costs fitted to it are rough and likely too high. Run it longer or harder.",
-				r.Scenario.Name, r.Target.Store, minCalibrationSeconds)
-		}
-		byStore[r.Target.Store] = append(byStore[r.Target.Store], usable...)
+		byStore[r.Target.Store] = append(byStore[r.Target.Store], c.observations(r)...)
 	}
-	if all := byStore[pebble]; len(all) > 0 {
-		c.calibrateEmbedded(all)
-		c.calibrateDisk(e.Results)
+	if all := byStore[Pebble]; len(all) > 0 {
+		fitCPU(&c.Embedded, all, func(o observation) float64 { return o.Server.CPUSeconds })
+		fitCPU(&c.Generator, all, func(o observation) float64 { return o.Generator.CPUSeconds })
+		setByEdge(&c.EmbeddedHoldsTo, all, func(o observation) float64 {
+			if o.of.Target.Kind != "embedded" {
+				return 0 // the server's machine is unknown
+			}
+			return min(1, c.Busy(o.of.Target, WorkOf(o.Measurement), 0)/o.Seconds/float64(max(1, o.of.Hardware.Cores)))
+		})
+		fitDisk(&c.Pebble, all)
 		c.note("Pebble's measurements price the embedded server alone, and no part of a cluster.")
 	}
 	other := map[string]string{ScyllaDB: Cassandra, Cassandra: ScyllaDB}[c.Database]
 	if all := byStore[c.Database]; len(all) > 0 {
 		c.calibrateProcesses(all)
 		c.calibrateDatabase(all, e)
-	} else if all := byStore[other]; len(all) > 0 {
-		// Rows are batched for Cassandra and not for ScyllaDB.
-		row := c.Worker.Row
-		c.calibrateProcesses(all)
-		c.Worker.Row = row
+		fitDisk(&c.CQL, all)
+	} else if row := c.Worker[1]; len(byStore[other]) > 0 {
+		c.calibrateProcesses(byStore[other])
+		c.Worker[1] = row // rows are batched for Cassandra and not for ScyllaDB
 	}
 	if len(byStore[other]) > 0 {
 		c.note("Runs on %s say nothing of %s: they price neither the database nor a worker's rows. To plan for %[1]s, use --database %[1]s.", other, c.Database)
@@ -80,153 +65,161 @@ func (c *Costs) note(format string, args ...any) {
 }
 
 func (c *Costs) observations(r *result.Result) (all []observation) {
+	var busy float64
 	for _, arm := range r.Arms {
-		if arm.Settings.Fanout == "classic" || r.Verdict == result.Wrong {
-			continue
-		}
 		for _, run := range arm.Runs {
-			steps := []result.Step{{Measurement: run.Measurement}}
+			steps, edge, highest := []result.Step{{Measurement: run.Measurement}}, -1, 0.0
 			if run.Saturation != nil {
 				steps = run.Saturation.Steps
 			}
-			edge, highest := -1, 0.0
 			for _, step := range steps {
-				if errors, total := step.Timings.Errors(); !step.Drained || errors*100 > total {
+				if errors, total := step.Timings.Errors(); !step.Drained || errors*100 > total || arm.Settings.Fanout == "classic" || r.Verdict == result.Wrong {
 					continue
 				}
-				read, _ := step.Timings[scenario.TimelineRead].Quantile(0.99)
-				if len(step.Failures) == 0 && read <= c.P99 && step.Multiple > highest {
+				if read, _ := step.Timings[scenario.TimelineRead].Quantile(0.99); len(step.Failures) == 0 && read <= c.P99 && step.Multiple > highest {
 					edge, highest = len(all), step.Multiple
 				}
-				all = append(all, observation{Measurement: step.Measurement, of: r, settings: arm.Settings})
+				all, busy = append(all, observation{step.Measurement, r, int(max(1, arm.Settings.TimelineLength)), false}), busy+step.Server.CPUSeconds
 			}
 			if edge >= 0 {
-				all[edge].edge, all[edge].capped = true, !run.Saturation.AtLeast || highest < run.Saturation.Multiple
-			} else if run.Saturation != nil {
-				c.note("No step of %s on %s held its thresholds with a read P99 under %v, so the load at which that holds is assumed.", r.Scenario.Name, r.Target.Store, c.P99)
+				all[edge].edge = true
+			}
+			if len(all) > 0 && run.Saturation != nil && (edge < 0 || run.Saturation.AtLeast) {
+				c.note("%s did not find the highest load with a read P99 under %v, so that load is assumed or too low.", r.Scenario.Name, c.P99)
 			}
 		}
+	}
+	if len(all) == 0 {
+		c.note("%s was not used: it has no pipeline run that drained with correct timelines and under 1%% errors.", r.Scenario.Name)
+	} else if busy < 1 || r.Verdict == result.Invalid {
+		c.note("%s used under a second of processor time or is marked invalid, so costs fitted to it are rough.", r.Scenario.Name)
 	}
 	return all
 }
 
 // WorkOf returns the work of a measurement, with the reads that watched its posts.
-func WorkOf(m result.Measurement) Work {
+func WorkOf(m result.Measurement) cost.Work {
 	const probePage = 5
 	reads, probes := m.Achieved.Reads*m.Seconds, float64(m.Probes.Reads)
-	return Work{
-		Posts: m.Achieved.Posts*m.Seconds + float64(m.Timings[scenario.DeleteAck].Count),
-		Rows:  float64(m.Server.RowsWritten), Dropped: float64(m.Server.RowsDropped + m.Server.RowsSkipped),
+	return cost.Work{
+		Posts: m.Achieved.Posts*m.Seconds + float64(m.Timings[scenario.DeleteAck].Count), ListPages: float64(m.Server.PostsPushed),
+		Rows: float64(m.Server.RowsWritten), Dropped: float64(m.Server.RowsDropped + m.Server.RowsSkipped),
 		Pages: reads + probes, Items: reads*m.ItemsPerPage + probes*probePage, Follows: m.Achieved.Follows * m.Seconds,
 	}
 }
 
-func samplesOf(all []observation, cpu func(observation) float64) []sample {
-	samples := make([]sample, len(all))
-	for i, o := range all {
-		samples[i] = sample{WorkOf(o.Measurement), cpu(o), o.Seconds}
+// Busy returns the processor time of some work in a load test: Fanline's, the generator's and a cluster's database's.
+func (c *Costs) Busy(on result.Target, w cost.Work, length int) float64 {
+	if on.Store == Pebble {
+		return c.Embedded.Seconds(w).Value + c.Generator.Seconds(w).Value
 	}
-	return samples
+	return c.API.Seconds(w).Value + c.Worker.Seconds(w).Value + c.Generator.Seconds(w).Value + c.DatabaseSeconds(w.Queries(length), on.ReplicationFactor, length)
 }
 
 func sourceOf(o observation) string {
-	if o.of.Target.Kind == "existing" {
+	if o.of.Target.Kind == "existing" || o.of.Hardware.CPU == "" {
 		return "with " + o.of.Target.Store
 	}
-	return "with " + o.of.Target.Store + " on " + cmp.Or(o.of.Hardware.CPU, "an unknown processor")
+	return "with " + o.of.Target.Store + " on " + o.of.Hardware.CPU
 }
 
-// edgeOf returns the median of a figure over the searches' highest steps. Where it is not positive they are left out.
-func edgeOf(all []observation, figure func(observation) float64) (value float64, source string) {
+func fitCPU(p *Prices, all []observation, cpu func(observation) float64) {
+	samples := make([]sample, len(all))
+	for i, o := range all {
+		samples[i] = sample{cpuAmounts(WorkOf(o.Measurement)), cpu(o), o.Seconds}
+	}
+	p.fit(samples, sourceOf(all[0]))
+}
+
+// setByEdge sets a cost to the median of a figure over the searches' highest steps, where that is positive.
+func setByEdge(c *Cost, all []observation, figure func(observation) float64) bool {
 	var values []float64
-	source = "the highest step that held, "
 	for _, o := range all {
 		if o.edge && figure(o) > 0 {
-			if values = append(values, figure(o)); !o.capped {
-				source = "at least: the server's limit was not reached, "
-			}
+			values = append(values, figure(o))
 		}
 	}
-	if len(values) == 0 {
-		return 0, ""
+	if slices.Sort(values); len(values) > 0 {
+		*c = Cost{Figure{values[(len(values)-1)/2], Measured}, "the highest step that held, " + sourceOf(all[0])}
 	}
-	slices.Sort(values)
-	return values[(len(values)-1)/2], source + sourceOf(all[0])
+	return len(values) > 0
 }
 
-func (c *Costs) calibrateEmbedded(all []observation) {
-	c.Embedded.fit(samplesOf(all, func(o observation) float64 { return o.Server.CPUSeconds }), sourceOf(all[0]))
-	c.Generator.fit(samplesOf(all, func(o observation) float64 { return o.Generator.CPUSeconds }), sourceOf(all[0]))
-	load, source := edgeOf(all, func(o observation) float64 {
-		if o.of.Target.Kind != "embedded" || o.of.Hardware.Cores < 1 {
-			return 0 // the server's machine is unknown
-		}
-		w := WorkOf(o.Measurement)
-		return (c.Embedded.Seconds(w).Value + c.Generator.Seconds(w).Value) / o.Seconds / float64(o.of.Hardware.Cores)
-	})
-	if load > 0 {
-		c.EmbeddedHoldsTo = Cost{Figure{min(load, 1), Measured}, source}
-	}
+// StoredBy returns what a load test stored. Its text is one sentence over and over, which compresses to next to nothing. Its
+// posts' ids are counters and its follows came in bulk, so a row and a follow's change take a third of the usual room.
+func StoredBy(r *result.Result, posts, rows float64) Stored {
+	follows := float64(r.Graph.Edges)
+	return Stored{Follows: follows, Accounts: float64(r.Graph.Accounts), Posts: 0.7 * posts, Rows: (rows + posts) / 3, Changes: follows/3 + posts, IDBytes: cmp.Or(r.Graph.IDBytes, 32)}
 }
 
-// calibrateDisk finds the size of a follow. A stopped server's tables hold its graph, and its newest posts are still in
-// the log. Older ones can only add to the tables, so the least figure is the best, from a run where they are few.
-func (c *Costs) calibrateDisk(results []*result.Result) {
-	var sizes []float64
-	for _, r := range results {
-		follows := float64(r.Graph.Edges)
-		for _, arm := range r.Arms {
-			for _, run := range arm.Runs {
-				d := run.Disk
-				if d == nil || follows < 10_000 || d.Final.Bytes <= d.Final.LogBytes {
-					continue
-				}
-				tables := float64(d.Final.Bytes - d.Final.LogBytes)
-				if c.Pebble.Bytes(Stored{Posts: float64(d.Posts), Rows: float64(d.Rows), Changes: float64(d.Posts)}).Value < tables/2 {
-					sizes = append(sizes, tables/follows)
-				}
-			}
+// fitDisk scales all sizes alike, to the tables that the runs left.
+func fitDisk(p *Prices, all []observation) {
+	var measured, expected float64
+	for _, o := range slices.CompactFunc(slices.Clone(all), func(a, b observation) bool { return a.of == b.of }) {
+		if d := o.of.Arms[0].Runs[0].Disk; d != nil && d.Flushed && o.of.Graph.Edges >= 10_000 {
+			measured += float64(d.Final.Bytes - d.Final.LogBytes)
+			expected += p.Bytes(StoredBy(o.of, float64(d.Posts), float64(d.Rows))).Value
 		}
 	}
-	if len(sizes) > 0 {
-		c.Pebble.Follow = Cost{Figure{slices.Min(sizes), Measured}, "a load test's tables over its follows"}
+	for k := 0; k < len(p) && measured > 0; k++ {
+		p[k] = Cost{Figure{p[k].Value * measured / expected, Extrapolated}, "scaled to the tables of runs " + sourceOf(all[0])}
 	}
 }
 
 func (c *Costs) calibrateProcesses(all []observation) {
-	source := sourceOf(all[0])
-	all = slices.DeleteFunc(slices.Clone(all), func(o observation) bool {
-		return slices.ContainsFunc(o.Server.Nodes, func(n result.Node) bool { return n.Role == "all" })
-	})
-	if len(all) == 0 {
-		c.note("Processes with --role all do not show the API's processor time apart from the workers', so both stay assumed.")
-	}
-	for role, cpu := range map[string]*CPU{"api": &c.API, "worker": &c.Worker} {
-		cpu.fit(samplesOf(all, func(o observation) (seconds float64) {
+	fitCPU(&c.Generator, all, func(o observation) float64 { return o.Generator.CPUSeconds })
+	for role, prices := range map[string]*Prices{"api": &c.API, "worker": &c.Worker} {
+		fitCPU(prices, all, func(o observation) (seconds float64) {
 			for _, node := range o.Server.Nodes {
-				if node.Role == role {
+				if node.Role == "all" {
+					c.note("Processes with --role all do not show the API's processor time apart from the workers', so both stay assumed.")
+					return 0
+				} else if node.Role == role {
 					seconds += node.CPUSeconds
 				}
 			}
 			return seconds
-		}), source)
+		})
 	}
 }
 
+// calibrateDatabase fits a database on the generator's machine to the processor time that nothing else used. Of one elsewhere, only
+// the highest rate is known.
 func (c *Costs) calibrateDatabase(all []observation, e Evidence) {
-	operations, source := edgeOf(all, func(o observation) float64 {
-		h := History{TimelineLength: int(max(1, o.settings.TimelineLength))}
-		q := queriesOf(WorkOf(o.Measurement), Traffic{ListPages: 1}, h, c)
+	amounts := func(o observation) [5]float64 {
+		q, replicas := WorkOf(o.Measurement).Queries(o.length), cmp.Or(o.of.Target.ReplicationFactor, e.Replicas)
 		if d := o.Database; d != nil && d.Reads != nil {
-			// A small test's caches are warmer than a plan assumes, so take the reads that were counted.
-			q.reads = float64(d.Reads.Total) / float64(max(1, o.of.Target.ReplicationFactor)/2+1)
+			q.Reads = float64(d.Reads.Total) / float64(replicas/2+1)
 		}
-		return q.operations(cmp.Or(o.of.Target.ReplicationFactor, e.Replicas), h, c) / o.Seconds
-	})
-	if operations == 0 || e.DatabaseVCPUs == 0 {
-		c.note("The database's speed stays assumed: that needs a `saturate` result on %s, and --measured-vcpus.", c.Database)
-		return
+		return c.databaseAmounts(q, replicas, o.length)
 	}
-	c.Operations = Cost{Figure{operations / float64(e.DatabaseVCPUs), Measured}, source}
-	c.ClusterHoldsTo = Cost{Figure{1, Measured}, "db.operations is the rate that held the target"}
+	var samples []sample
+	for _, o := range all {
+		if machine := o.Generator.MachineBusy * float64(o.of.Hardware.Cores) * o.Seconds; o.of.Target.LocalDatabase {
+			samples = append(samples, sample{amounts(o), machine - o.Server.CPUSeconds - o.Generator.CPUSeconds, o.Seconds})
+		}
+	}
+	setByEdge(&c.Polling, all, func(o observation) (reads float64) {
+		for _, table := range []string{"outbox", "jobs", "sweeps", "notices"} {
+			reads += float64(cmp.Or(cmp.Or(o.Database, new(result.Database)).Reads, new(result.Partitions)).ByTable[table])
+		}
+		return reads / o.Seconds / float64(1+o.of.Target.Workers)
+	})
+	row := Cost{Figure{1 / c.Operations.Value, Assumed}, ""}
+	prices := Prices{row, row, row}
+	if prices.fit(samples, sourceOf(all[0])); prices[0] != row {
+		c.Operations = Cost{Figure{1 / prices[0].Value, prices[0].Basis}, prices[0].Source}
+		for i, relative := range []*Cost{&c.Statement, &c.Conditional, &c.Read, &c.ScannedRow} {
+			fitted := prices[1+i/2]
+			*relative = Cost{Figure{relative.Value * fitted.Value / prices[0].Value, fitted.Basis}, fitted.Source}
+		}
+		setByEdge(&c.ClusterHoldsTo, all, func(o observation) float64 { return o.Generator.MachineBusy })
+	} else if e.DatabaseVCPUs > 0 && setByEdge(&c.Operations, all, func(o observation) float64 {
+		a := amounts(o)
+		return (a[0] + a[1] + a[2]) / o.Seconds / float64(e.DatabaseVCPUs)
+	}) {
+		c.ClusterHoldsTo = Cost{Figure{1, Measured}, "db.operations is the rate that held the target"}
+	} else {
+		c.note("The database's speed stays assumed: that needs a `saturate` result on %s, and --measured-vcpus.", c.Database)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fanline/fanline/loadtest/cost"
 	"github.com/fanline/fanline/loadtest/latency"
 	"github.com/fanline/fanline/loadtest/result"
 	"github.com/fanline/fanline/loadtest/scenario"
@@ -45,29 +46,29 @@ func calibrated(database string, p99 time.Duration, results ...*result.Result) *
 
 func TestFitFindsCostsThatTheRunsTellApart(t *testing.T) {
 	truth, c := assumed().Embedded, assumed().Embedded
-	truth.Post.Value, truth.Row.Value, truth.Page.Value = 900, 1, 400
+	truth[0].Value, truth[1].Value, truth[2].Value = 900, 1, 400
 	var samples []sample
-	for _, w := range []Work{{Posts: 1000}, {Posts: 100, Rows: 1e6}, {Pages: 2500}, {Pages: 1000, Items: 50_000}} {
-		samples = append(samples, sample{w, truth.Seconds(w).Value, 1})
+	for _, w := range []cost.Work{{Posts: 1000}, {Posts: 100, Rows: 1e6}, {Pages: 2500}, {Pages: 1000, Items: 50_000}} {
+		samples = append(samples, sample{cpuAmounts(w), truth.Seconds(w).Value, 1})
 	}
 	c.fit(samples, "")
-	other := Work{Posts: 500, Rows: 2e5, Pages: 300, Items: 9000}
+	other := cost.Work{Posts: 500, Rows: 2e5, Pages: 300, Items: 9000}
 	near(t, "another mix's time", c.Seconds(other).Value, truth.Seconds(other).Value, 0.05)
-	if c.Post.Basis != Measured || c.Follow.Basis != Assumed {
-		t.Errorf("posts are %s, and follows, of which there were none, %s", c.Post.Basis, c.Follow.Basis)
+	if c[0].Basis != Measured || c[4].Basis != Assumed {
+		t.Errorf("posts are %s, and follows, of which there were none, %s", c[0].Basis, c[4].Basis)
 	}
 }
 
 func TestTheTargetChoosesTheStepThatCounts(t *testing.T) {
 	for p99, want := range map[time.Duration]float64{100 * time.Millisecond: 0.8, 50 * time.Millisecond: 0.4} {
-		c := calibrated(ScyllaDB, p99, search("embedded", pebble))
+		c := calibrated(ScyllaDB, p99, search("embedded", Pebble))
 		near(t, "the load that holds", c.EmbeddedHoldsTo.Value, want, 0.01)
 	}
 }
 
 func TestPebbleNeverPricesACluster(t *testing.T) {
-	c, want := calibrated(ScyllaDB, 100*time.Millisecond, search("embedded", pebble)), assumed()
-	if c.Embedded.Item.Basis != Extrapolated { // a search has one mix
+	c, want := calibrated(ScyllaDB, 100*time.Millisecond, search("embedded", Pebble)), assumed()
+	if c.Embedded[2].Basis != Extrapolated { // a search has one mix
 		t.Error("the embedded server was not calibrated")
 	}
 	want.Embedded, want.Generator, want.EmbeddedHoldsTo, want.Notes = c.Embedded, c.Generator, c.EmbeddedHoldsTo, c.Notes
@@ -79,29 +80,33 @@ func TestPebbleNeverPricesACluster(t *testing.T) {
 func TestCassandraPricesCassandraButNotScyllaDB(t *testing.T) {
 	r := search("cluster", Cassandra)
 	c, prior := calibrated(ScyllaDB, 100*time.Millisecond, r), assumed()
-	if c.Operations != prior.Operations || c.Worker.Row != prior.Worker.Row || !strings.Contains(strings.Join(c.Notes, " "), "say nothing of scylladb") {
-		t.Errorf("ScyllaDB got %+v and %+v, with notes %q", c.Operations, c.Worker.Row, c.Notes)
+	if c.Operations != prior.Operations || c.Worker[1] != prior.Worker[1] || !strings.Contains(strings.Join(c.Notes, " "), "say nothing of scylladb") {
+		t.Errorf("ScyllaDB got %+v and %+v, with notes %q", c.Operations, c.Worker[1], c.Notes)
 	}
-	if !strings.Contains(c.API.Item.Source, Cassandra) {
-		t.Errorf("the API's cost does not name its store: %+v", c.API.Item)
+	if !strings.Contains(c.API[2].Source, Cassandra) {
+		t.Errorf("the API's cost does not name its store: %+v", c.API[2])
 	}
 	c = calibrated(Cassandra, 100*time.Millisecond, r)
 	// The step that held wrote 20,000 rows a second on 4 vCPUs, and did more besides.
-	if c.Operations.Basis != Measured || c.Operations.Value < 5000 || c.Worker.Row.Basis != Extrapolated {
-		t.Errorf("Cassandra got %+v and %+v", c.Operations, c.Worker.Row)
+	if c.Operations.Basis != Measured || c.Operations.Value < 5000 || c.Worker[1].Basis != Extrapolated {
+		t.Errorf("Cassandra got %+v and %+v", c.Operations, c.Worker[1])
 	}
 }
 
 func TestClassicAndWrongRunsAreNotUsed(t *testing.T) {
-	classic, wrong := search("embedded", pebble), search("embedded", pebble)
+	classic, wrong := search("embedded", Pebble), search("embedded", Pebble)
 	classic.Arms[0].Settings.Fanout, wrong.Verdict = "classic", result.Wrong
 	if c := calibrated(ScyllaDB, time.Second, classic, wrong); c.Embedded != assumed().Embedded || !strings.Contains(c.Notes[0], "not used") {
 		t.Errorf("got %+v, with notes %q", c.Embedded, c.Notes)
 	}
 }
 
-func TestAFollowsSizeLeavesOutTheLog(t *testing.T) {
-	r := search("embedded", pebble)
-	r.Graph.Edges, r.Arms[0].Runs[0].Disk = 1e6, &result.Disk{Final: result.Usage{Bytes: 130e6, LogBytes: 30e6}, Posts: 1000, Rows: 1e5}
-	near(t, "a follow", calibrated(ScyllaDB, time.Second, r).Pebble.Follow.Value, 100, 1e-9)
+func TestSizesAreScaledToTheTablesOfAFlushedRun(t *testing.T) {
+	r := search("embedded", Pebble)
+	r.Graph.Edges, r.Arms[0].Runs[0].Disk = 1e6, &result.Disk{Final: result.Usage{Bytes: 230e6, LogBytes: 30e6}, Posts: 1000, Rows: 1e5}
+	if got := calibrated(ScyllaDB, time.Second, r).Pebble; got != assumed().Pebble {
+		t.Errorf("a store with posts still in its log gave %+v", got)
+	}
+	r.Arms[0].Runs[0].Disk.Flushed = true
+	near(t, "that run's size", calibrated(ScyllaDB, time.Second, r).Pebble.Bytes(StoredBy(r, 1000, 1e5)).Value, 200e6, 1e-9)
 }

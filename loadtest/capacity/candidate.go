@@ -4,37 +4,36 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/fanline/fanline/internal/store"
+	"github.com/fanline/fanline/loadtest/cost"
 	"github.com/fanline/fanline/loadtest/page"
 )
 
-// maxBacklog is the server's default: the most jobs that can wait in Redis.
-const maxBacklog = 200_000
+// The server's defaults for the jobs that can wait in Redis and the streams of a process, and a stream's memory.
+const maxBacklog, maxStreams, streamBytes = 200_000, 20_000, 64 << 10
 
 // Candidate is the load and the machines under one follow limit and pull threshold. Rates are per second, at peak.
 type Candidate struct {
-	Settings
-	// TimelineWrites are fan-out's rows. DatabaseWrites and DatabaseReads are all partitions touched, before replication.
+	cost.Settings
 	TimelineWrites Figure `json:"timelineWritesPerSecond"`
 	DatabaseWrites Figure `json:"databaseWritesPerSecond"`
 	DatabaseReads  Figure `json:"databaseReadsPerSecond"`
-	// Hottest is the busiest timeline's rows, which take the share HottestLoad of a shard.
-	Hottest     Figure `json:"hottestPartitionWritesPerSecond"`
-	HottestLoad Figure `json:"hottestPartitionShardShare"`
-
-	// The Sampled readers lose the share Lost of their posts, and the heaviest MostLost.
-	Sampled      Figure `json:"readersSampled"`
-	SampledShare Figure `json:"shareOfReadersSampled"`
-	Lost         Figure `json:"shareOfPostsLost"`
-	MostLost     Figure `json:"shareLostByHeaviest"`
-
-	// Disk is all replicas'. Each count of machines includes one that is down.
-	Disk    Figure `json:"diskBytes"`
-	Redis   Figure `json:"redisBytes"`
-	Workers Figure `json:"workers"`
-	API     Figure `json:"apiProcesses"`
-	Nodes   Figure `json:"databaseNodes"`
-	VCPUs   Figure `json:"vcpus"`
+	Hottest        Figure `json:"hottestPartitionWritesPerSecond"`
+	HottestLoad    Figure `json:"hottestPartitionShardShare"`
+	Sampled        Figure `json:"readersSampled"`
+	SampledShare   Figure `json:"shareOfReadersSampled"`
+	Lost           Figure `json:"shareOfPostsLost"`
+	MostLost       Figure `json:"shareLostByHeaviest"`
+	CacheHits      Figure `json:"shareOfPostsCached"`
+	// Memory is one API process's, and Disk all replicas'. Each count of machines includes one that is down.
+	Memory       Figure `json:"apiMemoryBytes"`
+	Disk         Figure `json:"diskBytes"`
+	Redis        Figure `json:"redisBytes"`
+	Workers      Figure `json:"workers"`
+	API          Figure `json:"apiProcesses"`
+	Nodes        Figure `json:"databaseNodes"`
+	NodesForLoad Figure `json:"databaseNodesForLoad"`
+	NodesForDisk Figure `json:"databaseNodesForDisk"`
+	VCPUs        Figure `json:"vcpus"`
 	// NodesSetBy is load, disk or replication. ReadShare is the part of the database's load that pages cause.
 	NodesSetBy string `json:"nodesSetBy"`
 	ReadShare  Figure `json:"shareOfDatabaseLoadFromPages"`
@@ -42,117 +41,97 @@ type Candidate struct {
 	LargestPush Figure `json:"largestPushSeconds"`
 	// Problems are the targets that it misses.
 	Problems []string `json:"problems,omitempty"`
-
 	Embedded Embedded `json:"embedded"`
+
+	// load is in vCPUs, and expense adds those that come with the disks. Both are the same for any size of machine.
+	load, expense, pulledAuthors float64
 }
 
 // Embedded is the same load on one embedded server of a node's size.
 type Embedded struct {
-	VCPUs Figure `json:"vcpusBusy"`
-	Disk  Figure `json:"diskBytes"`
+	VCPUs  Figure `json:"vcpusBusy"`
+	Disk   Figure `json:"diskBytes"`
+	Memory Figure `json:"memoryBytes"`
 	// Saturation is the multiple of the peak at which it stops holding the P99 target.
 	Saturation Figure   `json:"saturationMultiple"`
 	Problems   []string `json:"problems,omitempty"`
+
+	// used is the share that it needs of its vCPUs or its disk, whichever is greater.
+	used float64
 }
 
-// Saturation returns the multiple of a second's work at which an embedded server stops holding the P99 target, on
-// cores that also give others seconds to other programs for that work.
-func (c *Costs) Saturation(w Work, cores, others float64) Figure {
-	busy := c.Embedded.Seconds(w)
-	return derive(cores*c.EmbeddedHoldsTo.Value/(busy.Value+others), busy.Basis, c.EmbeddedHoldsTo.Basis)
+// ProcessMemory is for one of some processes. The collector lets the heap grow to twice what is in use, but not far past the caches' size.
+func (c *Costs) ProcessMemory(t Traffic, w Workload, processes float64) float64 {
+	return c.Memory.Value + min(2*t.Cached, t.Cached+200<<20) + w.Streams/processes*streamBytes
 }
 
-func (p *Plan) size(s Settings, t Traffic) Candidate {
-	w, c, graph, h := p.Workload, p.costs, p.population.Basis, p.Workload.history()
-	t = t.withActive(c.Active.Value)
-	work := t.Work(w.peak(w.PostsPerDay), w.Reads, w.peak(w.FollowsPerDay))
-	q := queriesOf(work, t, h, c)
-	rowsBasis := graph
-	if c.Active.Value < 1 {
-		rowsBasis = c.Active.Basis
+// Size returns the machines that some settings need.
+func (p *Population) Size(s cost.Settings, w Workload, c *Costs) Candidate {
+	graph, t, load := p.Basis, p.Traffic(s, w, c), min(c.Ceiling.Value, c.ClusterHoldsTo.Value)
+	apiBusy, workersBusy := c.API.Seconds(t.Work), c.Worker.Seconds(t.Work)
+	processes := func(busy Figure, atLeast float64) Figure {
+		return derive(1+math.Ceil(max(1, atLeast, busy.Value/load/float64(w.ProcessVCPUs))), graph, busy.Basis)
 	}
-	hottest := work.Posts * t.Hottest
 	out := Candidate{
-		Settings: s, TimelineWrites: derive(work.Rows, rowsBasis),
-		DatabaseWrites: derive(q.writes+q.conditional+q.trims, rowsBasis), DatabaseReads: derive(q.reads+q.trims, graph, c.CacheHits.Basis),
-		Hottest:     derive(hottest, graph),
-		HottestLoad: derive(hottest*(1+trimsPerRow(h)*trimCost(h, c))/c.Operations.Value, graph, c.Operations.Basis),
-		Sampled:     Figure{t.Sampled, graph}, SampledShare: Figure{t.Sampled / t.Readers, graph},
-		Lost: derive(t.Lost, graph), MostLost: derive(t.MostLost, graph),
-		Redis: derive((t.Sampled+t.LargeAuthors)*c.RedisMember.Value+maxBacklog*c.RedisJob.Value, c.RedisMember.Basis),
+		Settings: s, TimelineWrites: derive(t.Rows, graph), Hottest: derive(t.Hottest, graph), HottestLoad: derive(t.Hottest/c.Operations.Value, graph, c.Operations.Basis),
+		Sampled: Figure{t.Heavy, graph}, SampledShare: Figure{t.Heavy / t.Readers, graph}, Lost: derive(t.Lost, graph), MostLost: derive(t.MostLost, graph),
+		Redis:   derive((t.Heavy+t.LargeAuthors)*c.RedisMember.Value+maxBacklog*c.RedisJob.Value, c.RedisMember.Basis),
+		Workers: processes(workersBusy, 1), API: processes(apiBusy, w.Streams/maxStreams), pulledAuthors: t.PulledAuthors,
 	}
-
-	stored := Stored{
-		Follows: p.population.Follows, Posts: h.Posts, TextBytes: float64(w.TextBytes) * (1 - c.RepostShare.Value), Rows: t.RowsKept,
-		Changes: (w.PostsPerDay + w.FollowsPerDay) * min(w.Days, store.Retention.Hours()/24),
-	}
-	out.Embedded = p.sizeEmbedded(work, t, stored)
-	// A CQL window has grown by half, on average, since its last trim.
-	stored.Rows += t.FullRows / 2
-	oneCopy := c.CQL.Bytes(stored)
+	out.Embedded = p.SizeEmbedded(t, s, w, c)
+	t = p.WithCaches(t, s, w, c, out.API.Value, w.CacheMiB*(1<<20))
+	q, oneCopy := t.Queries(w.TimelineLength).WithPolling(c.Polling.Value, out.API.Value+out.Workers.Value), c.CQL.Bytes(t.Stored)
+	busy, pages := c.DatabaseSeconds(q, w.Replicas, w.TimelineLength), cost.Work{Pages: t.Pages, Refreshes: t.Refreshes, Items: t.Items, Misses: t.Misses}
+	out.DatabaseWrites, out.DatabaseReads = derive(q.Rows+q.Writes+q.Conditional+q.Trims, graph), derive(q.Reads+q.Trims, graph)
+	out.CacheHits, out.Memory = derive(t.Hits, graph), derive(c.ProcessMemory(t, w, out.API.Value), graph, c.Memory.Basis)
+	out.ReadShare = derive(c.DatabaseSeconds(pages.Queries(w.TimelineLength), w.Replicas, w.TimelineLength)/busy, graph, c.Read.Basis)
 	out.Disk = derive(oneCopy.Value*float64(w.Replicas), graph, oneCopy.Basis)
+	// The smallest cluster has 32 vCPUs, and a usual node 16 for 3 TB.
+	out.load = 32 + (busy+apiBusy.Value+workersBusy.Value)/load
+	out.expense = out.load + max(0, out.Disk.Value/c.DiskFill.Value*16/3e12-busy/load)
 
-	load := min(c.Ceiling.Value, c.ClusterHoldsTo.Value)
-	processes := func(busy Figure) Figure {
-		return derive(1+max(1, math.Ceil(busy.Value/load/float64(w.ProcessVCPUs))), graph, busy.Basis)
+	out.NodesForLoad = derive(1+math.Ceil(busy/load/float64(w.NodeVCPUs)), graph, c.Operations.Basis)
+	if out.Nodes, out.NodesSetBy = out.NodesForLoad, "load"; out.Nodes.Value <= float64(w.Replicas) {
+		out.Nodes.Value, out.NodesSetBy = float64(w.Replicas), "replication"
 	}
-	workersBusy := c.Worker.Seconds(work)
-	out.Workers, out.API = processes(workersBusy), processes(c.API.Seconds(work))
-
-	operations, perNode := q.operations(w.Replicas, h, c), c.Operations.Value*float64(w.NodeVCPUs)
-	out.ReadShare = derive(queriesOf(t.Work(0, w.Reads, 0), t, h, c).operations(w.Replicas, h, c)/operations, graph, c.CacheHits.Basis)
-	out.Nodes, out.NodesSetBy = derive(float64(w.Replicas), graph, c.Operations.Basis), "replication"
-	if n := 1 + math.Ceil(operations/load/perNode); n > out.Nodes.Value {
-		out.Nodes.Value, out.NodesSetBy = n, "load"
+	if out.NodesForDisk = derive(math.Ceil(out.Disk.Value/c.DiskFill.Value/w.NodeDisk), out.Disk.Basis); out.NodesForDisk.Value > out.Nodes.Value {
+		out.Nodes, out.NodesSetBy = out.NodesForDisk, "disk"
 	}
-	if n := math.Ceil(out.Disk.Value / c.DiskFill.Value / w.NodeDisk); n > out.Nodes.Value {
-		out.Nodes, out.NodesSetBy = derive(n, out.Disk.Basis), "disk"
-	}
-
 	// One post's ranges reach at most that many workers. More are added for it while that can meet the target.
-	byDatabase := t.LargestPushed * float64(w.Replicas) / (out.Nodes.Value*perNode - operations)
-	byWorkers := func(n float64) float64 {
-		return t.LargestPushed * c.Worker.Row.Value / 1e6 / (min(n, listRanges) * (float64(w.ProcessVCPUs) - workersBusy.Value/n))
+	rows := t.LargestPushed * w.Active
+	push := func(workers float64) float64 {
+		return max(rows*float64(w.Replicas)/c.Operations.Value/(out.Nodes.Value*float64(w.NodeVCPUs)-busy),
+			rows*c.Worker[1].Value/1e6/min(workers, cost.Ranges)/(float64(w.ProcessVCPUs)-workersBusy.Value/workers))
 	}
-	for n := out.Workers.Value; n <= listRanges; n++ {
-		if max(byDatabase, byWorkers(n)) <= w.PushTarget.Seconds() {
-			out.Workers.Value = n
-			break
+	for push(out.Workers.Value) > w.PushTarget.Seconds() && push(max(out.Workers.Value, cost.Ranges)) <= w.PushTarget.Seconds() {
+		out.Workers.Value++
+	}
+	out.LargestPush = derive(push(out.Workers.Value), graph, c.Worker[1].Basis, c.Operations.Basis)
+	out.VCPUs = derive(out.Nodes.Value*float64(w.NodeVCPUs)+(out.Workers.Value+out.API.Value)*float64(w.ProcessVCPUs), out.Nodes.Basis, out.Workers.Basis, out.API.Basis)
+	for i, missed := range []bool{out.LargestPush.Value > w.PushTarget.Seconds(), t.Hottest > c.HotRows.Value, out.SampledShare.Value > w.MaxSampled} {
+		if missed {
+			out.Problems = append(out.Problems, [...]string{"slow push", "hot shard", "many sampled"}[i])
 		}
-	}
-	out.LargestPush = derive(max(byDatabase, byWorkers(out.Workers.Value)), graph, c.Worker.Row.Basis, c.Operations.Basis)
-	out.VCPUs = derive(out.Nodes.Value*float64(w.NodeVCPUs)+(out.Workers.Value+out.API.Value)*float64(w.ProcessVCPUs),
-		out.Nodes.Basis, out.Workers.Basis, out.API.Basis)
-
-	if out.LargestPush.Value > w.PushTarget.Seconds() {
-		out.Problems = append(out.Problems, "slow push")
-	}
-	// Its shard also has an even part of everything else.
-	if out.HottestLoad.Value+operations/perNode/max(1, out.Nodes.Value-1) > c.ClusterHoldsTo.Value && out.HottestLoad.Value > 0.05 {
-		out.Problems = append(out.Problems, "hot shard")
-	}
-	if out.SampledShare.Value > w.MaxSampled {
-		out.Problems = append(out.Problems, "many sampled")
 	}
 	return out
 }
 
-func (p *Plan) sizeEmbedded(work Work, t Traffic, stored Stored) Embedded {
-	w, c, graph := p.Workload, p.costs, p.population.Basis
-	cores := min(float64(w.NodeVCPUs), c.EmbeddedCores.Value)
-	busy, disk, saturation := c.Embedded.Seconds(work), c.Pebble.Bytes(stored), c.Saturation(work, cores, 0)
-	e := Embedded{
-		VCPUs: derive(busy.Value, graph, busy.Basis), Disk: derive(disk.Value, graph, disk.Basis),
-		Saturation: derive(saturation.Value, graph, saturation.Basis),
+// SizeEmbedded puts traffic on one server, which gives three quarters of its cache to Pebble's blocks.
+func (p *Population) SizeEmbedded(t Traffic, s cost.Settings, w Workload, c *Costs) (e Embedded) {
+	cores, cache := min(float64(w.NodeVCPUs), c.EmbeddedCores.Value), w.CacheMiB*(1<<20)
+	busy, disk := c.Embedded.Seconds(t.Work), c.Pebble.Bytes(t.Stored)
+	e.Disk, e.VCPUs = derive(disk.Value, p.Basis, disk.Basis), derive(busy.Value*(1+c.Tenfold.Value*math.Log10(max(1, disk.Value/1e9))), p.Basis, busy.Basis)
+	e.Saturation = derive(cores*c.EmbeddedHoldsTo.Value/e.VCPUs.Value, e.VCPUs.Basis, c.EmbeddedHoldsTo.Basis)
+	e.Memory = derive(c.ProcessMemory(p.WithCaches(t, s, w, c, 1, cache/4), w, 1)+min(cache*3/4, disk.Value), p.Basis, c.Memory.Basis)
+	cores, room := cores*min(c.Ceiling.Value, c.EmbeddedHoldsTo.Value), w.NodeDisk*c.DiskFill.Value
+	if e.used = max(e.VCPUs.Value/cores, disk.Value/room); e.VCPUs.Value > cores {
+		e.Problems = append(e.Problems, fmt.Sprintf("it would keep %s vCPUs busy, and should keep at most %s", page.Significant(e.VCPUs.Value), page.Significant(cores)))
 	}
-	if room := cores * min(c.Ceiling.Value, c.EmbeddedHoldsTo.Value); busy.Value > room {
-		e.Problems = append(e.Problems, fmt.Sprintf("it would keep %s vCPUs busy (%s), and should keep at most %s", page.Significant(busy.Value), e.VCPUs.Basis, page.Significant(room)))
+	if disk.Value > room {
+		e.Problems = append(e.Problems, fmt.Sprintf("it would store %s, and its disk has room for %s", size(disk.Value), size(room)))
 	}
-	if room := min(w.NodeDisk*c.DiskFill.Value, c.EmbeddedBytes.Value); disk.Value > room {
-		e.Problems = append(e.Problems, fmt.Sprintf("it would store %s (%s), and should store at most %s", size(disk.Value), e.Disk.Basis, size(room)))
-	}
-	if t.LargestPushed*c.Embedded.Row.Value/1e6 > w.PushTarget.Seconds() {
-		e.Problems = append(e.Problems, "its largest push would miss the target")
+	if t.LargestPushed*w.Active*c.Embedded[1].Value/1e6 > w.PushTarget.Seconds() || w.Streams > maxStreams {
+		e.Problems = append(e.Problems, "its largest push would miss the target, or it would have too many streams")
 	}
 	return e
 }

@@ -1,18 +1,47 @@
+// Package capacity plans the machines for a workload. It counts the work that the product does for each post, page and
+// follow, prices that with measured or assumed costs, and compares follow limits and pull thresholds. docs/capacity.md
+// is the manual.
 package capacity
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/fanline/fanline/loadtest/cost"
 )
 
-// The databases that a cluster can be planned for, named as a server reports them.
+// The stores, named as a server reports them.
 const (
 	ScyllaDB  = "scylladb"
 	Cassandra = "cassandra"
+	Pebble    = "pebble"
 )
+
+// Basis says how far a number can be trusted.
+type Basis string
+
+// A figure was counted in a graph or a load test, was computed mainly from such figures, or rests on an assumption.
+const (
+	Measured     Basis = "measured"
+	Extrapolated Basis = "extrapolated"
+	Assumed      Basis = "assumed"
+)
+
+// Figure is a number with its basis.
+type Figure struct {
+	Value float64 `json:"value"`
+	Basis Basis   `json:"basis"`
+}
+
+// derive returns a figure that was computed from inputs with these bases.
+func derive(value float64, inputs ...Basis) Figure {
+	if slices.Contains(inputs, Assumed) {
+		return Figure{value, Assumed}
+	}
+	return Figure{value, Extrapolated}
+}
 
 // Cost is a figure that prices work, and where it comes from.
 type Cost struct {
@@ -20,69 +49,21 @@ type Cost struct {
 	Source string `json:"source"`
 }
 
+// Prices are the costs of five amounts: those of cpuAmounts in microseconds, or of Stored in bytes.
+type Prices [5]Cost
+
 // Costs are all that a plan needs besides its workload. List describes each.
 type Costs struct {
 	Database string
 	// P99 is the target for timeline reads, which the two HoldsTo are for.
 	P99 time.Duration
-
-	Embedded, API, Worker CPU
-	// Generator is the load generator's own, which shares its machine with a throwaway server. No plan includes it.
-	Generator                             CPU
-	EmbeddedHoldsTo, ClusterHoldsTo       Cost
-	EmbeddedCores, EmbeddedBytes, Ceiling Cost
-
-	Operations, Read, ScannedRow, Conditional, Trim      Cost
-	CacheHits, RepostShare, AuthorsPerPost, BackfillRows Cost
-	Active                                               Cost
-
-	Pebble, CQL                     Sizes
-	DiskFill, RedisMember, RedisJob Cost
-
+	// Generator is the load generator's own CPU, which no plan includes.
+	Embedded, API, Worker, Generator, Pebble, CQL                        Prices
+	Operations, Statement, Read, ScannedRow, Conditional, Trim, HotRows  Cost
+	EmbeddedHoldsTo, ClusterHoldsTo, EmbeddedCores, Tenfold, Ceiling     Cost
+	RepostShare, Reach, Polling, Memory, DiskFill, RedisMember, RedisJob Cost
 	// Notes say what was made of each load test.
 	Notes []string
-}
-
-// Assume returns the costs that stand until something is measured.
-func Assume(database string, p99 time.Duration) *Costs {
-	assumed := func(value float64, source string) Cost { return Cost{Figure{value, Assumed}, source} }
-	cpu := func(post, row, page, item, follow float64) CPU {
-		const source = "a guess at a cloud vCPU"
-		return CPU{assumed(post, source), assumed(row, source), assumed(page, source), assumed(item, source), assumed(follow, source)}
-	}
-	sizes := func(follow, post, row, change float64) Sizes {
-		const source = "an estimate for 32-byte ids"
-		return Sizes{assumed(follow, source), assumed(post, source), assumed(row, source), assumed(change, source)}
-	}
-	// A queue multiplies latency by 1/(1-load).
-	holdsTo := func(idle time.Duration) Cost {
-		return assumed(max(0, 1-idle.Seconds()/p99.Seconds()), fmt.Sprintf("1 - %v/target, for an idle P99 of %[1]v", idle))
-	}
-	c := &Costs{
-		Database: database, P99: p99,
-		Embedded: cpu(600, 2.5, 300, 20, 1000), API: cpu(1600, 0, 1000, 50, 4000), Worker: cpu(1200, 50, 0, 0, 2000),
-		Generator:       cpu(100, 0, 100, 3, 100),
-		EmbeddedHoldsTo: holdsTo(5 * time.Millisecond), ClusterHoldsTo: holdsTo(15 * time.Millisecond),
-		EmbeddedCores: assumed(8, "one process has one write-ahead log"),
-		EmbeddedBytes: assumed(250e9, "its costs are for data in memory, and it has no replica"), Ceiling: assumed(0.7, "room for compaction, repair and error"),
-
-		Operations: assumed(1/cost.WriteSeconds/2, "ScyllaDB's guide: 12,500 a physical core; not measured here"),
-		Read:       assumed(1, "the guide prices reads and writes alike"), ScannedRow: assumed(0.02, "a guess"),
-		Conditional: assumed(4, "the rounds of Paxos"),
-		Trim:        assumed(cost.RangeTrim, "as measured on Apache Cassandra; not on ScyllaDB"),
-		CacheHits:   assumed(0.9, "a guess, if --cache-mib holds the posts being read"), RepostShare: assumed(0.33, "as on Bluesky"),
-		Active:         assumed(1, "the worst case: nobody is idle"),
-		AuthorsPerPost: assumed(0.5, "a guess"), BackfillRows: assumed(20, "a guess"),
-
-		Pebble: sizes(80, 150, 16, 40), CQL: sizes(180, 250, 55, 130),
-		DiskFill:    assumed(0.5, "compaction needs room, and trimmed rows wait for it"),
-		RedisMember: assumed(140, "a sorted set's entry with a 32-byte id"), RedisJob: assumed(200, "a stream entry, pending"),
-	}
-	if database == Cassandra {
-		c.Operations = assumed(2500, "a guess; measure it with `fanline loadtest saturate`")
-		c.Trim = Cost{Figure{cost.RangeTrim, Measured}, "BenchmarkTrim on Apache Cassandra"}
-	}
-	return c
 }
 
 // NamedCost is a cost with the name by which it can be set.
@@ -90,65 +71,132 @@ type NamedCost struct {
 	Name string `json:"name"`
 	Unit string `json:"unit"`
 	*Cost
-	low, high float64
+	low, high, usual float64
+	source           string
 }
 
 // List returns the costs that a plan uses.
 func (c *Costs) List() []NamedCost {
+	holdsTo := func(idle time.Duration) float64 { return max(0, 1-idle.Seconds()/c.P99.Seconds()) } // a queue multiplies latency by 1/(1-load)
+	const guess, holds, cassandra = "a guess", "load up to which the P99 target holds", "as measured on one Apache Cassandra node"
 	all := []NamedCost{
-		{"db.operations", "plain writes/s that a database vCPU can do", &c.Operations, 1, 1e9},
-		{"db.read", "writes that a partition's read costs", &c.Read, 0, 1e3},
-		{"db.scannedRow", "writes that each row read adds", &c.ScannedRow, 0, 1e3},
-		{"db.conditional", "writes that a conditional write costs", &c.Conditional, 0, 1e3},
-		{"db.trim", "writes that a trim of 800 rows costs", &c.Trim, 0, 1e6},
-		{"page.cacheHits", "share of a page's facts that are cached", &c.CacheHits, 0, 1},
-		{"page.repostShare", "share of items that are reposts", &c.RepostShare, 0, 1},
-		{"page.authorsPerPost", "distinct authors for each post of a page", &c.AuthorsPerPost, 0, 1},
-		{"readers.active", "share of followers who are not idle", &c.Active, 0.001, 1},
-		{"follow.backfillRows", "rows that a new follow copies", &c.BackfillRows, 0, 1e5},
-		{"cluster.holdsTo", "load up to which the P99 target holds", &c.ClusterHoldsTo, 0.01, 1},
-		{"embedded.holdsTo", "load up to which the P99 target holds", &c.EmbeddedHoldsTo, 0.01, 1},
-		{"embedded.cores", "most vCPUs that one process can use", &c.EmbeddedCores, 1, 1e4},
-		{"embedded.bytes", "most bytes for one process to store", &c.EmbeddedBytes, 1, 1e16},
-		{"load.ceiling", "most load to plan for at peak", &c.Ceiling, 0.01, 0.99},
-		{"disk.fill", "most of a disk to fill", &c.DiskFill, 0.01, 1},
-		{"redis.member", "bytes for a cached count", &c.RedisMember, 0, 1e6},
-		{"redis.job", "bytes for a waiting job", &c.RedisJob, 0, 1e6},
+		{"db.operations", "timeline rows/s that a database vCPU can write", &c.Operations, 1, 1e9, 1 / cost.WriteSeconds / 2, "ScyllaDB's guide: 12,500 a physical core"},
+		{"db.write", "rows that any other write costs", &c.Statement, 0, 1e3, 1, "the guide prices them alike"},
+		{"db.read", "rows that a partition's read costs", &c.Read, 0, 1e3, 1, "the guide prices them alike"},
+		{"db.scannedRow", "rows that each row read adds", &c.ScannedRow, 0, 1e3, 0.02, guess},
+		{"db.conditional", "rows that a conditional write costs", &c.Conditional, 0, 1e3, 4, "the rounds of Paxos"},
+		{"db.trim", "rows that a trim of 800 rows costs", &c.Trim, 0, 1e6, cost.RangeTrim, cassandra},
+		{"db.hotRows", "rows/s to one timeline that slow its shard", &c.HotRows, 1, 1e9, cost.HotRows, cassandra},
+		{"db.polling", "partitions/s that a busy process reads on its own", &c.Polling, 0, 1e6, 25, cassandra},
+		{"post.reach", "times the followers that the graph gives a post", &c.Reach, 0.001, 1e3, 1, "the graph and its authors are right"},
+		{"page.repostShare", "share of items that are reposts", &c.RepostShare, 0, 1, 0.33, "as on Bluesky"},
+		{"process.memory", "bytes besides caches and streams", &c.Memory, 0, 1e12, 80e6, "as in load tests"},
+		{"cluster.holdsTo", holds, &c.ClusterHoldsTo, 0.01, 1, holdsTo(15 * time.Millisecond), "from an idle P99 of 15 ms"},
+		{"embedded.holdsTo", holds, &c.EmbeddedHoldsTo, 0.01, 1, holdsTo(5 * time.Millisecond), "from an idle P99 of 5 ms"},
+		{"embedded.cores", "most vCPUs that one process can use", &c.EmbeddedCores, 1, 1e4, 8, "it has one write-ahead log"},
+		{"embedded.tenfold", "more CPU for each tenfold of data past 1 GB", &c.Tenfold, 0, 10, 0.5, "the tenfold benchmark gave 0.34 and 0.7"},
+		{"load.ceiling", "most load to plan for at peak", &c.Ceiling, 0.01, 0.99, 0.7, "room for compaction, repair and error"},
+		{"disk.fill", "most of a disk to fill", &c.DiskFill, 0.01, 1, 0.5, "compaction needs room"},
+		{"redis.member", "bytes for a cached count", &c.RedisMember, 0, 1e6, 140, "a sorted set's entry"},
+		{"redis.job", "bytes for a waiting job", &c.RedisJob, 0, 1e6, 200, "a stream's entry"},
 	}
-	for _, process := range []struct {
-		name string
-		cpu  *CPU
-	}{{"api", &c.API}, {"worker", &c.Worker}, {"embedded", &c.Embedded}} {
-		for i, cost := range process.cpu.terms() {
-			// An API process writes no followers' rows, and a worker serves no pages.
-			if name := [...]string{"post", "row", "page", "item", "follow"}[i]; cost.Value > 0 {
-				all = append(all, NamedCost{process.name + "." + name, "µs of CPU", cost, 0.001, 1e7})
+	add := func(name string, p *Prices, terms, unit, source string, usual ...float64) {
+		for i, term := range strings.Fields(terms) {
+			if usual[i] > 0 { // an API process writes no followers' rows, and a worker serves no pages
+				all = append(all, NamedCost{name + "." + term, unit, &p[i], 0, 1e7, usual[i], source})
 			}
 		}
 	}
-	for _, store := range []struct {
-		name  string
-		sizes *Sizes
-	}{{"cql", &c.CQL}, {"pebble", &c.Pebble}} {
-		for i, cost := range []*Cost{&store.sizes.Follow, &store.sizes.Post, &store.sizes.Row, &store.sizes.Change} {
-			all = append(all, NamedCost{store.name + "." + [...]string{"follow", "post", "row", "change"}[i], "bytes", cost, 0, 1e7})
-		}
-	}
+	const work, cpu, things, ids = "post row page item follow", "µs of CPU", "follow post row change account", "an estimate for 32-byte ids"
+	add("api", &c.API, work, cpu, guess, 1600, 0, 1000, 20, 4000)
+	add("worker", &c.Worker, work, cpu, guess, 1200, 20, 0, 0, 2000)
+	add("embedded", &c.Embedded, work, cpu, guess, 600, 2.5, 300, 10, 1000)
+	add("cql", &c.CQL, things, "bytes", ids, 95, 250, 55, 90, 250)
+	add("pebble", &c.Pebble, things, "bytes", ids, 80, 150, 16, 40, 100)
 	return all
+}
+
+// Assume returns the costs that stand until something is measured.
+func Assume(database string, p99 time.Duration) *Costs {
+	c := &Costs{Database: database, P99: p99}
+	for _, named := range c.List() {
+		*named.Cost = Cost{Figure{named.usual, Assumed}, named.source}
+	}
+	for i, micros := range [...]float64{100, 0, 100, 3, 100} {
+		c.Generator[i].Value = micros
+	}
+	if database == Cassandra { // which gets rows in batches, so all else costs more of them
+		c.Operations.Value, c.Statement.Value, c.Read.Value, c.Conditional.Value = 25_000, 5, 3, 20
+		const source = "as validate fitted on one node of 2 cores"
+		c.Operations.Source, c.Statement.Source, c.Read.Source = source, source, source
+	}
+	return c
 }
 
 // Set replaces a cost with the caller's own assumption.
 func (c *Costs) Set(name string, value float64) error {
 	var names []string
-	for _, cost := range c.List() {
-		if names = append(names, cost.Name); cost.Name != name {
-			continue
+	for _, named := range c.List() {
+		if names = append(names, named.Name); named.Name == name {
+			*named.Cost = Cost{Figure{value, Assumed}, given}
+			return check(bound{name, value, named.low, named.high, "(" + named.Unit + ")"})
 		}
-		if !(value >= cost.low && value <= cost.high) {
-			return fmt.Errorf("%s must be from %g to %g, not %g", name, cost.low, cost.high, value)
-		}
-		*cost.Cost = Cost{Figure{value, Assumed}, "given"}
-		return nil
 	}
 	return fmt.Errorf("no cost is called %q; they are %s", name, strings.Join(names, ", "))
+}
+
+const given = "given"
+
+// of returns the price of some amounts. It is Assumed if over a quarter of it comes from assumed costs.
+func (p Prices) of(amounts [5]float64) Figure {
+	var total, assumed float64
+	for i, c := range p {
+		if total += c.Value * amounts[i]; c.Basis == Assumed {
+			assumed += c.Value * amounts[i]
+		}
+	}
+	if assumed >= total/4 {
+		return Figure{total, Assumed}
+	}
+	return Figure{total, Extrapolated}
+}
+
+func (p *Prices) scale(factor float64) {
+	for i := range p {
+		p[i].Value *= factor
+	}
+}
+
+// cpuAmounts are in millions, so that their price is in seconds. A dropped row is listed and hashed, but not stored.
+func cpuAmounts(w cost.Work) [5]float64 {
+	return [...]float64{w.Posts / 1e6, (w.Rows + w.Dropped/4) / 1e6, w.Pages / 1e6, w.Items / 1e6, w.Follows / 1e6}
+}
+
+// Seconds returns the processor time of some work.
+func (p Prices) Seconds(w cost.Work) Figure { return p.of(cpuAmounts(w)) }
+
+// Stored counts what is on disk. Changes are those that the change feed retains.
+type Stored struct{ Follows, Posts, Rows, Changes, Accounts, TextBytes, IDBytes float64 }
+
+// Bytes returns the size of one copy. Most of each cost is ids.
+func (p Prices) Bytes(s Stored) Figure {
+	size := p.of([...]float64{s.Follows, s.Posts, s.Rows, s.Changes, s.Accounts})
+	return Figure{size.Value*(0.3+0.7*s.IDBytes/32) + s.Posts*s.TextBytes, size.Basis}
+}
+
+// databaseAmounts returns the rows, the other writes and the reads of all replicas, each as the rows that cost as much. A write
+// goes to every replica, a read to a quorum, and a trim reads from one.
+func (c *Costs) databaseAmounts(q cost.Queries, replicas, length int) [5]float64 {
+	all, quorum := float64(replicas), float64(replicas/2+1)
+	return [5]float64{
+		all*q.Rows + q.Trims*(all+c.Trim.Value/cost.RangeTrim*cost.ByRange(length).Cost),
+		all * (q.Writes*c.Statement.Value + q.Conditional*c.Conditional.Value),
+		quorum * (q.Reads*c.Read.Value + q.Scanned*c.ScannedRow.Value),
+	}
+}
+
+// DatabaseSeconds returns the processor time of queries on all replicas.
+func (c *Costs) DatabaseSeconds(q cost.Queries, replicas, length int) float64 {
+	amounts := c.databaseAmounts(q, replicas, length)
+	return (amounts[0] + amounts[1] + amounts[2]) / c.Operations.Value
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/fanline/fanline/loadtest/cost"
 )
 
 // Choice is the kind of a recommendation.
@@ -20,9 +22,9 @@ const (
 
 // Plan is a recommendation, and all that it was chosen from.
 type Plan struct {
-	Choice Choice `json:"recommendation"`
-	// Settings are those to run with.
-	Settings Settings `json:"settings"`
+	Choice   Choice        `json:"recommendation"`
+	Settings cost.Settings `json:"settings"`
+	Summary  Summary       `json:"summary"`
 	// Recommended is the best cluster. Where embedded is enough, it is the cluster to run if one machine may not fail.
 	Recommended Candidate `json:"cluster"`
 	// Lossless is the best candidate with no follow limit, and the best for an embedded server if that is enough.
@@ -36,35 +38,20 @@ type Plan struct {
 	Workload   Workload    `json:"workload"`
 	Costs      []NamedCost `json:"costs"`
 	Notes      []string    `json:"notes,omitempty"`
-
-	population *Population
-	costs      *Costs
 }
 
-// New sizes every candidate and recommends one.
+// New sizes every candidate, recommends one, and finds how sure that is.
 func New(population *Population, w Workload, c *Costs) (*Plan, error) {
 	if err := w.validate(); err != nil {
 		return nil, err
 	}
 	if c.ClusterHoldsTo.Value < 0.01 || c.EmbeddedHoldsTo.Value < 0.01 {
-		return nil, fmt.Errorf("a P99 of %v is no more than is assumed of an idle cluster: raise it, or assume cluster.holdsTo and embedded.holdsTo", c.P99)
+		return nil, fmt.Errorf("--p99 of %v is no more than is assumed of an idle cluster: raise it, or assume cluster.holdsTo and embedded.holdsTo", c.P99)
 	}
 	w.FollowLimits, w.PullThresholds = loosestFirst(append([]int64{0}, w.FollowLimits...)), loosestFirst(w.PullThresholds)
-	p := &Plan{
-		Database: c.Database, P99Seconds: c.P99.Seconds(), Workload: w, Costs: c.List(), Notes: slices.Clone(c.Notes),
-		Users: Figure{population.Users, population.Basis}, Follows: Figure{population.Follows, population.Basis},
-		population: population, costs: c,
-	}
-	for _, threshold := range w.PullThresholds {
-		readers := population.readers(threshold)
-		for _, limit := range w.FollowLimits {
-			s := Settings{FollowLimit: limit, PullThreshold: threshold}
-			p.Candidates = append(p.Candidates, p.size(s, population.traffic(readers, s, w.history())))
-		}
-	}
-	slices.SortStableFunc(p.Candidates, func(a, b Candidate) int { return looser(a.FollowLimit, b.FollowLimit) })
-	p.recommend()
-
+	p := choose(population, w, c)
+	p.Database, p.P99Seconds, p.Costs, p.Notes = c.Database, c.P99.Seconds(), c.List(), slices.Clone(c.Notes)
+	p.Summary = p.summarise(population, c)
 	if w.Replicas < 3 {
 		p.Notes = append(p.Notes, fmt.Sprintf("At replication factor %d, one node down takes some data's quorum with it, however many nodes there are.", w.Replicas))
 	}
@@ -74,25 +61,36 @@ func New(population *Population, w Workload, c *Costs) (*Plan, error) {
 	return p, nil
 }
 
-// looser orders limits and thresholds from the greatest, where 0 is none.
-func looser(a, b int64) int { return cmp.Compare(cmp.Or(b, math.MaxInt64), cmp.Or(a, math.MaxInt64)) }
-
+// loosestFirst orders limits and thresholds from the greatest, where 0 is none.
 func loosestFirst(list []int64) []int64 {
-	return slices.Compact(slices.SortedFunc(slices.Values(list), looser))
+	return slices.Compact(slices.SortedFunc(slices.Values(list), func(a, b int64) int { return cmp.Compare(cmp.Or(b, math.MaxInt64), cmp.Or(a, math.MaxInt64)) }))
 }
 
-func (p *Plan) recommend() {
-	lossless := slices.DeleteFunc(slices.Clone(p.Candidates), func(c Candidate) bool { return c.FollowLimit != 0 })
-	p.Recommended, p.Lossless = p.best(p.Candidates), p.best(lossless)
-	if len(p.Lossless.Embedded.Problems) > 0 {
-		if i := slices.IndexFunc(lossless, func(c Candidate) bool { return len(c.Embedded.Problems) == 0 }); i >= 0 {
-			p.Lossless = lossless[i]
+func choose(population *Population, w Workload, c *Costs) *Plan {
+	p := &Plan{Workload: w, Users: Figure{population.Users, population.Basis}, Follows: Figure{population.Follows, population.Basis}}
+	for _, limit := range w.FollowLimits {
+		for _, threshold := range w.PullThresholds {
+			p.Candidates = append(p.Candidates, population.Size(cost.Settings{FollowLimit: limit, PullThreshold: threshold}, w, c))
 		}
 	}
-	p.Settings = p.Recommended.Settings
-	switch {
-	case len(p.Lossless.Embedded.Problems) == 0:
-		p.Choice, p.Settings = EmbeddedIsEnough, p.Lossless.Settings
+	// Never pulling comes last: a threshold that nobody has reached costs nothing, and is ready for the day when someone does.
+	var all []Candidate
+	for same := range slices.Chunk(p.Candidates, len(w.PullThresholds)) {
+		never := 1 - int(min(1, w.PullThresholds[0]))
+		all = slices.Concat(all, same[never:], same[:never])
+	}
+	lossless := all[:len(all)/len(w.FollowLimits)]
+	p.Lossless = p.best(lossless)
+	cheapest := slices.MinFunc(lossless, byExpense)
+	// A limit must itself save enough against staying lossless.
+	p.Recommended = p.Lossless
+	if better := slices.DeleteFunc(slices.Clone(all), func(c Candidate) bool { return !p.saves(c, cheapest) }); len(better) > 0 {
+		p.Recommended = p.best(better)
+	}
+	switch i := slices.IndexFunc(lossless, func(c Candidate) bool { return len(c.Embedded.Problems) == 0 }); {
+	case i >= 0:
+		p.Choice, p.Lossless, p.Settings = EmbeddedIsEnough, lossless[i], lossless[i].Settings
+		return p
 	case len(p.Recommended.Problems) > 0:
 		p.Choice = NoneMeetsTargets
 	case p.Recommended.FollowLimit == 0:
@@ -100,24 +98,25 @@ func (p *Plan) recommend() {
 	default:
 		p.Choice = SetLimit
 	}
+	p.Settings = p.Recommended.Settings
+	return p
 }
 
-// best returns, of the candidates that miss the fewest targets, the least lossy that the cheapest does not undercut by
-// MinSaving. A limit must itself save that much against staying lossless. Of equals, it takes the one whose largest push
-// is quickest.
+func byExpense(a, b Candidate) int {
+	return cmp.Or(cmp.Compare(len(a.Problems), len(b.Problems)), cmp.Compare(a.expense, b.expense), cmp.Compare(a.load, b.load))
+}
+
+// saves asks of more loss that it saves machines. More pull loses nothing, so it need only save load.
+func (p *Plan) saves(c, against Candidate) bool {
+	ratio := c.expense / against.expense
+	if c.FollowLimit == against.FollowLimit {
+		ratio = c.load / against.load
+	}
+	return len(c.Problems) < len(against.Problems) || len(c.Problems) == len(against.Problems) && ratio < 1-p.Workload.MinSaving
+}
+
+// best returns the first candidate, so the one that loses and then pulls least, that the cheapest does not undercut by enough.
 func (p *Plan) best(all []Candidate) Candidate {
-	byCost := func(a, b Candidate) int {
-		return cmp.Or(cmp.Compare(len(a.Problems), len(b.Problems)), cmp.Compare(a.VCPUs.Value, b.VCPUs.Value))
-	}
-	saves := func(c, against Candidate) bool {
-		return len(c.Problems) < len(against.Problems) || against.VCPUs.Value*(1-p.Workload.MinSaving) > c.VCPUs.Value
-	}
-	cheapest := slices.MinFunc(all, byCost)
-	lossless := slices.MinFunc(all, func(a, b Candidate) int { return cmp.Or(looser(a.FollowLimit, b.FollowLimit), byCost(a, b)) })
-	near := slices.DeleteFunc(slices.Clone(all), func(c Candidate) bool {
-		return saves(cheapest, c) || c.FollowLimit != 0 && !saves(c, lossless)
-	})
-	return slices.MinFunc(near, func(a, b Candidate) int {
-		return cmp.Or(looser(a.FollowLimit, b.FollowLimit), byCost(a, b), cmp.Compare(a.LargestPush.Value, b.LargestPush.Value))
-	})
+	cheapest := slices.MinFunc(all, byExpense)
+	return all[slices.IndexFunc(all, func(c Candidate) bool { return !p.saves(cheapest, c) })]
 }

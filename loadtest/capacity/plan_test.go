@@ -4,17 +4,27 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/fanline/fanline/loadtest/cost"
 )
 
 func workloadOf(postsPerDay, reads float64) Workload {
 	return Workload{
-		PostsPerDay: postsPerDay, PeakFactor: 3, Reads: reads, Days: 365, TextBytes: 140, PageSize: 50, TimelineLength: 800,
+		PostsPerDay: postsPerDay, PeakFactor: 3, Reads: reads, Days: 365, TextBytes: 140, PageSize: 50, TimelineLength: 800, Active: 1, CacheMiB: 4096,
 		Replicas: 3, NodeVCPUs: 16, NodeDisk: 1e14, ProcessVCPUs: 4, FollowLimits: []int64{10_000, 2000, 100}, PullThresholds: []int64{0, 100_000},
 		PushTarget: 10 * time.Second, MaxSampled: 0.01, MinSaving: 0.1,
 	}
+}
+
+// chosen is New without the summary, which takes most of the time.
+func chosen(p *Population, w Workload, c *Costs) *Plan {
+	w.FollowLimits, w.PullThresholds = loosestFirst(append([]int64{0}, w.FollowLimits...)), loosestFirst(w.PullThresholds)
+	return choose(p, w, c)
 }
 
 func assumed() *Costs { return Assume(ScyllaDB, 100*time.Millisecond) }
@@ -44,7 +54,7 @@ func TestTheRecommendationFollowsTheWorkload(t *testing.T) {
 
 func TestTheNodesThatAreLeftCarryThePeak(t *testing.T) {
 	w, c := workloadOf(5e8, 0), assumed()
-	for _, candidate := range must(New(must(OfUsers(32e6, 0, 0.25)), w, c)).Candidates {
+	for _, candidate := range chosen(must(OfUsers(32e6, 0, 0.25)), w, c).Candidates {
 		room := (candidate.Nodes.Value - 1) * float64(w.NodeVCPUs) * c.Operations.Value * c.Ceiling.Value
 		if load := candidate.DatabaseWrites.Value * float64(w.Replicas); load > room || load < room*0.8 {
 			t.Errorf("%+v: %.0f replica writes a second on room for %.0f", candidate.Settings, load, room)
@@ -54,10 +64,10 @@ func TestTheNodesThatAreLeftCarryThePeak(t *testing.T) {
 
 func TestATighterTargetOrSmallerDisksNeedMoreNodes(t *testing.T) {
 	population, w := must(OfUsers(32e6, 0, 0.25)), workloadOf(1e8, 5000)
-	base := must(New(population, w, assumed())).Lossless
-	tight := must(New(population, w, Assume(ScyllaDB, 20*time.Millisecond))).Lossless
+	base := chosen(population, w, assumed()).Lossless
+	tight := chosen(population, w, Assume(ScyllaDB, 20*time.Millisecond)).Lossless
 	w.NodeDisk = 1e11
-	cramped := must(New(population, w, assumed())).Lossless
+	cramped := chosen(population, w, assumed()).Lossless
 	if tight.Nodes.Value < 2*base.Nodes.Value || cramped.NodesSetBy != "disk" || cramped.Nodes.Value*w.NodeDisk < 2*cramped.Disk.Value {
 		t.Errorf("%g nodes, %g for a tight target, and %g by %s", base.Nodes.Value, tight.Nodes.Value, cramped.Nodes.Value, cramped.NodesSetBy)
 	}
@@ -72,10 +82,10 @@ func TestWithNothingMeasuredEveryFigureIsAssumed(t *testing.T) {
 
 func TestTheChangeFeedIsOnDiskForThreeDays(t *testing.T) {
 	population, w, c := must(OfUsers(1e5, 0, 0.25)), workloadOf(1e6, 0), assumed()
-	with := must(New(population, w, c)).Lossless.Disk.Value
-	size := c.CQL.Change.Value
-	c.CQL.Change.Value = 0
-	near(t, "its size", with-must(New(population, w, c)).Lossless.Disk.Value, 3*w.PostsPerDay*size*float64(w.Replicas), 1e-6)
+	with := chosen(population, w, c).Lossless.Disk.Value
+	size := c.CQL[3].Value
+	c.CQL[3].Value = 0
+	near(t, "its size", with-chosen(population, w, c).Lossless.Disk.Value, 3*w.PostsPerDay*size*float64(w.Replicas), 1e-6)
 }
 
 func TestBadInputIsRefusedByName(t *testing.T) {
@@ -87,11 +97,11 @@ func TestBadInputIsRefusedByName(t *testing.T) {
 		return err
 	}
 	for want, err := range map[string]error{
-		"peak factor":   plan(assumed(), func(w *Workload) { w.PeakFactor = 0.5 }),
-		"negative":      plan(assumed(), func(w *Workload) { w.FollowLimits = []int64{-1} }),
-		"idle cluster":  plan(Assume(ScyllaDB, time.Millisecond), func(*Workload) {}),
-		"db.operations": assumed().Set("db.speed", 1),
-		"from 0 to 1":   assumed().Set("page.cacheHits", 2),
+		"--peak-factor must be from 1 to 1,000 times the mean": plan(assumed(), func(w *Workload) { w.PeakFactor = 0.5 }),
+		"--follow-limits": plan(assumed(), func(w *Workload) { w.FollowLimits = []int64{-1} }),
+		"idle cluster":    plan(Assume(ScyllaDB, time.Millisecond), func(*Workload) {}),
+		"db.operations":   assumed().Set("db.speed", 1),
+		"from 0 to 1":     assumed().Set("page.repostShare", 2),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
@@ -100,18 +110,69 @@ func TestBadInputIsRefusedByName(t *testing.T) {
 }
 
 func TestAVeryLargeAccountMustBePulled(t *testing.T) {
-	p := must(New(must(OfUsers(32e6, 20e6, 0.25)), workloadOf(1e7, 5000), assumed()))
+	p := chosen(must(OfUsers(32e6, 20e6, 0.25)), workloadOf(1e7, 5000), assumed())
 	if pushed := p.Candidates[0]; p.Recommended.PullThreshold == 0 || len(pushed.Problems) != 1 || pushed.Problems[0] != "slow push" {
 		t.Errorf("recommended %+v; always pushing has the problems %q", p.Recommended.Settings, pushed.Problems)
 	}
 }
 
-func TestALimitIsRecommendedOnlyIfItSavesEnoughAgainstLossless(t *testing.T) {
-	population := must(OfUsers(32e6, 0, 0.25))
-	for reads := 2000.0; reads <= 30_000; reads += 2000 {
-		p := must(New(population, workloadOf(9e7, reads), assumed()))
-		if saved := 1 - p.Recommended.VCPUs.Value/p.Lossless.VCPUs.Value; p.Choice == SetLimit && len(p.Lossless.Problems) == 0 && saved < p.Workload.MinSaving {
-			t.Errorf("at %v reads a second, a limit of %d saves only %.3f", reads, p.Settings.FollowLimit, saved)
+func TestALimitMustSaveEnoughAndTheSizeOfANodeDoesNotDecideIt(t *testing.T) {
+	population, limited := must(OfUsers(32e6, 0, 0.25)), 0
+	for posts := 5e7; posts < 1e9; posts *= 2 {
+		w := workloadOf(posts, 2000)
+		p := chosen(population, w, assumed())
+		if saved := 1 - p.Recommended.expense/p.Lossless.expense; p.Choice == SetLimit {
+			if limited++; len(p.Lossless.Problems) == 0 && saved < w.MinSaving {
+				t.Errorf("at %v posts a day, a limit of %d saves only %.3f", posts, p.Settings.FollowLimit, saved)
+			}
+		}
+		w.NodeVCPUs, w.NodeDisk = 64, 1e12
+		if other := chosen(population, w, assumed()); other.Settings != p.Settings {
+			t.Errorf("at %v posts a day, other nodes change %+v to %+v", posts, p.Settings, other.Settings)
+		}
+	}
+	if limited == 0 {
+		t.Error("no workload got a limit")
+	}
+}
+
+func TestAReaderWhoGetsThousandsOfPostsASecondIsAHotShard(t *testing.T) {
+	p := chosen(must(OfUsers(32e6, 0, 0.25)), workloadOf(2e9, 0), assumed())
+	if !slices.Contains(p.Lossless.Problems, "hot shard") || p.Choice != SetLimit {
+		t.Errorf("%s; lossless has %g rows a second to one reader, and the problems %q", p.Choice, p.Lossless.Hottest.Value, p.Lossless.Problems)
+	}
+}
+
+func TestEveryKindOfWorkAndASmallerCacheCostReads(t *testing.T) {
+	population, w := must(OfUsers(5e6, 0, 0.25)), workloadOf(1e7, 2000)
+	base := population.Size(cost.Settings{}, w, assumed())
+	for name, change := range map[string]func(*Workload){
+		"a smaller cache": func(w *Workload) { w.CacheMiB = 64 }, "refreshes": func(w *Workload) { w.Refreshes = 1000 }, "streams": func(w *Workload) { w.Streams = 1e5 },
+		"lists": func(w *Workload) { w.ListReads = 1000 }, "topics": func(w *Workload) { w.TopicReads = 1000 },
+	} {
+		changed := w
+		if change(&changed); population.Size(cost.Settings{}, changed, assumed()).DatabaseReads.Value < base.DatabaseReads.Value+2000 {
+			t.Errorf("%s cost too little", name)
+		}
+	}
+}
+
+func TestTheSummaryNarrowsWithWhatIsKnownAndAgreesWithPlansOfOtherSizes(t *testing.T) {
+	population, w := must(OfUsers(32e6, 0, 0.25)), workloadOf(9e7, 6000)
+	known := must(New(population, w, assumed())).Summary
+	w.NotGiven, w.NodePrice, w.ProcessPrice = []string{"--posts-per-day", "--reads", "--authors"}, 1000, 100
+	p := must(New(population, w, assumed()))
+	s, r := p.Summary, p.Recommended
+	if s.Nodes.Low >= known.Nodes.Low || s.Nodes.High <= known.Nodes.High || s.Nodes.Likely != r.Nodes.Value || len(s.Drivers) != 3 {
+		t.Errorf("with guesses %+v, and without %+v", s, known)
+	}
+	if known.MonthlyCost != nil || s.MonthlyCost.Likely != 1000*r.Nodes.Value+100*(r.API.Value+r.Workers.Value) {
+		t.Errorf("with prices %+v, and without %+v", s.MonthlyCost, known.MonthlyCost)
+	}
+	for times, embedded := range map[float64]bool{0.9: true, 1.1: false} {
+		users := math.Round(times * s.ClusterFrom)
+		if got := chosen(must(OfUsers(users, 0, 0.25)), w.times(users/32e6), assumed()).Choice; (got == EmbeddedIsEnough) != embedded {
+			t.Errorf("a cluster is needed from %g users, but for %g: %s", s.ClusterFrom, users, got)
 		}
 	}
 }

@@ -2,7 +2,7 @@ package capacity
 
 import (
 	"fmt"
-	"slices"
+	"math"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -13,173 +13,141 @@ import (
 
 func size(bytes float64) string    { return humanize.SIWithDigits(bytes, 1, "B") }
 func percent(share float64) string { return page.Significant(100*share) + "%" }
-
-func setting(n int64, off string) string {
-	if n == 0 {
-		return off
-	}
-	return humanize.Comma(n)
-}
-
-func (s Settings) flags() string {
-	return fmt.Sprintf("--follow-limit %d --pull-threshold %d", s.FollowLimit, s.PullThreshold)
-}
-
-func (p *Plan) databaseName() string {
-	return map[string]string{ScyllaDB: "ScyllaDB", Cassandra: "Cassandra"}[p.Database]
+func users(n float64) string {
+	return strings.NewReplacer(" ", "", "G", "B").Replace(humanize.SIWithDigits(n, 1, ""))
 }
 
 // Page reports the plan.
 func (p *Plan) Page() page.Page {
-	w := p.Workload
+	w, costs := p.Workload, page.Table{Head: []string{"Cost", "Value", "From"}, Prose: true}
+	for _, c := range p.Costs {
+		costs.Add(c.Name, page.Significant(c.Value)+" "+c.Unit, string(c.Basis)+": "+c.Source)
+	}
 	tone := page.Good
 	if p.Choice == NoneMeetsTargets {
 		tone = page.Bad
 	}
 	return page.Page{
 		Title: "Capacity plan", Status: string(p.Choice), Tone: tone,
-		Subtitle: fmt.Sprintf("For %s users with %s follows (%s), %s posts and %s new follows a day, a peak of %s times the mean, %s reads/s at peak, "+
-			"%s days of posts, replication %d and a read P99 of %s.", page.Count(p.Users.Value), page.Significant(p.Follows.Value), p.Follows.Basis, page.Count(w.PostsPerDay),
-			page.Count(w.FollowsPerDay), page.Significant(w.PeakFactor), page.Count(w.Reads), page.Count(w.Days), w.Replicas, page.Seconds(p.P99Seconds)),
-		Sections: []page.Section{p.answer(), p.loadSection(), p.machineSection(), p.costSection()},
+		Subtitle: fmt.Sprintf("For %s users, %s of them active, with %s posts a day and %s reads a second at peak.",
+			page.Count(p.Users.Value), percent(w.Active), page.Count(w.PostsPerDay), page.Count(w.Reads)),
+		Sections: []page.Section{p.answer(), p.driverSection(), p.growthSection(), p.reasons(), p.candidateSection(),
+			{Title: "Costs", Tables: []page.Table{costs}, Note: "--result replaces costs with what a load test measured, and --assume NAME=VALUE with your own."}},
 	}
+}
+
+func (p *Plan) flags(c Candidate) string {
+	return fmt.Sprintf("--follow-limit %d --pull-threshold %d --cache-mib %.0f", c.FollowLimit, c.PullThreshold, p.Workload.CacheMiB)
+}
+
+func (p *Plan) cluster() string {
+	w, r := p.Workload, p.Recommended
+	return fmt.Sprintf("%s %s nodes of %d vCPUs and %s, and %s workers and %s API processes of %d vCPUs, with %s", page.Count(r.Nodes.Value),
+		map[string]string{ScyllaDB: "ScyllaDB", Cassandra: "Cassandra"}[p.Database], w.NodeVCPUs, size(w.NodeDisk), page.Count(r.Workers.Value), page.Count(r.API.Value), w.ProcessVCPUs, p.flags(r))
 }
 
 func (p *Plan) answer() page.Section {
-	w, r, l := p.Workload, p.Recommended, p.Lossless
-	cluster := fmt.Sprintf("%s %s nodes of %d vCPUs and %s (%s), %s workers (%s) and %s API processes (%s) of %d vCPUs, with %s",
-		page.Count(r.Nodes.Value), p.databaseName(), w.NodeVCPUs, size(w.NodeDisk), r.Nodes.Basis,
-		page.Count(r.Workers.Value), r.Workers.Basis, page.Count(r.API.Value), r.API.Basis, w.ProcessVCPUs, r.flags())
-	card := func(label string, f Figure, format func(float64) string) page.Card {
-		return page.Card{Label: label, Value: format(f.Value), Note: string(f.Basis)}
-	}
-	s := page.Section{List: p.Notes, Cards: []page.Card{
-		card(p.databaseName()+" nodes", r.Nodes, page.Count), card("Workers", r.Workers, page.Count), card("API processes", r.API, page.Count),
-		card("Timeline writes/s", r.TimelineWrites, page.Significant), card("Disk, all replicas", r.Disk, size), card("Readers sampled", r.Sampled, page.Significant),
-	}}
-	say := func(format string, args ...any) { s.Text = append(s.Text, fmt.Sprintf(format, args...)) }
-	sayLoss := func() {
-		if r.FollowLimit > 0 {
-			say("That samples %s readers, %s of all (%s), who lose %s of their posts (%s).",
-				page.Significant(r.Sampled.Value), percent(r.SampledShare.Value), r.Sampled.Basis, percent(r.Lost.Value), r.Lost.Basis)
-		}
-	}
+	w, s, basis := p.Workload, page.Section{Text: []string{"Run " + p.cluster() + "."}}, p.Recommended.Nodes.Basis
 	switch p.Choice {
 	case EmbeddedIsEnough:
-		e := l.Embedded
-		say("Embedded is enough: run one server of %d vCPUs and %s, with %s.", w.NodeVCPUs, size(w.NodeDisk), l.flags())
-		say("At peak it keeps %s vCPUs busy (%s), and it holds the target up to %s times that load (%s). It stores %s (%s).",
-			page.Significant(e.VCPUs.Value), e.VCPUs.Basis, page.Significant(e.Saturation.Value), e.Saturation.Basis, size(e.Disk.Value), e.Disk.Basis)
-		say("Those costs are for reads that find their data in memory, so give it room for the active readers' timelines and recent posts.")
-		say("It has no replica. If the service must outlive a machine, run %s.", cluster)
-		sayLoss()
-		s.Cards = []page.Card{
-			card("vCPUs busy at peak", e.VCPUs, page.Significant), card("Disk", e.Disk, size), card("Timeline writes/s", l.TimelineWrites, page.Significant),
-			card("Holds to, times the peak", e.Saturation, page.Significant),
-		}
-		return s
+		s.Text[0], basis = fmt.Sprintf("Run one embedded server of %d vCPUs and %s, with %s.", w.NodeVCPUs, size(w.NodeDisk), p.flags(p.Lossless)), p.Lossless.Embedded.VCPUs.Basis
 	case NoneMeetsTargets:
-		say("No candidate meets the targets. The nearest has the problem: %s. It is %s.", strings.Join(r.Problems, ", "), cluster)
-		sayLoss()
-		say("Try lower --follow-limits or --pull-thresholds, or loosen --push-target or --max-sampled.")
-	case StayLossless:
-		say("Stay lossless: run %s.", cluster)
-		say("No follow limit that samples at most %s of readers saves %s of its %s vCPUs (%s).", percent(w.MaxSampled), percent(w.MinSaving), page.Count(r.VCPUs.Value), r.VCPUs.Basis)
-	case SetLimit:
-		say("Set a follow limit of %s: run %s.", setting(r.FollowLimit, ""), cluster)
-		sayLoss()
-		say("It takes %s vCPUs in all, and lossless %s (%s).", page.Count(r.VCPUs.Value), page.Count(l.VCPUs.Value), r.VCPUs.Basis)
-		if len(l.Problems) > 0 {
-			say("Lossless has the problem: %s.", strings.Join(l.Problems, ", "))
-		}
+		s.Text[0] = fmt.Sprintf("The nearest is %s. Its problem: %s. Try lower --follow-limits or --pull-thresholds, or loosen --push-target or --max-sampled.",
+			p.cluster(), strings.Join(p.Recommended.Problems, ", "))
+	case StayLossless, SetLimit:
 	}
-	say("The number of nodes is set by %s, and timeline reads are %s of their load (%s). Each count has the capacity for one machine down.",
-		r.NodesSetBy, percent(r.ReadShare.Value), r.ReadShare.Basis)
-	say("Embedded is not enough: %s.", strings.Join(l.Embedded.Problems, "; "))
+	table := page.Table{Head: []string{"", "Low", "Likely", "High"}}
+	add := func(name string, r Range) {
+		table.Add(name, page.Count(r.Low), page.Count(r.Likely), page.Count(r.High))
+	}
+	add("Nodes", p.Summary.Nodes)
+	s.Note = fmt.Sprintf("These figures are %s. Low and high enclose eight in ten of the plans that the inputs' ranges give. One node means an embedded server.", basis)
+	if p.Summary.MonthlyCost != nil {
+		add("Monthly cost", *p.Summary.MonthlyCost)
+	}
+	if w.NodePrice == 0 || w.ProcessPrice == 0 {
+		s.Note += " For the whole cost, give both --node-price and --process-price."
+	}
+	s.Tables = []page.Table{table}
 	return s
 }
 
-type column struct {
-	head   string
-	figure func(Candidate) Figure
-	format func(float64) string
+func (p *Plan) driverSection() page.Section {
+	s := page.Section{Title: "What matters most"}
+	for _, d := range p.Summary.Drivers {
+		effect := fmt.Sprintf("you need %s to %s nodes", page.Count(d.Nodes.Low), page.Count(d.Nodes.High))
+		if d.Nodes.Low == d.Nodes.High {
+			effect = "the load changes, but not yet the nodes"
+		}
+		s.List = append(s.List, fmt.Sprintf("%s%s. If that is off by a factor of %g, %s. Measure it: %s", strings.ToUpper(d.Input[:1]), d.Input[1:], d.Factor, effect, d.Measure))
+	}
+	return s
 }
 
-const legend = "m is measured, e extrapolated from measurements, and a assumed or resting on an assumption. > marks the recommended cluster."
+func (p *Plan) growthSection() page.Section {
+	s := page.Section{Title: "As you grow, with each user doing the same"}
+	for i, from := range []float64{p.Summary.ClusterFrom, p.Summary.PullFrom, p.Summary.LimitFrom} {
+		digit := math.Pow(10, math.Floor(math.Log10(from))-1)
+		when := "from about " + users(math.Round(from/digit)*digit) + " users"
+		if from == 0 {
+			when = "not within a billion users"
+		}
+		s.List = append(s.List, [...]string{"A cluster in place of embedded: ", "Pull for the largest accounts: ", "A follow limit in place of lossless: "}[i]+when+".")
+	}
+	table := page.Table{Head: []string{"Users", "Nodes", "Workers and API processes", "Monthly cost"}}
+	nodes, money := chart.Series{Marked: true}, chart.Series{Marked: true}
+	for _, g := range p.Summary.Growth {
+		table.Add(users(g.Users), page.Count(g.Nodes), page.Count(g.Processes), page.Count(g.MonthlyCost))
+		nodes.Points, money.Points = append(nodes.Points, chart.Point{X: g.Users, Y: g.Nodes}), append(money.Points, chart.Point{X: g.Users, Y: g.MonthlyCost})
+	}
+	x := chart.Axis{Label: "users", Format: users}
+	s.Charts = []chart.Chart{chart.Lines{Title: "Monthly cost", X: x, Series: []chart.Series{money}}, chart.Lines{Title: "Nodes", X: x, Series: []chart.Series{nodes}}}
+	if p.Summary.MonthlyCost == nil {
+		s.Charts, table.Head = s.Charts[1:], table.Head[:3]
+		for i := range table.Rows {
+			table.Rows[i] = table.Rows[i][:3]
+		}
+	}
+	s.Tables = []page.Table{table}
+	return s
+}
 
-func (p *Plan) table(columns ...column) page.Table {
-	t := page.Table{Head: []string{"Limit, pull from"}}
-	for _, col := range columns {
-		t.Head = append(t.Head, col.head)
+func (p *Plan) reasons() page.Section {
+	w, r, e, s := p.Workload, p.Recommended, p.Lossless.Embedded, page.Section{Title: "Why", List: p.Notes}
+	say := func(format string, args ...any) { s.Text = append(s.Text, fmt.Sprintf(format, args...)) }
+	if p.Choice == EmbeddedIsEnough {
+		say("At peak it keeps %s vCPUs busy, and it holds the P99 of %s up to %s times that load. It stores %s, and takes %s of memory besides the system's cache of its files.",
+			page.Significant(e.VCPUs.Value), page.Seconds(p.P99Seconds), page.Significant(e.Saturation.Value), size(e.Disk.Value), size(e.Memory.Value))
+		say("Its costs are known only for stores of a few GB. It has no replica: if the service must outlive a machine, run %s.", p.cluster())
+	} else {
+		say("Embedded is not enough: %s.", strings.Join(e.Problems, "; "))
+	}
+	say("A cluster needs %d nodes for its replicas, %s for its load with one down, and %s for %s on disk. Pages are %s of that load.", w.Replicas,
+		page.Count(r.NodesForLoad.Value), page.Count(r.NodesForDisk.Value), size(r.Disk.Value), percent(r.ReadShare.Value))
+	say("Each API process takes %s of memory, and finds %s of a page's posts in its cache. Redis takes %s.", size(r.Memory.Value), percent(r.CacheHits.Value), size(r.Redis.Value))
+	if r.FollowLimit > 0 {
+		say("The limit samples %s readers, %s of all, who lose %s of their posts.", page.Significant(r.Sampled.Value), percent(r.SampledShare.Value), percent(r.Lost.Value))
+	} else {
+		say("No follow limit that samples at most %s of readers saves %s of the expense.", percent(w.MaxSampled), percent(w.MinSaving))
+	}
+	return s
+}
+
+func (p *Plan) candidateSection() page.Section {
+	table := page.Table{Head: []string{"Follow limit", "Pull from", "Nodes", "Rows/s", "Reads/s", "Busiest reader", "Sampled", "Largest push", "Verdict"}}
+	setting := func(n int64, off string) string {
+		if n == 0 {
+			return off
+		}
+		return humanize.Comma(n)
 	}
 	for _, c := range p.Candidates {
-		cells := []string{"  " + setting(c.FollowLimit, "lossless") + ", " + setting(c.PullThreshold, "never")}
+		verdict := c.Problems
 		if c.Settings == p.Recommended.Settings {
-			cells[0] = ">" + cells[0][1:]
+			verdict = append([]string{"best"}, verdict...)
 		}
-		for _, col := range columns {
-			f := col.figure(c)
-			cells = append(cells, col.format(f.Value)+" "+string(f.Basis[:1]))
-		}
-		t.Add(cells...)
+		table.Add(setting(c.FollowLimit, "lossless"), setting(c.PullThreshold, "never"), page.Count(c.Nodes.Value), page.Significant(c.TimelineWrites.Value),
+			page.Significant(c.DatabaseReads.Value), page.Significant(c.Hottest.Value)+" rows/s", users(c.Sampled.Value), page.Seconds(c.LargestPush.Value), strings.Join(verdict, ", "))
 	}
-	return t
-}
-
-// bars charts a figure for each follow limit, at the recommended pull threshold.
-func (p *Plan) bars(col column) chart.Chart {
-	b := chart.Bars{Title: col.head + ", by follow limit"}
-	for _, c := range p.Candidates {
-		if f := col.figure(c); c.PullThreshold == p.Recommended.PullThreshold {
-			b.Bars = append(b.Bars, chart.Bar{Label: setting(c.FollowLimit, "lossless"), Value: f.Value, Text: col.format(f.Value) + ", " + string(f.Basis)})
-		}
-	}
-	return b
-}
-
-func (p *Plan) loadSection() page.Section {
-	writes := column{"Timeline writes/s", func(c Candidate) Figure { return c.TimelineWrites }, page.Significant}
-	hottest := column{"Hottest/s", func(c Candidate) Figure { return c.Hottest }, page.Significant}
-	sampled := column{"Sampled", func(c Candidate) Figure { return c.Sampled }, page.Significant}
-	table := p.table(writes,
-		column{"DB writes/s", func(c Candidate) Figure { return c.DatabaseWrites }, page.Significant},
-		column{"DB reads/s", func(c Candidate) Figure { return c.DatabaseReads }, page.Significant},
-		hottest, sampled, column{"They lose", func(c Candidate) Figure { return c.Lost }, percent})
-	hottest.head, sampled.head = "Hottest partition's writes/s", "Readers sampled"
-	return page.Section{
-		Title: "Load at peak", Charts: []chart.Chart{p.bars(writes), p.bars(hottest), p.bars(sampled)}, Tables: []page.Table{table},
-		Note: "DB figures count partitions, before replication. Hottest is the writes to the busiest timeline. Sampled is readers. " + legend,
-	}
-}
-
-func (p *Plan) machineSection() page.Section {
-	nodes := column{"Nodes", func(c Candidate) Figure { return c.Nodes }, page.Count[float64]}
-	disk := column{"Disk", func(c Candidate) Figure { return c.Disk }, size}
-	table := p.table(nodes,
-		column{"Workers", func(c Candidate) Figure { return c.Workers }, page.Count[float64]}, column{"API", func(c Candidate) Figure { return c.API }, page.Count[float64]},
-		disk, column{"Redis", func(c Candidate) Figure { return c.Redis }, size},
-		column{"Largest push", func(c Candidate) Figure { return c.LargestPush }, page.Seconds})
-	if slices.ContainsFunc(p.Candidates, func(c Candidate) bool { return len(c.Problems) > 0 }) {
-		table.Head = append(table.Head, "Problem")
-		for i, c := range p.Candidates {
-			table.Rows[i] = append(table.Rows[i], strings.Join(c.Problems, ", "))
-		}
-	}
-	vcpus := column{"All vCPUs", func(c Candidate) Figure { return c.VCPUs }, page.Count[float64]}
-	return page.Section{
-		Title: "Machines, with one of each down", Charts: []chart.Chart{p.bars(nodes), p.bars(vcpus), p.bars(disk)}, Tables: []page.Table{table},
-		Note: fmt.Sprintf("A push is slow over %v. A shard is hot if one timeline takes it past the load that holds the P99 target. Many sampled is over %s of readers.",
-			p.Workload.PushTarget, percent(p.Workload.MaxSampled)),
-	}
-}
-
-func (p *Plan) costSection() page.Section {
-	table := page.Table{Head: []string{"Cost", "Value", "Basis"}, Prose: true}
-	for _, c := range p.Costs {
-		table.Add(c.Name, page.Significant(c.Value)+" "+c.Unit, string(c.Basis)+": "+c.Source)
-	}
-	return page.Section{
-		Title: "Costs", Tables: []page.Table{table},
-		Note: "--result replaces costs with what a load test measured, and --assume NAME=VALUE with your own.",
-	}
+	return page.Section{Title: "A cluster at peak, under each setting", Tables: []page.Table{table}}
 }

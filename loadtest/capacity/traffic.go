@@ -4,119 +4,77 @@ import (
 	"math"
 
 	"github.com/fanline/fanline/fanout"
-	"github.com/fanline/fanline/internal/sampling"
+	"github.com/fanline/fanline/internal/store"
+	"github.com/fanline/fanline/loadtest/cost"
 )
 
-// Settings are a server's.
-type Settings struct {
-	FollowLimit   int64 `json:"followLimit"`
-	PullThreshold int64 `json:"pullThreshold"`
-}
-
-// History is what a deployment has stored, and how it is read.
-type History struct {
-	Posts                    float64
-	TimelineLength, PageSize int
-}
-
-// Traffic is what a population does under some settings.
+// Traffic is what a population does in a second of the peak, under some settings.
 type Traffic struct {
-	// For the mean post: its rows written and dropped, the rows of its busiest reader, and the chance of each strategy.
-	Rows, Dropped, Hottest float64
-	Shared, Pulled         float64
-	// ListPages is the queries that read the mean post's followers.
-	ListPages float64
+	cost.Work
+	Stored Stored
+	// Hottest is the rows of the busiest timeline.
+	Hottest, PulledAuthors, LargeAuthors, LargestPushed float64
+	// Of the posts offered to the Heavy readers, who are sampled, they lose the share Lost. The heaviest loses MostLost.
+	Readers, Heavy, Lost, MostLost float64
+	// Hits is the share of posts that pages find in a cache, and Cached the bytes in one process's caches.
+	Hits, Cached float64
 
-	PulledAuthors, LargeAuthors, LargestPushed float64
-	// Finding the pulled authors whom the mean reader follows takes PulledReads partitions, and PulledChecks rows.
-	PulledReads, PulledChecks float64
-	// Of the posts offered to the Sampled readers, they lose the share Lost. The heaviest loses MostLost.
-	Readers, Sampled, Lost, MostLost float64
-
-	// PageItems is the mean first page. RowsKept is all timelines' rows when just trimmed, FullRows those of full ones.
-	PageItems, RowsKept, FullRows float64
+	// inflow is the share of all posts that one reader of each class gets.
+	inflow []float64
 }
 
-// These mirror packages cqlstore and timeline.
-const (
-	listPage    = 2500
-	listSplitAt = 5000
-	listBuckets = 256
-	listRanges  = 16
-	maxIn       = 100
-	groupRate   = 2000
-	groupShards = 8
-	fewAuthors  = 100
-	followsPage = 2000
-)
-
-// Traffic applies the production rules for sampling and strategy to every reader and author.
-func (p *Population) Traffic(s Settings, h History) Traffic {
-	return p.traffic(p.readers(s.PullThreshold), s, h)
-}
-
-func (p *Population) traffic(all []readers, s Settings, h History) Traffic {
-	var t Traffic
-	for _, a := range p.authors {
-		strategy := strategyOf(a.followers, s.PullThreshold)
-		if strategy != fanout.Push {
-			t.LargeAuthors += a.count
-		}
-		if strategy == fanout.Pull {
-			t.Pulled, t.PulledAuthors = t.Pulled+a.share, t.PulledAuthors+a.count
+// Traffic applies the production rules for sampling and strategy to every class of readers and authors. WithCaches completes it.
+func (p *Population) Traffic(s cost.Settings, w Workload, c *Costs) Traffic {
+	posts, history := w.peak(w.PostsPerDay), w.PostsPerDay*w.Days
+	t := Traffic{Work: cost.Work{Posts: posts, Entries: posts * w.TopicsPerPost, Follows: w.peak(w.FollowsPerDay)}}
+	t.Stored = Stored{
+		Follows: p.Follows, Accounts: p.Users, Posts: history, IDBytes: p.IDBytes, TextBytes: float64(w.TextBytes) * (1 - c.RepostShare.Value),
+		Rows: 2 * history * w.TopicsPerPost, Changes: (w.PostsPerDay + w.FollowsPerDay) * min(w.Days, store.Retention.Hours()/24),
+	}
+	full := 1.25 * float64(w.TimelineLength) // between trims
+	pushedShare, heavyFollowers := make([]float64, len(p.authors)), make([]float64, len(p.authors))
+	for j, a := range p.authors {
+		switch s.Strategy(a.followers) {
+		case fanout.Pull:
+			t.Pulled, t.PulledAuthors, t.LargeAuthors = t.Pulled+posts*a.share, t.PulledAuthors+a.count, t.LargeAuthors+a.count
 			continue
+		case fanout.PushShared:
+			t.Shared, t.LargeAuthors = t.Shared+posts*a.share, t.LargeAuthors+a.count
+		case fanout.Push:
 		}
-		if strategy == fanout.PushShared {
-			t.Shared += a.share
-		}
-		pages := math.Floor(a.followers/listPage) + 1
-		if a.followers > listSplitAt {
-			pages = max(pages, listBuckets)
-		}
-		t.ListPages += a.share * pages
-		t.LargestPushed = max(t.LargestPushed, a.followers)
+		pushedShare[j], t.LargestPushed = a.share, max(t.LargestPushed, a.followers)
+		t.ListPages += posts * a.share * cost.ListPages(a.followers)
 	}
-
-	var offered, length = 0.0, float64(h.TimelineLength)
-	for _, r := range all {
-		keep := sampling.KeepProbability(s.FollowLimit, int64(r.follows))
-		t.Rows += r.count * r.pushed * keep
-		t.Dropped += r.count * r.pushed * (1 - keep)
-		t.Hottest = max(t.Hottest, r.pushed*keep+r.own)
-		rows := h.Posts * (r.pushed*keep + r.own)
-		if t.RowsKept += r.count * min(rows, length); rows > length {
-			t.FullRows += r.count * length
+	var offered, pageItems, delivered float64
+	for _, r := range p.readers {
+		keep, pushed, all := s.Keep(r.follows), 0.0, 0.0
+		for j, chance := range r.chance {
+			heavyFollowers[j] += math.Ceil(1-keep) * r.count * w.Active * chance
+			pushed, all = pushed+chance*pushedShare[j]*c.Reach.Value, all+chance*p.authors[j].share*c.Reach.Value
 		}
-		if r.follows == 0 {
-			continue
+		// Idle readers get no rows, but keep the windows that they had.
+		t.Rows, t.Dropped = t.Rows+posts*r.count*pushed*keep*w.Active, t.Dropped+posts*r.count*pushed*(1-keep*w.Active)
+		rows := history * (pushed*keep + 1/p.Users)
+		t.Stored.Rows += r.count * rows * full / math.Hypot(rows, full) // the lesser of the two, but a class's windows fill at different times
+		t.Hottest, t.inflow = max(t.Hottest, posts*pushed*keep), append(t.inflow, all*keep+1/p.Users)
+		if r.follows > 0 {
+			t.Readers, delivered = t.Readers+r.count, delivered+posts*r.count*all*keep
+			stored := history * (all*keep + 1/p.Users)
+			pageItems, t.Empty = pageItems+r.count*min(float64(w.PageSize), stored), t.Empty+r.count*math.Exp(-stored)
 		}
-		t.Readers += r.count
-		checks, perRead := t.PulledAuthors, float64(maxIn)
-		if checks > max(fewAuthors, r.follows/4) {
-			checks, perRead = r.follows, followsPage
-		}
-		t.PulledChecks += r.count * checks
-		t.PulledReads += r.count * math.Ceil(checks/perRead)
-		t.PageItems += r.count * min(float64(h.PageSize), rows+h.Posts*r.pulled*keep)
-		if keep < 1 {
-			// Pulled posts are sampled too, as they are read.
-			t.Sampled, t.MostLost = t.Sampled+r.count, max(t.MostLost, 1-keep)
-			offered += r.count * (r.pushed + r.pulled)
-			t.Lost += r.count * (r.pushed + r.pulled) * (1 - keep)
+		if keep < 1 { // pulled posts are sampled too, as they are read
+			t.Heavy, t.MostLost = t.Heavy+r.count, max(t.MostLost, 1-keep)
+			offered, t.Lost = offered+r.count*all, t.Lost+r.count*all*(1-keep)
 		}
 	}
-	t.PageItems /= t.Readers
-	t.PulledChecks /= t.Readers
-	t.PulledReads /= t.Readers
-	if offered > 0 {
-		t.Lost /= offered
+	for j, share := range pushedShare {
+		t.Sampled -= posts * share * math.Expm1(-heavyFollowers[j])
 	}
-	return t
-}
-
-// withActive leaves out the rows of all but a share of readers. The idle keep the windows that they had, and the busiest
-// reader and the largest account's followers may all be active, so those figures stand.
-func (t Traffic) withActive(share float64) Traffic {
-	t.Rows, t.Dropped = t.Rows*share, t.Dropped+t.Rows*(1-share)
+	t.Lost /= max(offered, math.SmallestNonzeroFloat64)
+	// A stream refreshes for each post that arrives, and its slow poll costs two refreshes a minute.
+	t.Refreshes = w.Refreshes + w.Streams*(delivered/t.Readers+2.0/60)
+	t.Items = w.Reads*pageItems/t.Readers + (w.ListReads+w.TopicReads)*float64(w.PageSize) + t.Refreshes
+	t.Pages = w.Reads + w.ListReads + w.TopicReads + t.Refreshes
+	t.Visits, t.Empty = min(t.Pages, t.Readers*w.Active/secondsPerDay), w.Reads*t.Empty/t.Readers
 	return t
 }

@@ -1,74 +1,93 @@
 package capacity
 
 import (
-	"errors"
 	"fmt"
+	"slices"
 	"time"
+
+	"github.com/dustin/go-humanize"
 )
 
-// Workload is what a deployment must carry, and on what.
+// Workload is what a deployment must carry, and on what. Its fields are named after the command's flags.
 type Workload struct {
-	// PostsPerDay includes reposts. Posts and follows peak at PeakFactor times their mean; Reads is already the peak.
+	// Posts, with reposts, and follows peak at PeakFactor times their mean. The rates for each second are already the peak's.
 	PostsPerDay   float64 `json:"postsPerDay"`
 	FollowsPerDay float64 `json:"followsPerDay"`
 	PeakFactor    float64 `json:"peakFactor"`
 	Reads         float64 `json:"readsPerSecond"`
-	// Days of posts are on disk.
+	Refreshes     float64 `json:"refreshesPerSecond"`
+	ListReads     float64 `json:"listReadsPerSecond"`
+	TopicReads    float64 `json:"topicReadsPerSecond"`
+	Streams       float64 `json:"streams"`
+	TopicsPerPost float64 `json:"topicsPerPost"`
+	Active        float64 `json:"activeShare"`
+
 	Days           float64 `json:"days"`
 	TextBytes      int     `json:"textBytes"`
 	PageSize       int     `json:"pageSize"`
 	TimelineLength int     `json:"timelineLength"`
+	CacheMiB       float64 `json:"cacheMiB"`
+	Replicas       int     `json:"replicationFactor"`
+	NodeVCPUs      int     `json:"nodeVcpus"`
+	NodeDisk       float64 `json:"nodeDiskBytes"`
+	ProcessVCPUs   int     `json:"processVcpus"`
+	NodePrice      float64 `json:"nodePrice,omitempty"`
+	ProcessPrice   float64 `json:"processPrice,omitempty"`
 
-	Replicas     int     `json:"replicationFactor"`
-	NodeVCPUs    int     `json:"nodeVcpus"`
-	NodeDisk     float64 `json:"nodeDiskBytes"`
-	ProcessVCPUs int     `json:"processVcpus"`
-
-	// FollowLimits and PullThresholds are the candidates. Lossless is always one.
-	FollowLimits   []int64 `json:"followLimits"`
-	PullThresholds []int64 `json:"pullThresholds"`
-	// A candidate must push its largest post within PushTarget, and sample at most the share MaxSampled of readers.
-	PushTarget time.Duration `json:"pushTargetNanoseconds"`
-	MaxSampled float64       `json:"maxSampled"`
-	// MinSaving is the share of all vCPUs that more loss must save to be recommended.
-	MinSaving float64 `json:"minSaving"`
+	FollowLimits   []int64       `json:"followLimits"`
+	PullThresholds []int64       `json:"pullThresholds"`
+	PushTarget     time.Duration `json:"pushTargetNanoseconds"`
+	MaxSampled     float64       `json:"maxSampled"`
+	MinSaving      float64       `json:"minSaving"`
+	// NotGiven lists the flags whose values are guesses, which widens their ranges.
+	NotGiven []string `json:"notGiven,omitempty"`
+	// Uptime is the seconds for which the caches have been filling, or 0 for as long as they need.
+	Uptime float64 `json:"-"`
 }
 
-const maxCandidates = 12
+// bound is the range of an input.
+type bound struct {
+	name             string
+	value, low, high float64
+	unit             string
+}
 
-func (w Workload) validate() error {
-	for _, r := range []struct {
-		name           string
-		value, low, to float64
-	}{
-		{"posts a day", w.PostsPerDay, 1, 1e12}, {"follows a day", w.FollowsPerDay, 0, 1e12}, {"the peak factor", w.PeakFactor, 1, 1000},
-		{"reads a second", w.Reads, 0, 1e9}, {"days", w.Days, 1, 36500}, {"text bytes", float64(w.TextBytes), 0, 1 << 20},
-		{"the page size", float64(w.PageSize), 1, 100}, {"the timeline length", float64(w.TimelineLength), 1, 100_000},
-		{"the replication factor", float64(w.Replicas), 1, 9}, {"a node's vCPUs", float64(w.NodeVCPUs), 1, 4096},
-		{"a node's disk in bytes", w.NodeDisk, 1e9, 1e16}, {"a process's vCPUs", float64(w.ProcessVCPUs), 1, 4096},
-		{"the push target in seconds", w.PushTarget.Seconds(), 0.001, 86400},
-		{"the share of readers sampled", w.MaxSampled, 0, 1}, {"the least saving", w.MinSaving, 0, 1},
-		{"the number of follow limits", float64(len(w.FollowLimits)), 0, maxCandidates},
-		{"the number of pull thresholds", float64(len(w.PullThresholds)), 1, maxCandidates},
-	} {
-		if !(r.value >= r.low && r.value <= r.to) {
-			return fmt.Errorf("%s must be from %.10g to %.10g, not %.10g", r.name, r.low, r.to, r.value)
-		}
-	}
-	for _, list := range [][]int64{w.FollowLimits, w.PullThresholds} {
-		for _, n := range list {
-			if n < 0 {
-				return errors.New("a follow limit or pull threshold cannot be negative; 0 turns it off")
-			}
+func check(bounds ...bound) error {
+	for _, b := range bounds {
+		if !(b.value >= b.low && b.value <= b.high) {
+			return fmt.Errorf("%s must be from %s to %s %s, not %.10g", b.name, humanize.Commaf(b.low), humanize.Commaf(b.high), b.unit, b.value)
 		}
 	}
 	return nil
+}
+
+func (w Workload) validate() error {
+	const perSecond, share, money = "a second", "(a share)", "a month"
+	least := func(list []int64) float64 { return float64(slices.Min(append([]int64{0}, list...))) }
+	return check([]bound{
+		{"--peak-factor", w.PeakFactor, 1, 1000, "times the mean"}, {"--posts-per-day", w.PostsPerDay, 1, 1e12, "posts"},
+		{"--follows-per-day", w.FollowsPerDay, 0, 1e12, "follows"}, {"--reads", w.Reads, 0, 1e9, perSecond}, {"--refreshes", w.Refreshes, 0, 1e9, perSecond},
+		{"--list-reads", w.ListReads, 0, 1e9, perSecond}, {"--topic-reads", w.TopicReads, 0, 1e9, perSecond}, {"--streams", w.Streams, 0, 1e10, "open streams"},
+		{"--topics-per-post", w.TopicsPerPost, 0, 11, "topics and parents"}, {"--active", w.Active, 0.001, 1, share}, {"--days", w.Days, 1, 36500, "days"},
+		{"--text-bytes", float64(w.TextBytes), 0, 1 << 20, "bytes"}, {"--page-size", float64(w.PageSize), 1, 100, "items"},
+		{"--timeline-length", float64(w.TimelineLength), 1, 100_000, "entries"}, {"--cache-mib", w.CacheMiB, 8, 1e7, "MiB"},
+		{"--replication-factor", float64(w.Replicas), 1, 9, "copies"}, {"--node-vcpus", float64(w.NodeVCPUs), 1, 4096, "vCPUs"},
+		{"--node-disk", w.NodeDisk / 1e9, 1, 1e7, "GB"}, {"--process-vcpus", float64(w.ProcessVCPUs), 1, 4096, "vCPUs"},
+		{"--node-price", w.NodePrice, 0, 1e9, money}, {"--process-price", w.ProcessPrice, 0, 1e9, money},
+		{"--push-target", w.PushTarget.Seconds(), 0.001, secondsPerDay, "seconds"}, {"--max-sampled", w.MaxSampled, 0, 1, share}, {"--min-saving", w.MinSaving, 0, 1, share},
+		{"--follow-limits", float64(len(w.FollowLimits)), 0, 12, "values"}, {"--pull-thresholds", float64(len(w.PullThresholds)), 1, 12, "values"},
+		{"each of --follow-limits", least(w.FollowLimits), 0, 1e18, "follows"}, {"each of --pull-thresholds", least(w.PullThresholds), 0, 1e18, "followers"},
+	}...)
 }
 
 const secondsPerDay = 86400
 
 func (w Workload) peak(perDay float64) float64 { return perDay / secondsPerDay * w.PeakFactor }
 
-func (w Workload) history() History {
-	return History{Posts: w.PostsPerDay * w.Days, TimelineLength: w.TimelineLength, PageSize: w.PageSize}
+// times returns the workload of more users, or fewer, who each do the same.
+func (w Workload) times(factor float64) Workload {
+	for _, rate := range []*float64{&w.PostsPerDay, &w.FollowsPerDay, &w.Reads, &w.Refreshes, &w.ListReads, &w.TopicReads, &w.Streams} {
+		*rate *= factor
+	}
+	return w
 }

@@ -1,5 +1,5 @@
-// Package cost is what the database's work costs, for the simulation and the planner alike. A price is in plain writes
-// of one row, so that what was measured on one database can be assumed of another.
+// Package cost is what Fanline's work costs, for the generator's derived load, the simulation and the planner alike.
+// A price is in plain writes of one row, so that what was measured on one database can be assumed of another.
 package cost
 
 // WriteSeconds is how long a plain write occupies one physical core, by ScyllaDB's guide of 12,500 operations a second.
@@ -18,6 +18,8 @@ const (
 	SliceSeconds = 9.5e-3
 	// Overtaken is how many such trims on each core a query goes ahead of.
 	Overtaken = 2.9
+	// HotRows is the rows a second past which one timeline, with Fanline's trim, was seen to double its neighbours' P99.
+	HotRows = 2000
 )
 
 // Trim is one way of keeping a timeline to its length.

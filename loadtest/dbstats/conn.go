@@ -84,8 +84,7 @@ func (c *conn) call(op byte, body []byte, want byte) (*frame, error) {
 
 // query runs a SELECT, unpaged, whose columns are all text. A null is "".
 func (c *conn) query(statement string) ([][]string, error) {
-	body := binary.BigEndian.AppendUint32(nil, uint32(len(statement)))
-	f, err := c.call(opQuery, append(append(body, statement...), 0, 1, 0), opResult) // consistency ONE, no flags
+	f, err := c.execute(statement)
 	if err != nil {
 		return nil, err
 	}
@@ -111,6 +110,11 @@ func (c *conn) query(statement string) ([][]string, error) {
 		return nil, errMalformed
 	}
 	return rows, nil
+}
+
+func (c *conn) execute(statement string) (*frame, error) {
+	body := binary.BigEndian.AppendUint32(nil, uint32(len(statement)))
+	return c.call(opQuery, append(append(body, statement...), 0, 1, 0), opResult) // consistency ONE, no flags
 }
 
 // frame is what is left to read of an answer.

@@ -133,6 +133,8 @@ type Stats struct {
 	Edges     int     `json:"edges"`
 	Follows   Degrees `json:"follows"`
 	Followers Degrees `json:"followers"`
+	// IDBytes is the mean length of some accounts' ids.
+	IDBytes float64 `json:"idBytes,omitempty"`
 }
 
 // Degrees summarise one direction, over the accounts that have an edge in it.
@@ -147,8 +149,12 @@ type Degrees struct {
 
 // Stats measures the graph.
 func (g *Graph) Stats() Stats {
+	var idBytes, sampled float64
+	for a := 0; a < g.Accounts(); a += 1 + g.Accounts()/1000 {
+		idBytes, sampled = idBytes+float64(len(g.ID(Account(a)))), sampled+1
+	}
 	return Stats{
-		Accounts: g.Accounts(), Active: g.active, Edges: g.Edges(),
+		IDBytes: idBytes / max(1, sampled), Accounts: g.Accounts(), Active: g.active, Edges: g.Edges(),
 		Follows: g.follows.degrees(), Followers: g.followers.degrees(),
 	}
 }

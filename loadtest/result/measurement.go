@@ -31,6 +31,8 @@ type Measurement struct {
 	Server       Server    `json:"server"`
 	Generator    Generator `json:"generator"`
 	Derived      Derived   `json:"derived"`
+	// ResidentBytes is the memory, at the end, of a throwaway server or of a throwaway cluster's API process.
+	ResidentBytes int64 `json:"residentBytes,omitempty"`
 	// Database is set for a throwaway cluster.
 	Database *Database `json:"database,omitempty"`
 	// HeavyReaders are the readers who follow the most, with what reading their timelines found.

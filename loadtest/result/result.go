@@ -63,6 +63,8 @@ type Target struct {
 	// Workers and ReplicationFactor are set for a throwaway cluster.
 	Workers           int `json:"workers,omitempty"`
 	ReplicationFactor int `json:"replicationFactor,omitempty"`
+	// LocalDatabase says that its database shared the generator's machine.
+	LocalDatabase bool `json:"localDatabase,omitempty"`
 	// IDPrefix begins every account made on an existing server.
 	IDPrefix string `json:"idPrefix,omitempty"`
 }
@@ -93,7 +95,7 @@ type Run struct {
 	Measurement
 	Saturation   *Saturation   `json:"saturation,omitempty"`
 	Verification *Verification `json:"verification,omitempty"`
-	// Disk is set for a throwaway embedded server.
+	// Disk is set for a throwaway embedded server, and in a validation for a cluster.
 	Disk *Disk `json:"disk,omitempty"`
 }
 
@@ -109,6 +111,8 @@ type Verification struct {
 type Disk struct {
 	Seeded Usage `json:"seeded"`
 	Final  Usage `json:"final"`
+	// Flushed says that nothing of Final was only in a log or in memory.
+	Flushed bool `json:"flushed,omitempty"`
 	// Posts and Rows were written between the two, history and warm-up included.
 	Posts int64 `json:"posts"`
 	Rows  int64 `json:"rows"`

@@ -10,6 +10,7 @@ import (
 	"github.com/fanline/fanline/fanout"
 	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/sampling"
+	"github.com/fanline/fanline/loadtest/cost"
 	"github.com/fanline/fanline/loadtest/graph"
 	"github.com/fanline/fanline/loadtest/result"
 )
@@ -20,17 +21,17 @@ const hottestPartitions = 10
 // each partition. Counted is the servers' own totals, to check it against.
 func (r *Runner) derive(posts []ackedPost, seconds float64, counted result.Server) result.Derived {
 	g := r.Graph
-	out := result.Derived{Posts: int64(len(posts))}
+	out, settings := result.Derived{Posts: int64(len(posts))}, cost.Settings{FollowLimit: r.settings.GetFollowLimit(), PullThreshold: r.settings.GetPullThreshold()}
 	keep := make([]float64, g.Accounts())
 	for a := range graph.Account(g.Accounts()) {
-		keep[a] = sampling.KeepProbability(r.settings.GetFollowLimit(), int64(len(g.Follows(a)))+r.follows.peak(a))
+		keep[a] = settings.Keep(float64(int64(len(g.Follows(a))) + r.follows.peak(a)))
 	}
 	written, dropped := make([]int64, g.Accounts()), make([]int64, g.Accounts())
 	for _, post := range posts {
 		seeded, added := g.Followers(post.author), r.follows.followersAt(post.author, post.at)
 		followers := int64(len(seeded) + len(added))
 		out.Deliveries += followers
-		if fanout.Choose(followers, r.settings.GetPullThreshold()) == fanout.Pull {
+		if settings.Strategy(float64(followers)) == fanout.Pull {
 			continue
 		}
 		key := domain.PostKey{Author: g.ID(post.author), ID: post.id}

@@ -58,7 +58,9 @@ func (r *Runner) Measure(ctx context.Context, stage string, phase workload.Phase
 	if err != nil {
 		return m, err
 	}
-	m.Database = databaseWork()
+	if m.Database = databaseWork(); r.Resident != nil {
+		m.ResidentBytes = r.Resident(ctx)
+	}
 	after, err := r.freshStats(ctx)
 	if err != nil {
 		return m, err

@@ -38,6 +38,8 @@ type Config struct {
 	SkipsIdle bool
 	// Partitions, if set, returns the partitions that the database has read and written so far, by table.
 	Partitions func(context.Context) (reads, writes map[string]int64, err error)
+	// Resident, if set, returns the memory of the process that serves the load.
+	Resident func(context.Context) int64
 }
 
 // Runner runs one phase at a time against a server that holds its graph.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fanline/fanline/loadtest/cost"
 	"github.com/fanline/fanline/loadtest/latency"
 )
 
@@ -20,6 +21,10 @@ type Arm struct {
 	RowTrims      bool   `json:"rowTrims"`
 	FollowLimit   int64  `json:"followLimit"`
 	PullThreshold int64  `json:"pullThreshold"`
+}
+
+func (a Arm) settings() cost.Settings {
+	return cost.Settings{FollowLimit: a.FollowLimit, PullThreshold: a.PullThreshold}
 }
 
 // Outcome is what one arm did. Times are in seconds.

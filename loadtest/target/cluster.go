@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
+	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +23,8 @@ import (
 type ClusterOptions struct {
 	Scylla, Redis              string
 	Workers, ReplicationFactor int
+	// MeasureDisk has each keyspace flushed and measured before it is dropped, which takes some seconds and a single Cassandra node.
+	MeasureDisk bool
 	// Env holds further FANLINE_ settings for reaching them, such as credentials.
 	Env []string
 }
@@ -41,7 +45,29 @@ func NewCluster(program string, o ClusterOptions) (*Cluster, error) {
 
 // Describe implements Target.
 func (c *Cluster) Describe() result.Target {
-	return result.Target{Kind: "cluster", Workers: c.o.Workers, ReplicationFactor: c.o.ReplicationFactor}
+	remote := slices.ContainsFunc(c.hosts(), func(host string) bool {
+		if name, _, err := net.SplitHostPort(host); err == nil {
+			host = name
+		}
+		return host != "localhost" && !net.ParseIP(host).IsLoopback()
+	})
+	return result.Target{Kind: "cluster", Workers: c.o.Workers, ReplicationFactor: c.o.ReplicationFactor, LocalDatabase: !remote}
+}
+
+func (c *Cluster) hosts() []string { return strings.Fields(strings.ReplaceAll(c.o.Scylla, ",", " ")) }
+
+// disk returns the size of a keyspace, or nil if the database cannot tell.
+func (c *Cluster) disk(ctx context.Context, keyspace string) *result.Disk {
+	written, err := dbstats.PartitionWrites(ctx, c.hosts(), keyspace)
+	maps.DeleteFunc(written, func(_ string, n int64) bool { return n < 500 })
+	if err != nil || len(written) == 0 {
+		return nil
+	}
+	bytes, err := dbstats.FlushedBytes(ctx, c.hosts()[0], keyspace, slices.Collect(maps.Keys(written)))
+	if err != nil {
+		return nil
+	}
+	return &result.Disk{Final: result.Usage{Bytes: bytes}, Flushed: true}
 }
 
 // Start implements Target.
@@ -53,7 +79,12 @@ func (c *Cluster) Start(ctx context.Context, settings scenario.Server, seed Seed
 		for _, p := range processes {
 			errs = append(errs, p.stop())
 		}
-		return Remains{Left: c.drop(ctx, keyspace)}, errors.Join(errs...)
+		var remains Remains
+		if c.o.MeasureDisk && len(processes) > 0 {
+			remains.Disk = c.disk(ctx, keyspace)
+		}
+		remains.Left = c.drop(ctx, keyspace)
+		return remains, errors.Join(errs...)
 	}
 	abandon := func(cause error) error {
 		remains, err := stop()
@@ -85,7 +116,7 @@ func (c *Cluster) Start(ctx context.Context, settings scenario.Server, seed Seed
 }
 
 func (c *Cluster) partitions(keyspace string) func(context.Context) (reads, writes map[string]int64, err error) {
-	hosts := strings.Fields(strings.ReplaceAll(c.o.Scylla, ",", " "))
+	hosts := c.hosts()
 	return func(ctx context.Context) (reads, writes map[string]int64, err error) {
 		if reads, err = dbstats.PartitionReads(ctx, hosts, keyspace); err == nil {
 			writes, err = dbstats.PartitionWrites(ctx, hosts, keyspace)

@@ -54,9 +54,14 @@ func (e *Embedded) Start(ctx context.Context, settings scenario.Server, seed See
 	}
 	return &Server{Endpoint: p.Endpoint, Stop: func() (Remains, error) {
 		stopErr := p.stop()
+		flushed := false
+		if stopErr == nil && ctx.Err() == nil { // a start moves the write-ahead log into tables
+			again, err := e.serve(ctx, append(serveFlags(settings), "--data-dir="+data)...)
+			flushed = err == nil && again.stop() == nil
+		}
 		seeded, seededErr := usage(original)
 		final, finalErr := usage(data)
-		return Remains{Disk: &result.Disk{Seeded: seeded, Final: final}}, errors.Join(stopErr, seededErr, finalErr, os.RemoveAll(data))
+		return Remains{Disk: &result.Disk{Seeded: seeded, Final: final, Flushed: flushed}}, errors.Join(stopErr, seededErr, finalErr, os.RemoveAll(data))
 	}}, nil
 }
 

@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"time"
 
+	psutil "github.com/shirou/gopsutil/v4/process"
+
 	"github.com/fanline/fanline/loadtest/daemon"
 )
 
@@ -69,5 +71,12 @@ func (l launcher) serve(ctx context.Context, args ...string) (*process, error) {
 		text, err := os.ReadFile(readyFile)
 		return errors.Join(err, json.Unmarshal(text, &ready))
 	})
-	return &process{Endpoint{GRPC: ready.GRPC, REST: "http://" + ready.HTTP, APIKey: l.key}, stop}, err
+	resident := func(ctx context.Context) int64 {
+		memory, err := (&psutil.Process{Pid: int32(command.Process.Pid)}).MemoryInfoWithContext(ctx)
+		if err != nil {
+			return 0
+		}
+		return int64(memory.RSS)
+	}
+	return &process{Endpoint{GRPC: ready.GRPC, REST: "http://" + ready.HTTP, APIKey: l.key, Resident: resident}, stop}, err
 }

@@ -19,6 +19,8 @@ type Endpoint struct {
 	GRPC, REST string
 	APIKey     string
 	TLS        *tls.Config
+	// Resident, set for a throwaway server, returns its process's memory, or 0 if that cannot be had.
+	Resident func(context.Context) int64
 }
 
 // DialControl makes the client for what is not measured, which waits out an overloaded server.

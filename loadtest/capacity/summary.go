@@ -1,0 +1,174 @@
+package capacity
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+)
+
+// Range has one chance in ten of lying below Low, and one of lying above High, if the inputs' ranges do.
+type Range struct {
+	Low    float64 `json:"low"`
+	Likely float64 `json:"likely"`
+	High   float64 `json:"high"`
+}
+
+// Summary is the answer. An embedded server counts as one node. With no price there is no money.
+type Summary struct {
+	Nodes       Range    `json:"nodes"`
+	MonthlyCost *Range   `json:"monthlyCost,omitempty"`
+	Drivers     []Driver `json:"drivers"`
+	// Each is the users from which the answer is that, or 0 if it is not so up to a billion.
+	ClusterFrom float64 `json:"clusterFromUsers"`
+	LimitFrom   float64 `json:"limitFromUsers"`
+	PullFrom    float64 `json:"pullFromUsers"`
+	Growth      []Step  `json:"growth"`
+}
+
+// Driver is an uncertain input, with the nodes when it alone is Factor times less or more.
+type Driver struct {
+	Input   string  `json:"input"`
+	Factor  float64 `json:"factor"`
+	Nodes   Range   `json:"nodes"`
+	Measure string  `json:"measure"`
+
+	apply func(w *Workload, c *Costs, factor float64)
+	swing float64
+}
+
+// Step is the machines for a number of users.
+type Step struct {
+	Users       float64 `json:"users"`
+	Nodes       float64 `json:"nodes"`
+	Processes   float64 `json:"processes"`
+	MonthlyCost float64 `json:"monthlyCost,omitempty"`
+}
+
+// MeasuredWithin is how many times less or more than a load test found a cost may be, under another workload.
+const MeasuredWithin = 1.3
+
+func drivers(p *Population, w Workload, c *Costs) []Driver {
+	flag := func(name string, ifGuessed float64) float64 {
+		if slices.Contains(w.NotGiven, name) {
+			return ifGuessed
+		}
+		return 1.2
+	}
+	known := func(c Cost, ifGuessed float64) float64 {
+		if c.Basis == Assumed && c.Source != given {
+			return ifGuessed
+		}
+		return MeasuredWithin
+	}
+	reach := 1.6
+	if p.Basis == Assumed { // the graph is a guess too
+		reach = 2.5
+	}
+	const query, validate = "promtool query instant $PROMETHEUS ", "fanline capacity validate --scylla HOSTS --redis URL --out DIR"
+	return []Driver{
+		{Input: "posts a day (--posts-per-day)", Factor: flag("--posts-per-day", 3), Measure: query + "'sum(increase(fanline_posts_pushed_total[1d]))'",
+			apply: func(w *Workload, _ *Costs, f float64) { w.PostsPerDay *= f }},
+		{Input: "reads at peak (--reads)", Factor: flag("--reads", 3), Measure: query + "'sum(rate(fanline_timeline_read_seconds_count[5m]))'",
+			apply: func(w *Workload, _ *Costs, f float64) { w.Reads *= f }},
+		{Input: "the peak of posts (--peak-factor)", Factor: flag("--peak-factor", 1.6), Measure: query + "'max_over_time(sum(rate(fanline_posts_pushed_total[1m]))[1d:])'",
+			apply: func(w *Workload, _ *Costs, f float64) { w.PeakFactor = max(1, w.PeakFactor*f) }},
+		{Input: "active readers (--active)", Factor: flag("--active", 2), Measure: "curl -s $FANLINE_URL/metrics | grep -E 'rows_(written|skipped)_total'",
+			apply: func(w *Workload, _ *Costs, f float64) { w.Active = min(1, w.Active*f) }},
+		{Input: "a post's followers", Factor: flag("--authors", reach), Measure: "fanline capacity --graph follows.csv --authors posts.csv --users N",
+			apply: func(_ *Workload, c *Costs, f float64) { c.Reach.Value *= f }},
+		{Input: "the database's speed", Factor: known(c.Operations, 2), Measure: validate, apply: func(_ *Workload, c *Costs, f float64) { c.Operations.Value *= f }},
+		{Input: "sizes on disk", Factor: known(c.CQL[1], 1.5), Measure: validate, apply: func(_ *Workload, c *Costs, f float64) { c.CQL.scale(f); c.Pebble.scale(f) }},
+		{Input: "Fanline's own CPU", Factor: min(known(c.API[2], 2), known(c.Embedded[2], 2)), Measure: "fanline capacity validate --out DIR",
+			apply: func(_ *Workload, c *Costs, f float64) { c.API.scale(f); c.Worker.scale(f); c.Embedded.scale(f) }},
+	}
+}
+
+func (p *Plan) step() Step {
+	s := Step{Users: p.Users.Value, Nodes: p.Recommended.Nodes.Value, Processes: p.Recommended.API.Value + p.Recommended.Workers.Value}
+	if p.Choice == EmbeddedIsEnough {
+		s.Nodes, s.Processes = 1, 0
+	}
+	s.MonthlyCost = s.Nodes*p.Workload.NodePrice + s.Processes*p.Workload.ProcessPrice
+	return s
+}
+
+func (p *Plan) summarise(population *Population, c *Costs) (s Summary) {
+	all, likely := drivers(population, p.Workload, c), p.step()
+	// vary sizes the recommended settings again, with each input moved by a power of its factor.
+	vary := func(power func(input int) float64) *Plan {
+		w, costs := p.Workload, *c
+		for i, d := range all {
+			d.apply(&w, &costs, math.Pow(d.Factor, power(i)))
+		}
+		varied := &Plan{Workload: w, Recommended: population.Size(p.Recommended.Settings, w, &costs)}
+		if len(varied.Recommended.Embedded.Problems) == 0 {
+			varied.Choice = EmbeddedIsEnough
+		}
+		return varied
+	}
+	const draws, ninthDecile = 100, 1.2816
+	var nodes, money []float64
+	for random := rand.New(rand.NewPCG(1, 1)); len(nodes) < draws; {
+		drawn := vary(func(int) float64 { return random.NormFloat64() / ninthDecile }).step()
+		nodes, money = append(nodes, drawn.Nodes), append(money, drawn.MonthlyCost)
+	}
+	around := func(likely float64, values []float64) Range {
+		slices.Sort(values)
+		return Range{min(likely, values[len(values)/10]), likely, max(likely, values[len(values)-1-len(values)/10])}
+	}
+	if s.Nodes = around(likely.Nodes, nodes); likely.MonthlyCost > 0 {
+		s.MonthlyCost = new(around(likely.MonthlyCost, money))
+	}
+	for i := range all {
+		alone := func(power float64) *Plan {
+			powers := make([]float64, len(all))
+			powers[i] = power
+			return vary(func(input int) float64 { return powers[input] })
+		}
+		less, more := alone(-1), alone(1)
+		all[i].Nodes = around(likely.Nodes, []float64{less.step().Nodes, more.step().Nodes})
+		all[i].swing = all[i].Nodes.High - all[i].Nodes.Low + math.Abs(less.Recommended.expense-more.Recommended.expense)/float64(p.Workload.NodeVCPUs)
+		if p.Choice == EmbeddedIsEnough {
+			all[i].swing = math.Abs(less.Recommended.Embedded.used - more.Recommended.Embedded.used)
+		}
+	}
+	s.Drivers = slices.SortedStableFunc(slices.Values(all), func(a, b Driver) int { return cmp.Compare(b.swing, a.swing) })[:3]
+
+	plans := map[float64]*Plan{population.Users: p}
+	at := func(users float64) *Plan {
+		if resized, err := population.Resized(users); plans[users] == nil && err == nil {
+			plans[users] = choose(resized, p.Workload.times(users/population.Users), c)
+		}
+		return plans[users]
+	}
+	for _, times := range []float64{1, 1.5, 2, 3, 5, 7, 10} {
+		if grown := at(math.Round(population.Users * times)); grown != nil {
+			s.Growth = append(s.Growth, grown.step())
+		}
+	}
+	// from bisects between the planned size and the end of the scale at which the answer may differ.
+	from := func(holds func(*Plan) bool) float64 {
+		low, high := min(1000, population.Users), population.Users
+		if !holds(p) {
+			low, high = high, max(high, 1e9)
+		}
+		for high > 1.05*low && holds(at(high)) {
+			if middle := math.Round(math.Sqrt(low * high)); holds(at(middle)) {
+				high = middle
+			} else {
+				low = middle
+			}
+		}
+		if !holds(at(high)) {
+			return 0
+		}
+		return high
+	}
+	s.ClusterFrom = from(func(p *Plan) bool { return p.Choice != EmbeddedIsEnough })
+	s.LimitFrom = from(func(p *Plan) bool { return p.Settings.FollowLimit > 0 })
+	s.PullFrom = from(func(p *Plan) bool {
+		return slices.ContainsFunc(p.Candidates, func(c Candidate) bool { return c.Settings == p.Settings && c.pulledAuthors > 0 })
+	})
+	return s
+}

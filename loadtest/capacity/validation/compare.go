@@ -1,0 +1,101 @@
+package validation
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/fanline/fanline/loadtest/capacity"
+	"github.com/fanline/fanline/loadtest/cost"
+	"github.com/fanline/fanline/loadtest/graph"
+	"github.com/fanline/fanline/loadtest/page"
+	"github.com/fanline/fanline/loadtest/result"
+	"github.com/fanline/fanline/loadtest/workload"
+)
+
+// planned reports whether a step of a search is within the load that a plan allows. Nearer saturation, rows for one reader wait
+// together and are written as one partition.
+func planned(s *result.Saturation, step int) bool {
+	return step == 0 || s.Steps[step].Multiple <= 0.7*s.Multiple
+}
+
+// prediction is for the planned steps of a search, but memory is for its first. busy is the processor time of its load.
+type prediction struct{ rows, reads, writes, memory, disk, busy float64 }
+
+// predict knows a run's graph, how often each account posts, and how many calls of each kind were made. It sees no post, and
+// nothing that the servers counted.
+func predict(g *graph.Graph, r *result.Result, c *capacity.Costs) (out prediction, err error) {
+	s, set, run := r.Scenario, r.Arms[0].Settings, r.Arms[0].Runs[0]
+	p, err := capacity.OfGraph(g, workload.AuthorWeights(g, s.Load.AuthorBias, s.Seed))
+	if err != nil {
+		return out, err
+	}
+	sizes := c.CQL
+	if r.Target.Store == capacity.Pebble {
+		sizes = c.Pebble
+	}
+	settings, length := cost.Settings{FollowLimit: set.FollowLimit, PullThreshold: set.PullThreshold}, int(set.TimelineLength)
+	posts, pages := float64(s.History)+s.Load.Posts*s.Warmup.Std().Seconds(), s.Load.Reads*s.Warmup.Std().Seconds()
+	for i, step := range run.Saturation.Steps {
+		rates, seconds := step.Achieved, step.Seconds
+		rates.Posts, rates.Reads = max(rates.Posts, 1), max(rates.Reads, 1)
+		w := capacity.Workload{
+			PostsPerDay: rates.Posts * 86400, FollowsPerDay: rates.Follows * 86400, PeakFactor: 1, Reads: rates.Reads, Active: 1, CacheMiB: 512, NodeVCPUs: 1,
+			Days: (posts/rates.Posts + seconds/2) / 86400, Uptime: pages/rates.Reads + seconds/2, TextBytes: s.Load.TextBytes, PageSize: s.Load.PageSize, TimelineLength: length,
+		}
+		t := p.WithCaches(p.Traffic(settings, w, c), settings, w, c, 1, w.CacheMiB*(1<<20))
+		if posts, pages = posts+rates.Posts*seconds, pages+rates.Reads*seconds; i == 0 {
+			out.busy, out.memory = c.Busy(r.Target, t.Work, length)*s.Load.Posts/rates.Posts, c.ProcessMemory(t, w, 1)
+			if w.Uptime += seconds / 2; r.Target.Store == capacity.Pebble {
+				out.memory = p.SizeEmbedded(p.Traffic(settings, w, c), settings, w, c).Memory.Value
+			}
+		}
+		if q := t.Queries(length).WithPolling(c.Polling.Value, 2); planned(run.Saturation, i) {
+			out.rows, out.reads, out.writes = out.rows+q.Rows*seconds, out.reads+(q.Reads+q.Trims)*seconds, out.writes+(q.Rows+q.Writes+q.Conditional+q.Trims)*seconds
+		}
+		out.disk = sizes.Bytes(capacity.StoredBy(r, posts, posts*t.Rows/t.Posts)).Value
+	}
+	return out, nil
+}
+
+// compare calibrates on all results but the last, and predicts that.
+func (r *Report) compare(g *graph.Graph, saturation bool) error {
+	first, last := r.Results[len(r.Results)-2], r.Results[len(r.Results)-1]
+	c := capacity.Assume(strings.Replace(first.Target.Store, capacity.Pebble, capacity.ScyllaDB, 1), readP99)
+	c.Calibrate(capacity.Evidence{Results: r.Results[:len(r.Results)-1]})
+	c.RepostShare.Value = 0 // as in these workloads
+	r.Hardware, r.Workloads = first.Hardware, [2]string{describe(first), describe(last)}
+	small, err := graph.Generate(first.Scenario.Graph, first.Scenario.Seed)
+	if err != nil {
+		return err
+	}
+	known, _ := predict(small, first, c) // a generated graph always has posts
+	edge := first.Arms[0].Runs[0].Saturation
+	c.Memory.Value += float64(edge.Steps[0].ResidentBytes) - known.memory
+	predicted, err := predict(g, last, c)
+
+	run, all, quorum := last.Arms[0].Runs[0], float64(last.Target.ReplicationFactor), float64(last.Target.ReplicationFactor/2+1)
+	var measured prediction
+	for i, step := range run.Saturation.Steps {
+		if d := step.Database; planned(run.Saturation, i) {
+			if measured.rows += float64(step.Server.RowsWritten); d != nil && d.Reads != nil {
+				measured.reads, measured.writes = measured.reads+float64(d.Reads.Total), measured.writes+float64(d.Writes.Total)
+			}
+		}
+	}
+	if run.Disk != nil {
+		measured.disk = float64(run.Disk.Final.Bytes - run.Disk.Final.LogBytes)
+	}
+	r.Comparisons = []Comparison{
+		{"rows written", predicted.rows, measured.rows, 0.1}, {"disk, bytes", predicted.disk, measured.disk, 0.2},
+		{"memory, bytes", predicted.memory, float64(run.Saturation.Steps[0].ResidentBytes), 0.2},
+	}
+	if last.Target.Store != capacity.Pebble {
+		r.Comparisons = append(r.Comparisons, Comparison{"partitions read", predicted.reads * quorum, measured.reads, 0.1}, Comparison{"partitions written", predicted.writes * all, measured.writes, 0.1})
+	}
+	if rate := last.Scenario.Load.Posts * edge.Multiple * known.busy / predicted.busy; saturation {
+		r.Comparisons = append(r.Comparisons, Comparison{"saturation, posts/s", rate, run.Saturation.Offered.Posts, 0.25})
+		r.Notes = append(c.Notes, fmt.Sprintf("The predicted range of saturation is %s to %s posts/s.", page.Count(rate/capacity.MeasuredWithin), page.Count(rate*capacity.MeasuredWithin)),
+			"In the predicted workload: "+run.Saturation.Limit)
+	}
+	return err
+}
