@@ -174,7 +174,8 @@ func (c *Costs) calibrateProcesses(all []observation) {
 				if node.Role == "all" {
 					c.note("Processes with --role all do not show the API's processor time apart from the workers', so both stay assumed.")
 					return 0
-				} else if node.Role == role {
+				}
+				if node.Role == role {
 					seconds += node.CPUSeconds
 				}
 			}

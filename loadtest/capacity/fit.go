@@ -26,7 +26,7 @@ func (p *Prices) fit(samples []sample, measuredWith string) {
 	var weights, explained float64
 	basis, source := Extrapolated, "split by assumption from the total of one mix, measured "+measuredWith
 	for i, s := range samples {
-		weight[i] = math.Pow(s.cpu/s.seconds, 2)
+		weight[i] = (s.cpu / s.seconds) * (s.cpu / s.seconds)
 		for k, c := range p {
 			parts[i][k] = c.Value * s.amounts[k] / s.cpu
 			explained += weight[i] * parts[i][k]

@@ -2,6 +2,7 @@ package validation
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/fanline/fanline/loadtest/capacity"
@@ -94,7 +95,7 @@ func (r *Report) compare(g *graph.Graph, saturation bool) error {
 	}
 	if rate := last.Scenario.Load.Posts * edge.Multiple * known.busy / predicted.busy; saturation {
 		r.Comparisons = append(r.Comparisons, Comparison{"saturation, posts/s", rate, run.Saturation.Offered.Posts, 0.25})
-		r.Notes = append(c.Notes, fmt.Sprintf("The predicted range of saturation is %s to %s posts/s.", page.Count(rate/capacity.MeasuredWithin), page.Count(rate*capacity.MeasuredWithin)),
+		r.Notes = append(slices.Clone(c.Notes), fmt.Sprintf("The predicted range of saturation is %s to %s posts/s.", page.Count(rate/capacity.MeasuredWithin), page.Count(rate*capacity.MeasuredWithin)),
 			"In the predicted workload: "+run.Saturation.Limit)
 	}
 	return err
