@@ -120,14 +120,14 @@ func (cmd *capacityPlanCmd) Run(ctx context.Context, std streams) error {
 		if flag != nil {
 			return *flag
 		}
-		guessed, guesses = append(guessed, name), append(guesses, name+" "+humanize.Commaf(otherwise))
+		guessed, guesses = append(guessed, name), append(guesses, name+" "+page.Significant(otherwise))
 		return otherwise
 	}
 	peak := given(cmd.PeakFactor, "--peak-factor", 3)
 	w := capacity.Workload{
-		PostsPerDay:   given((*float64)(cmd.PostsPerDay), "--posts-per-day", math.Ceil(population.Users/2)),
-		FollowsPerDay: given((*float64)(cmd.FollowsPerDay), "--follows-per-day", math.Ceil(population.Users/5)),
-		Reads:         given((*float64)(cmd.Reads), "--reads", math.Ceil(population.Users*5/86400*peak)),
+		PostsPerDay:   given((*float64)(cmd.PostsPerDay), "--posts-per-day", max(1, population.Users/2)),
+		FollowsPerDay: given((*float64)(cmd.FollowsPerDay), "--follows-per-day", population.Users/5),
+		Reads:         given((*float64)(cmd.Reads), "--reads", population.Users*5/86400*peak),
 		Active:        given(cmd.Active, "--active", 0.5),
 
 		Refreshes: float64(cmd.Refreshes), ListReads: float64(cmd.ListReads), TopicReads: float64(cmd.TopicReads), Streams: float64(cmd.Streams), TopicsPerPost: cmd.TopicsPerPost,

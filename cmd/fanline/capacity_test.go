@@ -70,6 +70,15 @@ func TestCapacityPlansAGraphFromItsAuthorsRealShares(t *testing.T) {
 	}
 }
 
+func TestASmallPlanFindsWhereEmbeddedEndsAsALargeOneDoes(t *testing.T) {
+	from := func(users string) float64 {
+		return decodePlanning[capacity.Plan](t, "capacity", "--users", users).Summary.ClusterFrom
+	}
+	if small, large := from("100"), from("5M"); math.Abs(small/large-1) > 0.1 {
+		t.Errorf("a cluster from %g users, or from %g", small, large)
+	}
+}
+
 func TestPlanningCommandsNameBadInput(t *testing.T) {
 	for args, want := range map[string]string{
 		"capacity":                                   "give --users",

@@ -30,7 +30,7 @@ func (p *Plan) Page() page.Page {
 	return page.Page{
 		Title: "Capacity plan", Status: string(p.Choice), Tone: tone,
 		Subtitle: fmt.Sprintf("For %s users, %s of them active, with %s posts a day and %s reads a second at peak.",
-			page.Count(p.Users.Value), percent(w.Active), page.Count(w.PostsPerDay), page.Count(w.Reads)),
+			page.Count(p.Users.Value), percent(w.Active), page.Count(w.PostsPerDay), page.Significant(w.Reads)),
 		Sections: []page.Section{p.answer(), p.driverSection(), p.growthSection(), p.reasons(), p.candidateSection(),
 			{Title: "Costs", Tables: []page.Table{costs}, Note: "--result replaces costs with what a load test measured, and --assume NAME=VALUE with your own."}},
 	}
