@@ -137,7 +137,10 @@ func (p *Plan) summarise(population *Population, c *Costs) (s Summary) {
 
 	plans := map[float64]*Plan{population.Users: p}
 	at := func(users float64) *Plan {
-		if resized, err := population.Resized(users); plans[users] == nil && err == nil {
+		if known := plans[users]; known != nil {
+			return known
+		}
+		if resized, err := population.Resized(users); err == nil {
 			plans[users] = choose(resized, p.Workload.times(users/population.Users), c)
 		}
 		return plans[users]

@@ -43,11 +43,14 @@ func predict(g *graph.Graph, r *result.Result, c *capacity.Costs) (out predictio
 			PostsPerDay: rates.Posts * 86400, FollowsPerDay: rates.Follows * 86400, PeakFactor: 1, Reads: rates.Reads, Active: 1, CacheMiB: 512, NodeVCPUs: 1,
 			Days: (posts/rates.Posts + seconds/2) / 86400, Uptime: pages/rates.Reads + seconds/2, TextBytes: s.Load.TextBytes, PageSize: s.Load.PageSize, TimelineLength: length,
 		}
-		t := p.WithCaches(p.Traffic(settings, w, c), settings, w, c, 1, w.CacheMiB*(1<<20))
-		if posts, pages = posts+rates.Posts*seconds, pages+rates.Reads*seconds; i == 0 {
+		uncached := p.Traffic(settings, w, c)
+		t := p.WithCaches(uncached, settings, w, c, 1, w.CacheMiB*(1<<20))
+		posts, pages = posts+rates.Posts*seconds, pages+rates.Reads*seconds
+		if i == 0 {
 			out.busy, out.memory = c.Busy(r.Target, t.Work, length)*s.Load.Posts/rates.Posts, c.ProcessMemory(t, w, 1)
-			if w.Uptime += seconds / 2; r.Target.Store == capacity.Pebble {
-				out.memory = p.SizeEmbedded(p.Traffic(settings, w, c), settings, w, c).Memory.Value
+			if r.Target.Store == capacity.Pebble {
+				w.Uptime += seconds / 2
+				out.memory = p.SizeEmbedded(uncached, settings, w, c).Memory.Value
 			}
 		}
 		if q := t.Queries(length).WithPolling(c.Polling.Value, 2); planned(run.Saturation, i) {

@@ -67,29 +67,41 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 		return nil, err
 	}
 	small, large := workloads(o, on.Describe())
+	if err := on.Close(); err != nil {
+		return nil, err
+	}
 	var g *graph.Graph
-	if err = on.Close(); o.GraphFile != "" && err == nil {
+	if o.GraphFile != "" {
 		g, err = graph.ReadFile(ctx, o.GraphFile, o.Columns)
-	} else if err == nil {
+	} else {
 		g, err = graph.Generate(large.Graph, large.Seed)
 	}
+	if err != nil {
+		return nil, err
+	}
 	r := new(Report)
-	run := func(s scenario.Scenario, file string) {
-		if err == nil {
-			if on, err = o.Target(); err == nil {
-				var measured *result.Result
-				measured, err = loadtest.Run(ctx, loadtest.Options{Scenario: s, Target: on, GraphFile: file, Columns: o.Columns, Progress: func(stage, detail string) { o.Progress(s.Name+": "+stage, detail) }})
-				r.Results, err = append(r.Results, measured), errors.Join(err, on.Close())
-			}
+	for _, part := range parts(small) {
+		if err := r.run(ctx, o, part, ""); err != nil {
+			return nil, err
 		}
 	}
-	for _, part := range parts(small) {
-		run(part, "")
-	}
-	if run(large, o.GraphFile); err != nil {
+	if err := r.run(ctx, o, large, o.GraphFile); err != nil {
 		return nil, err
 	}
 	return r, r.compare(g, o.Saturation)
+}
+
+// run adds the result of a scenario on new servers.
+func (r *Report) run(ctx context.Context, o Options, s scenario.Scenario, graphFile string) error {
+	on, err := o.Target()
+	if err != nil {
+		return err
+	}
+	measured, err := loadtest.Run(ctx, loadtest.Options{Scenario: s, Target: on, GraphFile: graphFile, Columns: o.Columns, Progress: func(stage, detail string) {
+		o.Progress(s.Name+": "+stage, detail)
+	}})
+	r.Results = append(r.Results, measured)
+	return errors.Join(err, on.Close())
 }
 
 // Passed reports whether every prediction is within its bound.
