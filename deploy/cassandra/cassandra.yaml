@@ -49,6 +49,9 @@ sstable:
   selected_format: bti
 file_cache_enabled: true
 key_cache_size: 0MiB
+# A flushed file gets its table's compression at once, and not only when it is
+# compacted, so that a short run shows the sizes of a long one.
+flush_compression: table
 
 # The commit log must be memory-mapped and uncompressed: see commitlog_settings
 # in deploy/local.

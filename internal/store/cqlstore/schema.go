@@ -136,12 +136,28 @@ func (t table) create(keyspace string, scylla bool) string {
 	if t.order != "" {
 		stmt += ` AND CLUSTERING ORDER BY (` + t.order + `)`
 	}
+	switch {
+	case t.name == "posts":
+		stmt += ` AND ` + postCompression(scylla)
+	case !scylla:
+		// Most reads want a few rows, so Cassandra gets the small chunks that ScyllaDB has by default.
+		stmt += ` AND compression = {'class': 'LZ4Compressor', 'chunk_length_in_kb': 4}`
+	}
 	if scylla {
 		// ScyllaDB's default keeps tombstones until a repair, or at replication factor 1 drops them at once.
-		return stmt + ` AND tombstone_gc = {'mode': 'timeout'}`
+		stmt += ` AND tombstone_gc = {'mode': 'timeout'}`
 	}
-	// Most reads want a few rows, so Cassandra gets the small chunks that ScyllaDB has by default.
-	return stmt + ` AND compression = {'class': 'LZ4Compressor', 'chunk_length_in_kb': 4}`
+	return stmt
+}
+
+// postCompression is slower than the other tables' LZ4, and smaller. Posts are kept for good, so in time they are most of the
+// disk, and a process reads each one once into its cache.
+func postCompression(scylla bool) string {
+	key := "class"
+	if scylla {
+		key = "sstable_compression"
+	}
+	return `compression = {'` + key + `': 'ZstdCompressor', 'chunk_length_in_kb': 4}`
 }
 
 // checkNodes refuses a replication factor that could never reach a quorum.

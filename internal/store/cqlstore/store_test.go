@@ -124,3 +124,22 @@ func TestLookingUpManyAccountsScansNoTable(t *testing.T) {
 		t.Errorf("%d scans: %v", scans, err)
 	}
 }
+
+func TestPostsAreCompressedAlikeInANewKeyspaceAndAnUpgradedOne(t *testing.T) {
+	t.Parallel()
+	o := unmigrated(t)
+	s := migrateAndOpen(t, o)
+	check := func(when string) {
+		var options map[string]string
+		err := one(s.query(t.Context(), `SELECT compression FROM system_schema.tables WHERE keyspace_name = ? AND table_name = 'posts'`, o.Keyspace), &options)
+		if err != nil || !strings.HasSuffix(options["class"]+options["sstable_compression"], "ZstdCompressor") {
+			t.Fatalf("%s: %v, error %v", when, options, err)
+		}
+	}
+	check("new")
+	_, err := s.posts().conditional(t.Context(), `UPDATE meta SET format = 1 WHERE name = 'store' IF EXISTS`)
+	if err := errors.Join(err, s.query(t.Context(), `ALTER TABLE posts WITH compression = {}`).Exec(), Migrate(t.Context(), o.Connection, 1)); err != nil {
+		t.Fatal(err)
+	}
+	check("upgraded")
+}

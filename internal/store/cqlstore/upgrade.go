@@ -61,9 +61,12 @@ func upgrade(ctx context.Context, c Connection, first *gocql.Session, found serv
 		}
 		return err
 	}
-	grace := fmt.Sprintf(`ALTER TABLE %q.outbox WITH gc_grace_seconds = %d`, c.Keyspace, int(unfinishedKept.Seconds()))
-	if err := first.Query(grace).WithContext(ctx).Exec(); err != nil {
-		return fmt.Errorf("keep the outbox's tombstones longer: %w", err)
+	for name, option := range map[string]string{
+		"outbox": fmt.Sprintf(`gc_grace_seconds = %d`, int(unfinishedKept.Seconds())), "posts": postCompression(found.scylla),
+	} {
+		if err := first.Query(fmt.Sprintf(`ALTER TABLE %q.%s WITH %s`, c.Keyspace, name, option)).WithContext(ctx).Exec(); err != nil {
+			return fmt.Errorf("give table %s %s: %w", name, option, err)
+		}
 	}
 	if err := stamp(true); err != nil {
 		return err
