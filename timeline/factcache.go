@@ -9,6 +9,15 @@ import (
 	"github.com/fanline/fanline/internal/domain"
 )
 
+// The caches' parts of Config.CacheBytes.
+const (
+	PostPercent    = 56
+	AccountPercent = 14
+	FeedPercent    = 20
+	PulledPercent  = 5
+	choicePercent  = 5
+)
+
 // factCache caches posts and accounts. Relations are not cached here: a block holds from its acknowledgement.
 type factCache struct {
 	posts    *cache[domain.PostKey, *domain.Post]
@@ -18,17 +27,21 @@ type factCache struct {
 
 func newFactCache(s Store, bytes uint64, heard func() time.Time) *factCache {
 	return &factCache{
-		posts: newCache(bytes*4/5, cacheSource[domain.PostKey, *domain.Post]{
-			load: s.Posts, heard: heard, size: postBytes, unannounced: func(p *domain.Post) bool { return p == nil },
+		posts: newCache(bytes*PostPercent/100, cacheSource[domain.PostKey, *domain.Post]{
+			load: s.Posts, heard: heard, size: PostBytes, unannounced: func(p *domain.Post) bool { return p == nil },
 		}),
-		accounts: newCache(bytes/5, cacheSource[string, domain.Account]{
-			load: s.Accounts, heard: heard, size: func(id string, _ domain.Account) int { return 330 + 2*len(id) },
+		accounts: newCache(bytes*AccountPercent/100, cacheSource[string, domain.Account]{
+			load: s.Accounts, heard: heard, size: func(id string, _ domain.Account) int { return AccountBytes(len(id)) },
 		}),
 		chains: otter.Must(&otter.Options[domain.PostKey, domain.PostKey]{MaximumSize: 100_000}),
 	}
 }
 
-func postBytes(key domain.PostKey, p *domain.Post) int {
+// AccountBytes is the memory of a cached account whose id has a length.
+func AccountBytes(idLength int) int { return 330 + 2*idLength }
+
+// PostBytes is the memory of a cached post, or of the knowledge that there is none.
+func PostBytes(key domain.PostKey, p *domain.Post) int {
 	n := 260 + len(key.Author) + len(key.ID)
 	if p == nil {
 		return n

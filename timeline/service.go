@@ -105,8 +105,9 @@ func New(config Config, st Store) *Service {
 	if s.shared {
 		heard = s.follower.refresher.AsOf
 	}
-	s.cache, s.feeds = newFactCache(st, config.CacheBytes*7/10, heard), newFeedCache(st, config.CacheBytes/5, heard)
-	s.pulled, s.choices, s.entered = newPulled(st, config.CacheBytes/20), newChoices(config.CacheBytes/20), parallel.NewBatcher(s.announceEntries, 0)
+	s.cache, s.feeds = newFactCache(st, config.CacheBytes, heard), newFeedCache(st, config.CacheBytes*FeedPercent/100, heard)
+	s.pulled, s.choices = newPulled(st, config.CacheBytes*PulledPercent/100), newChoices(config.CacheBytes*choicePercent/100)
+	s.entered = parallel.NewBatcher(s.announceEntries, 0)
 	return s
 }
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,6 +21,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/fanline/fanline/client"
+	"github.com/fanline/fanline/internal/loopback"
 	"github.com/fanline/fanline/loadtest/page"
 	fanlinev1 "github.com/fanline/fanline/proto/fanline/v1"
 )
@@ -63,7 +63,7 @@ func (r remote) findKey(host string) (key, source string, err error) {
 	if key := strings.TrimSpace(r.APIKey); key != "" {
 		return key, "FANLINE_API_KEY or --api-key", nil
 	}
-	if ip, _ := netip.ParseAddr(host); !ip.IsLoopback() && host != "localhost" {
+	if !loopback.Is(host) {
 		return "", "", fmt.Errorf("no API key for %s: set FANLINE_API_KEY (a key in --data-dir is sent only to a loopback address)", r.Server)
 	}
 	path := filepath.Join(r.DataDir, "api-key")

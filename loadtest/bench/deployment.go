@@ -19,6 +19,7 @@ import (
 	psnet "github.com/shirou/gopsutil/v4/net"
 	"github.com/shirou/gopsutil/v4/process"
 
+	"github.com/fanline/fanline/internal/loopback"
 	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/loadtest/bench/table"
 	"github.com/fanline/fanline/loadtest/daemon"
@@ -204,7 +205,7 @@ func (b *bench) databaseCPU(ctx context.Context) (func() (float64, error), error
 	if err != nil {
 		host, port = hosts[0], "9042"
 	}
-	if len(hosts) > 1 || host != "localhost" && !net.ParseIP(host).IsLoopback() {
+	if len(hosts) > 1 || !loopback.Is(host) {
 		return nil, errors.New("measuring the database's CPU needs a single node on loopback")
 	}
 	sockets, err := psnet.ConnectionsWithContext(ctx, "tcp")

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/fanline/fanline/internal/loopback"
 	"github.com/fanline/fanline/loadtest/dbstats"
 	"github.com/fanline/fanline/loadtest/result"
 	"github.com/fanline/fanline/loadtest/scenario"
@@ -45,12 +45,7 @@ func NewCluster(program string, o ClusterOptions) (*Cluster, error) {
 
 // Describe implements Target.
 func (c *Cluster) Describe() result.Target {
-	remote := slices.ContainsFunc(c.hosts(), func(host string) bool {
-		if name, _, err := net.SplitHostPort(host); err == nil {
-			host = name
-		}
-		return host != "localhost" && !net.ParseIP(host).IsLoopback()
-	})
+	remote := slices.ContainsFunc(c.hosts(), func(host string) bool { return !loopback.Is(host) })
 	return result.Target{Kind: "cluster", Workers: c.o.Workers, ReplicationFactor: c.o.ReplicationFactor, LocalDatabase: !remote}
 }
 

@@ -76,7 +76,9 @@ func assemble(ctx context.Context, c Config, a adapters, clock *domain.Clock) (b
 		},
 	}
 	if c.Role != RoleAPI {
-		b.Reporter.Fanout = map[bool]string{false: "pipeline", true: "classic"}[c.Baseline != nil]
+		if b.Reporter.Fanout = "pipeline"; c.Baseline != nil {
+			b.Reporter.Fanout = "classic"
+		}
 		loops = append(loops, box.Work, fan.Run, readers.Run)
 	}
 	return b, append(loops, counts.Run, timelines.Run, box.Relay, box.Sweep, b.Reporter.Run, hub.Run), nil
