@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,7 +27,7 @@ import (
 
 type capacityCmd struct {
 	Plan  capacityPlanCmd     `cmd:"" default:"withargs" help:"Recommend settings and machines. The word plan may be left out."`
-	Check capacityValidateCmd `cmd:"" name:"validate" help:"Test the planner's predictions on throwaway servers, in about four minutes."`
+	Check capacityValidateCmd `cmd:"" name:"validate" help:"Test the planner's predictions on throwaway servers, in about five minutes."`
 }
 
 // Help follows the summary in --help.
@@ -55,7 +57,7 @@ type capacityPlanCmd struct {
 	Largest    quantity  `group:"Population" placeholder:"N" help:"Without --graph: add one account with this many followers."`
 	Graph      string    `group:"Population" placeholder:"FILE" help:"Your own edge list. With --users, it is grown to that size."`
 	Columns    string    `group:"Population" placeholder:"A,B" help:"Its follower and followee columns, if they cannot be detected."`
-	Authors    string    `group:"Population" placeholder:"FILE" help:"With --graph: CSV rows of an id and its posts over some period."`
+	Authors    string    `group:"Population" placeholder:"FILE" help:"With --graph: a table of ids, and the posts of each over some period."`
 	AuthorBias float64   `group:"Population" default:"0.25" help:"Without --authors, an account posts in proportion to (followers + 1) to this power."`
 
 	PostsPerDay    *quantity `group:"Workload" placeholder:"N" help:"Posts and reposts a day (one for every two users if not given)."`
@@ -89,7 +91,7 @@ type capacityPlanCmd struct {
 	FollowLimits   []int64       `group:"Targets" default:"10000,5000,2000,1000" help:"The candidates, besides lossless."`
 	PullThresholds []int64       `group:"Targets" default:"0,100000,10000" help:"The candidates; 0 always pushes."`
 
-	Result        []string           `group:"Costs" sep:"none" placeholder:"PATH" help:"A result.json of fanline loadtest, or its directory. May be repeated."`
+	Result        []string           `group:"Costs" sep:"none" placeholder:"PATH" help:"A result.json of fanline loadtest, its directory, or the --out of validate. May be repeated."`
 	MeasuredVCPUs uint16             `group:"Costs" name:"measured-vcpus" placeholder:"N" help:"All vCPUs of the database behind those results."`
 	Assume        map[string]float64 `group:"Costs" placeholder:"NAME=VALUE" help:"Set a cost from the plan's last table. May be repeated."`
 
@@ -152,11 +154,17 @@ func (cmd *capacityPlanCmd) costs() (*capacity.Costs, error) {
 	}
 	evidence := capacity.Evidence{DatabaseVCPUs: int(cmd.MeasuredVCPUs), Replicas: cmd.ReplicationFactor}
 	for _, path := range cmd.Result {
-		r, err := result.Read(path)
-		if err != nil {
-			return nil, fmt.Errorf("--result: %w", err)
+		files, _ := fs.Glob(os.DirFS(path), "*/result.json") // as validate leaves them; the pattern is well formed
+		if own, _ := fs.Glob(os.DirFS(path), "result.json"); len(own) > 0 || len(files) == 0 {
+			files = []string{""}
 		}
-		evidence.Results = append(evidence.Results, r)
+		for _, file := range files {
+			r, err := result.Read(filepath.Join(path, file))
+			if err != nil {
+				return nil, fmt.Errorf("--result: %w", err)
+			}
+			evidence.Results = append(evidence.Results, r)
+		}
 	}
 	costs := capacity.Assume(cmd.Database, cmd.P99)
 	assume := func() error {
@@ -202,7 +210,7 @@ func (cmd *capacityPlanCmd) population(ctx context.Context) (p *capacity.Populat
 		return nil, nil, fmt.Errorf("--authors: %w", err)
 	}
 	defer f.Close()
-	weights, unknown, err := capacity.ReadWeights(g, f)
+	weights, unknown, err := g.ReadPosts(f)
 	if err == nil {
 		p, err = capacity.OfGraph(g, weights)
 	}

@@ -3,6 +3,7 @@ package capacity
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/fanline/fanline/loadtest/cost"
@@ -41,14 +42,14 @@ func (c *Costs) Calibrate(e Evidence) {
 			}
 			return min(1, c.Busy(o.of.Target, WorkOf(o.Measurement), 0)/o.Seconds/float64(max(1, o.of.Hardware.Cores)))
 		})
-		fitDisk(&c.Pebble, all)
+		c.fitDisk(Pebble, all)
 		c.note("Pebble's measurements price the embedded server alone, and no part of a cluster.")
 	}
 	other := map[string]string{ScyllaDB: Cassandra, Cassandra: ScyllaDB}[c.Database]
 	if all := byStore[c.Database]; len(all) > 0 {
 		c.calibrateProcesses(all)
 		c.calibrateDatabase(all, e)
-		fitDisk(&c.CQL, all)
+		c.fitDisk(c.Database, all)
 	} else if row := c.Worker[1]; len(byStore[other]) > 0 {
 		c.calibrateProcesses(byStore[other])
 		c.Worker[1] = row // rows are batched for Cassandra and not for ScyllaDB
@@ -64,27 +65,33 @@ func (c *Costs) note(format string, args ...any) {
 	}
 }
 
+// observations returns a result's usable measurements. Work costs far less on a busy machine, where calls share wake-ups and
+// batches, so of a search only the steps near the highest that held are used.
 func (c *Costs) observations(r *result.Result) (all []observation) {
+	const near = 0.7
 	var busy float64
 	for _, arm := range r.Arms {
 		for _, run := range arm.Runs {
-			steps, edge, highest := []result.Step{{Measurement: run.Measurement}}, -1, 0.0
+			steps, edge := []result.Step{{Measurement: run.Measurement}}, 0.0
 			if run.Saturation != nil {
-				steps = run.Saturation.Steps
+				steps = slices.Clone(run.Saturation.Steps)
+			}
+			steps = slices.DeleteFunc(steps, func(step result.Step) bool {
+				errors, total := step.Timings.Errors()
+				return !step.Drained || errors*100 > total || arm.Settings.Fanout == "classic" || r.Verdict == result.Wrong
+			})
+			for _, step := range steps {
+				if read, _ := step.Timings[scenario.TimelineRead].Quantile(0.99); len(step.Failures) == 0 && read <= c.P99 {
+					edge = max(edge, step.Multiple)
+				}
 			}
 			for _, step := range steps {
-				if errors, total := step.Timings.Errors(); !step.Drained || errors*100 > total || arm.Settings.Fanout == "classic" || r.Verdict == result.Wrong {
-					continue
+				if edge == 0 || len(step.Failures) == 0 && step.Multiple >= near*edge && step.Multiple <= edge {
+					all = append(all, observation{step.Measurement, r, int(max(1, arm.Settings.TimelineLength)), edge > 0 && step.Multiple == edge})
+					busy += step.Server.CPUSeconds
 				}
-				if read, _ := step.Timings[scenario.TimelineRead].Quantile(0.99); len(step.Failures) == 0 && read <= c.P99 && step.Multiple > highest {
-					edge, highest = len(all), step.Multiple
-				}
-				all, busy = append(all, observation{step.Measurement, r, int(max(1, arm.Settings.TimelineLength)), false}), busy+step.Server.CPUSeconds
 			}
-			if edge >= 0 {
-				all[edge].edge = true
-			}
-			if len(all) > 0 && run.Saturation != nil && (edge < 0 || run.Saturation.AtLeast) {
+			if len(all) > 0 && run.Saturation != nil && (edge == 0 || run.Saturation.AtLeast) {
 				c.note("%s did not find the highest load with a read P99 under %v, so that load is assumed or too low.", r.Scenario.Name, c.P99)
 			}
 		}
@@ -145,20 +152,28 @@ func setByEdge(c *Cost, all []observation, figure func(observation) float64) boo
 	return len(values) > 0
 }
 
-// StoredBy returns what a load test stored. Its text is one sentence over and over, which compresses to next to nothing. Its
-// posts' ids are counters and its follows came in bulk, so a row and a follow's change take a third of the usual room.
+// StoredBy returns what a load test stored. Its posts' ids are counters, which halve a CQL timeline's rows.
+// Its follows came in bulk, so the change feed holds just their ids.
 func StoredBy(r *result.Result, posts, rows float64) Stored {
-	follows := float64(r.Graph.Edges)
-	return Stored{Follows: follows, Accounts: float64(r.Graph.Accounts), Posts: 0.7 * posts, Rows: (rows + posts) / 3, Changes: follows/3 + posts, IDBytes: cmp.Or(r.Graph.IDBytes, 32)}
+	mix, untrimmed := r.Scenario.Load, float64(r.Graph.Accounts)*float64(max(1, r.Arms[0].Settings.TimelineLength))/3
+	rows = untrimmed * math.Log1p((rows+posts)/untrimmed) // the heaviest readers' windows are full long before the mean one is
+	if r.Target.Store != Pebble {
+		rows /= 2
+	}
+	return Stored{
+		Follows: 1.3 * float64(r.Graph.Edges), Accounts: float64(r.Graph.Accounts), Posts: posts, Rows: rows, Changes: posts,
+		IDBytes: cmp.Or(r.Graph.IDBytes, 32), TextBytes: float64(mix.TextBytes) * (1 - mix.RepostShare),
+	}
 }
 
 // fitDisk scales all sizes alike, to the tables that the runs left.
-func fitDisk(p *Prices, all []observation) {
+func (c *Costs) fitDisk(store string, all []observation) {
+	p, _ := c.sizes(store)
 	var measured, expected float64
 	for _, o := range slices.CompactFunc(slices.Clone(all), func(a, b observation) bool { return a.of == b.of }) {
 		if d := o.of.Arms[0].Runs[0].Disk; d != nil && d.Flushed && o.of.Graph.Edges >= 10_000 {
 			measured += float64(d.Final.Bytes - d.Final.LogBytes)
-			expected += p.Bytes(StoredBy(o.of, float64(d.Posts), float64(d.Rows))).Value
+			expected += c.Bytes(store, StoredBy(o.of, float64(d.Posts), float64(d.Rows))).Value
 		}
 	}
 	for k := 0; k < len(p) && measured > 0; k++ {
@@ -187,17 +202,19 @@ func (c *Costs) calibrateProcesses(all []observation) {
 // calibrateDatabase fits a database on the generator's machine to the processor time that nothing else used. Of one elsewhere, only
 // the highest rate is known.
 func (c *Costs) calibrateDatabase(all []observation, e Evidence) {
-	amounts := func(o observation) [5]float64 {
-		q, replicas := WorkOf(o.Measurement).Queries(o.length), cmp.Or(o.of.Target.ReplicationFactor, e.Replicas)
-		if d := o.Database; d != nil && d.Reads != nil {
-			q.Reads = float64(d.Reads.Total) / float64(replicas/2+1)
+	replicas := func(o observation) int { return cmp.Or(o.of.Target.ReplicationFactor, e.Replicas) }
+	queries := func(o observation) cost.Queries {
+		q := WorkOf(o.Measurement).Queries(o.length)
+		if d := o.Database; d != nil && d.Reads != nil { // in a small graph, rows for one reader often share a write
+			q.Reads = float64(d.Reads.Total) / float64(replicas(o)/2+1)
+			q.Rows = min(q.Rows, float64(d.Writes.ByTable["timelines"])/float64(replicas(o)))
 		}
-		return c.databaseAmounts(q, replicas, o.length)
+		return q
 	}
 	var samples []sample
 	for _, o := range all {
 		if machine := o.Generator.MachineBusy * float64(o.of.Hardware.Cores) * o.Seconds; o.of.Target.LocalDatabase {
-			samples = append(samples, sample{amounts(o), machine - o.Server.CPUSeconds - o.Generator.CPUSeconds, o.Seconds})
+			samples = append(samples, sample{c.databaseAmounts(queries(o), replicas(o), o.length), machine - o.Server.CPUSeconds - o.Generator.CPUSeconds, o.Seconds})
 		}
 	}
 	setByEdge(&c.Polling, all, func(o observation) (reads float64) {
@@ -216,8 +233,7 @@ func (c *Costs) calibrateDatabase(all []observation, e Evidence) {
 		}
 		setByEdge(&c.ClusterHoldsTo, all, func(o observation) float64 { return o.Generator.MachineBusy })
 	} else if e.DatabaseVCPUs > 0 && setByEdge(&c.Operations, all, func(o observation) float64 {
-		a := amounts(o)
-		return (a[0] + a[1] + a[2]) / o.Seconds / float64(e.DatabaseVCPUs)
+		return c.DatabaseSeconds(queries(o), replicas(o), o.length) * c.Operations.Value / o.Seconds / float64(e.DatabaseVCPUs)
 	}) {
 		c.ClusterHoldsTo = Cost{Figure{1, Measured}, "db.operations is the rate that held the target"}
 	} else {

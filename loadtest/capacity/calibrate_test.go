@@ -103,10 +103,10 @@ func TestClassicAndWrongRunsAreNotUsed(t *testing.T) {
 
 func TestSizesAreScaledToTheTablesOfAFlushedRun(t *testing.T) {
 	r := search("embedded", Pebble)
-	r.Graph.Edges, r.Arms[0].Runs[0].Disk = 1e6, &result.Disk{Final: result.Usage{Bytes: 230e6, LogBytes: 30e6}, Posts: 1000, Rows: 1e5}
+	r.Graph.Accounts, r.Graph.Edges, r.Arms[0].Runs[0].Disk = 1e4, 1e6, &result.Disk{Final: result.Usage{Bytes: 230e6, LogBytes: 30e6}, Posts: 1000, Rows: 1e5}
 	if got := calibrated(ScyllaDB, time.Second, r).Pebble; got != assumed().Pebble {
 		t.Errorf("a store with posts still in its log gave %+v", got)
 	}
 	r.Arms[0].Runs[0].Disk.Flushed = true
-	near(t, "that run's size", calibrated(ScyllaDB, time.Second, r).Pebble.Bytes(StoredBy(r, 1000, 1e5)).Value, 200e6, 1e-9)
+	near(t, "that run's size", calibrated(ScyllaDB, time.Second, r).Bytes(Pebble, StoredBy(r, 1000, 1e5)).Value, 200e6, 1e-9)
 }

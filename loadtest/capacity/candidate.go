@@ -6,10 +6,11 @@ import (
 
 	"github.com/fanline/fanline/loadtest/cost"
 	"github.com/fanline/fanline/loadtest/page"
+	"github.com/fanline/fanline/services/server"
 )
 
-// The server's defaults for the jobs that can wait in Redis and the streams of a process, and a stream's memory.
-const maxBacklog, maxStreams, streamBytes = 200_000, 20_000, 64 << 10
+// streamBytes is the memory of an open stream over REST, the larger kind.
+const streamBytes = 64 << 10
 
 // Candidate is the load and the machines under one follow limit and pull threshold. Rates are per second, at peak.
 type Candidate struct {
@@ -68,19 +69,22 @@ func (c *Costs) ProcessMemory(t Traffic, w Workload, processes float64) float64 
 // Size returns the machines that some settings need.
 func (p *Population) Size(s cost.Settings, w Workload, c *Costs) Candidate {
 	graph, t, load := p.Basis, p.Traffic(s, w, c), min(c.Ceiling.Value, c.ClusterHoldsTo.Value)
-	apiBusy, workersBusy := c.API.Seconds(t.Work), c.Worker.Seconds(t.Work)
+	workersBusy, forStreams := c.Worker.Seconds(t.Work), w.Streams/float64(server.Defaults().MaxStreams)
 	processes := func(busy Figure, atLeast float64) Figure {
 		return derive(1+math.Ceil(max(1, atLeast, busy.Value/load/float64(w.ProcessVCPUs))), graph, busy.Basis)
 	}
 	out := Candidate{
 		Settings: s, TimelineWrites: derive(t.Rows, graph), Hottest: derive(t.Hottest, graph), HottestLoad: derive(t.Hottest/c.Operations.Value, graph, c.Operations.Basis),
 		Sampled: Figure{t.Heavy, graph}, SampledShare: Figure{t.Heavy / t.Readers, graph}, Lost: derive(t.Lost, graph), MostLost: derive(t.MostLost, graph),
-		Redis:   derive((t.Heavy+t.LargeAuthors)*c.RedisMember.Value+maxBacklog*c.RedisJob.Value, c.RedisMember.Basis),
-		Workers: processes(workersBusy, 1), API: processes(apiBusy, w.Streams/maxStreams), pulledAuthors: t.PulledAuthors,
+		Redis:   derive((t.Heavy+t.LargeAuthors)*c.RedisMember.Value+float64(server.Defaults().MaxBacklog)*c.RedisJob.Value, c.RedisMember.Basis),
+		Workers: processes(workersBusy, 1), API: processes(c.API.Seconds(t.Work), forStreams), pulledAuthors: t.PulledAuthors,
 	}
 	out.Embedded = p.SizeEmbedded(t, s, w, c)
+	// Misses need more processes, which miss a little more again. Only the first of those steps is counted.
 	t = p.WithCaches(t, s, w, c, out.API.Value, w.CacheMiB*(1<<20))
-	q, oneCopy := t.Queries(w.TimelineLength).WithPolling(c.Polling.Value, out.API.Value+out.Workers.Value), c.CQL.Bytes(t.Stored)
+	apiBusy := c.API.Seconds(t.Work)
+	out.API = processes(apiBusy, forStreams)
+	q, oneCopy := t.Queries(w.TimelineLength).WithPolling(c.Polling.Value, out.API.Value+out.Workers.Value), c.Bytes(c.Database, t.Stored)
 	busy, pages := c.DatabaseSeconds(q, w.Replicas, w.TimelineLength), cost.Work{Pages: t.Pages, Refreshes: t.Refreshes, Items: t.Items, Misses: t.Misses}
 	out.DatabaseWrites, out.DatabaseReads = derive(q.Rows+q.Writes+q.Conditional+q.Trims, graph), derive(q.Reads+q.Trims, graph)
 	out.CacheHits, out.Memory = derive(t.Hits, graph), derive(c.ProcessMemory(t, w, out.API.Value), graph, c.Memory.Basis)
@@ -119,18 +123,19 @@ func (p *Population) Size(s cost.Settings, w Workload, c *Costs) Candidate {
 // SizeEmbedded puts traffic on one server, which gives three quarters of its cache to Pebble's blocks.
 func (p *Population) SizeEmbedded(t Traffic, s cost.Settings, w Workload, c *Costs) (e Embedded) {
 	cores, cache := min(float64(w.NodeVCPUs), c.EmbeddedCores.Value), w.CacheMiB*(1<<20)
-	busy, disk := c.Embedded.Seconds(t.Work), c.Pebble.Bytes(t.Stored)
+	t = p.WithCaches(t, s, w, c, 1, cache/4)
+	busy, disk := c.Embedded.Seconds(t.Work), c.Bytes(Pebble, t.Stored)
 	e.Disk, e.VCPUs = derive(disk.Value, p.Basis, disk.Basis), derive(busy.Value*(1+c.Tenfold.Value*math.Log10(max(1, disk.Value/1e9))), p.Basis, busy.Basis)
 	e.Saturation = derive(cores*c.EmbeddedHoldsTo.Value/e.VCPUs.Value, e.VCPUs.Basis, c.EmbeddedHoldsTo.Basis)
-	e.Memory = derive(c.ProcessMemory(p.WithCaches(t, s, w, c, 1, cache/4), w, 1)+min(cache*3/4, disk.Value), p.Basis, c.Memory.Basis)
-	cores, room := cores*min(c.Ceiling.Value, c.EmbeddedHoldsTo.Value), w.NodeDisk*c.DiskFill.Value
+	e.Memory = derive(c.ProcessMemory(t, w, 1)+min(cache*3/4, disk.Value), p.Basis, c.Memory.Basis)
+	cores, room := cores*min(c.Ceiling.Value, c.EmbeddedHoldsTo.Value), w.NodeDisk*c.EmbeddedFill.Value
 	if e.used = max(e.VCPUs.Value/cores, disk.Value/room); e.VCPUs.Value > cores {
 		e.Problems = append(e.Problems, fmt.Sprintf("it would keep %s vCPUs busy, and should keep at most %s", page.Significant(e.VCPUs.Value), page.Significant(cores)))
 	}
 	if disk.Value > room {
 		e.Problems = append(e.Problems, fmt.Sprintf("it would store %s, and its disk has room for %s", size(disk.Value), size(room)))
 	}
-	if t.LargestPushed*w.Active*c.Embedded[1].Value/1e6 > w.PushTarget.Seconds() || w.Streams > maxStreams {
+	if t.LargestPushed*w.Active*c.Embedded[1].Value/1e6 > w.PushTarget.Seconds() || w.Streams > float64(server.Defaults().MaxStreams) {
 		e.Problems = append(e.Problems, "its largest push would miss the target, or it would have too many streams")
 	}
 	return e

@@ -9,6 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/fanline/fanline/loadtest/bounds"
 	"github.com/fanline/fanline/loadtest/cost"
 )
 
@@ -49,8 +52,10 @@ type Cost struct {
 	Source string `json:"source"`
 }
 
-// Prices are the costs of five amounts: those of cpuAmounts in microseconds, or of Stored in bytes.
-type Prices [5]Cost
+// Prices are the costs of some amounts: those of cpuAmounts in microseconds, or of Stored in bytes.
+type Prices [len(amounts{})]Cost
+
+type amounts [6]float64
 
 // Costs are all that a plan needs besides its workload. List describes each.
 type Costs struct {
@@ -58,10 +63,11 @@ type Costs struct {
 	// P99 is the target for timeline reads, which the two HoldsTo are for.
 	P99 time.Duration
 	// Generator is the load generator's own CPU, which no plan includes.
-	Embedded, API, Worker, Generator, Pebble, CQL                        Prices
-	Operations, Statement, Read, ScannedRow, Conditional, Trim, HotRows  Cost
-	EmbeddedHoldsTo, ClusterHoldsTo, EmbeddedCores, Tenfold, Ceiling     Cost
-	RepostShare, Reach, Polling, Memory, DiskFill, RedisMember, RedisJob Cost
+	Embedded, API, Worker, Generator, Pebble, CQL                       Prices
+	Operations, Statement, Read, ScannedRow, Conditional, Trim, HotRows Cost
+	EmbeddedHoldsTo, ClusterHoldsTo, EmbeddedCores, Tenfold, Ceiling    Cost
+	RepostShare, Reach, Polling, Memory, RedisMember, RedisJob          Cost
+	DiskFill, EmbeddedFill                                              Cost
 	// Notes say what was made of each load test.
 	Notes []string
 }
@@ -87,7 +93,7 @@ func (c *Costs) List() []NamedCost {
 		{"db.conditional", "rows that a conditional write costs", &c.Conditional, 0, 1e3, 4, "the rounds of Paxos"},
 		{"db.trim", "rows that a trim of 800 rows costs", &c.Trim, 0, 1e6, cost.RangeTrim, cassandra},
 		{"db.hotRows", "rows/s to one timeline that slow its shard", &c.HotRows, 1, 1e9, cost.HotRows, cassandra},
-		{"db.polling", "partitions/s that a busy process reads on its own", &c.Polling, 0, 1e6, 25, cassandra},
+		{"db.polling", "partitions/s that a busy process reads on its own", &c.Polling, 0, 1e6, 40, cassandra},
 		{"post.reach", "times the followers that the graph gives a post", &c.Reach, 0.001, 1e3, 1, "the graph and its authors are right"},
 		{"page.repostShare", "share of items that are reposts", &c.RepostShare, 0, 1, 0.33, "as on Bluesky"},
 		{"process.memory", "bytes besides caches and streams", &c.Memory, 0, 1e12, 80e6, "as in load tests"},
@@ -96,7 +102,8 @@ func (c *Costs) List() []NamedCost {
 		{"embedded.cores", "most vCPUs that one process can use", &c.EmbeddedCores, 1, 1e4, 8, "it has one write-ahead log"},
 		{"embedded.tenfold", "more CPU for each tenfold of data past 1 GB", &c.Tenfold, 0, 10, 0.5, "the tenfold benchmark gave 0.34 and 0.7"},
 		{"load.ceiling", "most load to plan for at peak", &c.Ceiling, 0.01, 0.99, 0.7, "room for compaction, repair and error"},
-		{"disk.fill", "most of a disk to fill", &c.DiskFill, 0.01, 1, 0.5, "compaction needs room"},
+		{"disk.fill", "most of a node's disk to fill", &c.DiskFill, 0.01, 1, 0.7, "ScyllaDB's guide, for its default compaction"},
+		{"embedded.fill", "most of its disk to fill", &c.EmbeddedFill, 0.01, 1, 0.5, "room for compaction and a backup"},
 		{"redis.member", "bytes for a cached count", &c.RedisMember, 0, 1e6, 140, "a sorted set's entry"},
 		{"redis.job", "bytes for a waiting job", &c.RedisJob, 0, 1e6, 200, "a stream's entry"},
 	}
@@ -107,12 +114,13 @@ func (c *Costs) List() []NamedCost {
 			}
 		}
 	}
-	const work, cpu, things, ids = "post row page item follow", "µs of CPU", "follow post row change account", "an estimate for 32-byte ids"
-	add("api", &c.API, work, cpu, guess, 1600, 0, 1000, 20, 4000)
-	add("worker", &c.Worker, work, cpu, guess, 1200, 20, 0, 0, 2000)
-	add("embedded", &c.Embedded, work, cpu, guess, 600, 2.5, 300, 10, 1000)
-	add("cql", &c.CQL, things, "bytes", ids, 95, 250, 55, 90, 250)
-	add("pebble", &c.Pebble, things, "bytes", ids, 80, 150, 16, 40, 100)
+	const work, cpu, things, ids = "post row page item follow miss", "µs of CPU", "follow post row change account text", "from load tests, for 32-byte ids"
+	const doubled = "about twice what load tests found, for slower cores and a network"
+	add("api", &c.API, work, cpu, doubled, 700, 0, 200, 14, 1200, 60)
+	add("worker", &c.Worker, work, cpu, doubled, 400, 20, 0, 0, 1400, 0)
+	add("embedded", &c.Embedded, work, cpu, doubled, 230, 1, 100, 7.5, 400, 40)
+	add("cql", &c.CQL, things, "bytes", ids, 89, 150, 50, 70, 110, 0.62)
+	add("pebble", &c.Pebble, things, "bytes", ids, 60, 140, 16, 40, 80, 0.9)
 	return all
 }
 
@@ -122,13 +130,16 @@ func Assume(database string, p99 time.Duration) *Costs {
 	for _, named := range c.List() {
 		*named.Cost = Cost{Figure{named.usual, Assumed}, named.source}
 	}
-	for i, micros := range [...]float64{100, 0, 100, 3, 100} {
+	for i, micros := range [...]float64{100, 0, 50, 3, 100} {
 		c.Generator[i].Value = micros
 	}
-	if database == Cassandra { // which gets rows in batches, so all else costs more of them
-		c.Operations.Value, c.Statement.Value, c.Read.Value, c.Conditional.Value = 25_000, 5, 3, 20
+	if database == Cassandra {
+		c.Operations.Value, c.Statement.Value, c.Read.Value, c.Conditional.Value = 17_000, 1.6, 1.1, 6.4
 		const source = "as validate fitted on one node of 2 cores"
 		c.Operations.Source, c.Statement.Source, c.Read.Source = source, source, source
+		c.DiskFill.Value, c.DiskFill.Source = 0.5, "its default compaction can double the data for a while"
+	} else {
+		c.CQL[1].Value, c.CQL[1].Source = c.CQL[1].Value+60, c.CQL[1].Source+", and 60 for an index of whole keys"
 	}
 	return c
 }
@@ -139,7 +150,7 @@ func (c *Costs) Set(name string, value float64) error {
 	for _, named := range c.List() {
 		if names = append(names, named.Name); named.Name == name {
 			*named.Cost = Cost{Figure{value, Assumed}, given}
-			return check(bound{name, value, named.low, named.high, "(" + named.Unit + ")"})
+			return bounds.Check(name, value, named.low, named.high, "("+named.Unit+")")
 		}
 	}
 	return fmt.Errorf("no cost is called %q; they are %s", name, strings.Join(names, ", "))
@@ -148,11 +159,11 @@ func (c *Costs) Set(name string, value float64) error {
 const given = "given"
 
 // of returns the price of some amounts. It is Assumed if over a quarter of it comes from assumed costs.
-func (p Prices) of(amounts [5]float64) Figure {
+func (p Prices) of(all amounts) Figure {
 	var total, assumed float64
 	for i, c := range p {
-		if total += c.Value * amounts[i]; c.Basis == Assumed {
-			assumed += c.Value * amounts[i]
+		if total += c.Value * all[i]; c.Basis == Assumed {
+			assumed += c.Value * all[i]
 		}
 	}
 	if assumed >= total/4 {
@@ -168,8 +179,9 @@ func (p *Prices) scale(factor float64) {
 }
 
 // cpuAmounts are in millions, so that their price is in seconds. A dropped row is listed and hashed, but not stored.
-func cpuAmounts(w cost.Work) [5]float64 {
-	return [...]float64{w.Posts / 1e6, (w.Rows + w.Dropped/4) / 1e6, w.Pages / 1e6, w.Items / 1e6, w.Follows / 1e6}
+// An empty page makes one query less, as a miss makes one more.
+func cpuAmounts(w cost.Work) amounts {
+	return amounts{w.Posts / 1e6, (w.Rows + w.Dropped/4) / 1e6, w.Pages / 1e6, w.Items / 1e6, w.Follows / 1e6, (w.Misses - w.Empty) / 1e6}
 }
 
 // Seconds returns the processor time of some work.
@@ -178,17 +190,29 @@ func (p Prices) Seconds(w cost.Work) Figure { return p.of(cpuAmounts(w)) }
 // Stored counts what is on disk. Changes are those that the change feed retains.
 type Stored struct{ Follows, Posts, Rows, Changes, Accounts, TextBytes, IDBytes float64 }
 
-// Bytes returns the size of one copy. Most of each cost is ids.
-func (p Prices) Bytes(s Stored) Figure {
-	size := p.of([...]float64{s.Follows, s.Posts, s.Rows, s.Changes, s.Accounts})
-	return Figure{size.Value*(0.3+0.7*s.IDBytes/32) + s.Posts*s.TextBytes, size.Basis}
+// sizes returns a store's costs on disk, and the share of each that is accounts' ids and so grows with their length.
+func (c *Costs) sizes(store string) (*Prices, amounts) {
+	if store == Pebble {
+		return &c.Pebble, amounts{0.6, 0.1, 0, 0.1, 0.5, 0}
+	}
+	return &c.CQL, amounts{0.8, 0.15, 0.35, 0.2, 0.5, 0}
+}
+
+// Bytes returns the size of one copy in a store.
+func (c *Costs) Bytes(store string, s Stored) Figure {
+	prices, ids := c.sizes(store)
+	all := amounts{s.Follows, s.Posts, s.Rows, s.Changes, s.Accounts, s.Posts * s.TextBytes}
+	for i := range all {
+		all[i] *= 1 - ids[i] + ids[i]*s.IDBytes/32
+	}
+	return prices.of(all)
 }
 
 // databaseAmounts returns the rows, the other writes and the reads of all replicas, each as the rows that cost as much. A write
 // goes to every replica, a read to a quorum, and a trim reads from one.
-func (c *Costs) databaseAmounts(q cost.Queries, replicas, length int) [5]float64 {
+func (c *Costs) databaseAmounts(q cost.Queries, replicas, length int) amounts {
 	all, quorum := float64(replicas), float64(replicas/2+1)
-	return [5]float64{
+	return amounts{
 		all*q.Rows + q.Trims*(all+c.Trim.Value/cost.RangeTrim*cost.ByRange(length).Cost),
 		all * (q.Writes*c.Statement.Value + q.Conditional*c.Conditional.Value),
 		quorum * (q.Reads*c.Read.Value + q.Scanned*c.ScannedRow.Value),
@@ -197,6 +221,6 @@ func (c *Costs) databaseAmounts(q cost.Queries, replicas, length int) [5]float64
 
 // DatabaseSeconds returns the processor time of queries on all replicas.
 func (c *Costs) DatabaseSeconds(q cost.Queries, replicas, length int) float64 {
-	amounts := c.databaseAmounts(q, replicas, length)
-	return (amounts[0] + amounts[1] + amounts[2]) / c.Operations.Value
+	all := c.databaseAmounts(q, replicas, length)
+	return floats.Sum(all[:]) / c.Operations.Value
 }

@@ -3,11 +3,13 @@ package capacity
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // sample is the processor time that some amounts took, over a stretch of seconds.
 type sample struct {
-	amounts      [5]float64
+	amounts      amounts
 	cpu, seconds float64
 }
 
@@ -22,7 +24,7 @@ func (p *Prices) fit(samples []sample, measuredWith string) {
 		return
 	}
 	// parts are of each measured time, at the old costs. Work costs more on a nearly idle process, and a plan is for a busy one.
-	parts, weight := make([][5]float64, len(samples)), make([]float64, len(samples))
+	parts, weight := make([]amounts, len(samples)), make([]float64, len(samples))
 	var weights, explained float64
 	basis, source := Extrapolated, "split by assumption from the total of one mix, measured "+measuredWith
 	for i, s := range samples {
@@ -37,21 +39,18 @@ func (p *Prices) fit(samples []sample, measuredWith string) {
 		weights += weight[i]
 	}
 	scale := weights / explained
-	factors := [...]float64{scale, scale, scale, scale, scale}
+	factors := slices.Repeat([]float64{scale}, len(p))
 	for round := range 500 * len(p) {
 		k, above, below := round%len(p), pull/scale, pull/(scale*scale)
 		for i, row := range parts {
-			rest := 1 + factors[k]*row[k]
-			for j, part := range row {
-				rest -= factors[j] * part
-			}
+			rest := 1 + factors[k]*row[k] - floats.Dot(factors, row[:])
 			above, below = above+weight[i]/weights*row[k]*rest, below+weight[i]/weights*row[k]*row[k]
 		}
 		factors[k] = max(above/below, scale/10)
 	}
 	for k := range p {
 		p[k] = Cost{Figure{p[k].Value * factors[k], Assumed}, "scaled with the measured costs"}
-		if slices.ContainsFunc(parts, func(row [5]float64) bool { return factors[k]*row[k] >= smallPart }) {
+		if slices.ContainsFunc(parts, func(row amounts) bool { return factors[k]*row[k] >= smallPart }) {
 			p[k].Basis, p[k].Source = basis, source
 		}
 	}

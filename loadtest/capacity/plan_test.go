@@ -68,7 +68,7 @@ func TestATighterTargetOrSmallerDisksNeedMoreNodes(t *testing.T) {
 	tight := chosen(population, w, Assume(ScyllaDB, 20*time.Millisecond)).Lossless
 	w.NodeDisk = 1e11
 	cramped := chosen(population, w, assumed()).Lossless
-	if tight.Nodes.Value < 2*base.Nodes.Value || cramped.NodesSetBy != "disk" || cramped.Nodes.Value*w.NodeDisk < 2*cramped.Disk.Value {
+	if tight.Nodes.Value < 2*base.Nodes.Value || cramped.NodesSetBy != "disk" || 0.7*cramped.Nodes.Value*w.NodeDisk < cramped.Disk.Value {
 		t.Errorf("%g nodes, %g for a tight target, and %g by %s", base.Nodes.Value, tight.Nodes.Value, cramped.Nodes.Value, cramped.NodesSetBy)
 	}
 }

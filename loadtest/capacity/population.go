@@ -1,15 +1,12 @@
 package capacity
 
 import (
-	"encoding/csv"
+	"cmp"
 	"errors"
-	"fmt"
-	"io"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 
+	"github.com/fanline/fanline/loadtest/bounds"
 	"github.com/fanline/fanline/loadtest/capacity/census"
 	"github.com/fanline/fanline/loadtest/graph"
 )
@@ -38,7 +35,7 @@ type readers struct {
 // OfUsers returns a population with Bluesky's shape, whose accounts post in proportion to (followers+1) to the power bias.
 // Unless largest is 0, one more account has that many followers.
 func OfUsers(users, largest, bias float64) (*Population, error) {
-	if err := check(bound{"--users", users, census.MinUsers, census.MaxUsers, "accounts"}, bound{"--largest", largest, 0, math.Ceil(0.9 * users), "followers"}); err != nil {
+	if err := cmp.Or(bounds.Check("--users", users, census.MinUsers, census.MaxUsers, "accounts"), bounds.Check("--largest", largest, 0, math.Ceil(0.9*users), "followers")); err != nil {
 		return nil, err
 	}
 	var planted census.Planted
@@ -139,7 +136,7 @@ func (p *Population) grown(users float64) (*Population, error) {
 		}
 		next.readers = append(next.readers, r)
 	}
-	return &next, check(bound{"--users", users, 1, census.MaxUsers, "accounts"})
+	return &next, bounds.Check("--users", users, 1, census.MaxUsers, "accounts")
 }
 
 // BiasedWeights has each account post in proportion to (followers+1) to the power bias.
@@ -149,40 +146,4 @@ func BiasedWeights(g *graph.Graph, bias float64) []float64 {
 		weights[a] = math.Pow(float64(len(g.Followers(graph.Account(a)))+1), bias)
 	}
 	return weights
-}
-
-// ReadWeights reads CSV rows of an id and how many posts it made over some period, with or without a header. Unknown is
-// the share of those posts by accounts that are not in the graph, which are left out.
-func ReadWeights(g *graph.Graph, from io.Reader) (weights []float64, unknown float64, err error) {
-	known := make(map[string]graph.Account, g.Accounts())
-	for a := range graph.Account(g.Accounts()) {
-		known[g.ID(a)] = a
-	}
-	rows := csv.NewReader(from)
-	rows.FieldsPerRecord, rows.ReuseRecord = 2, true
-	weights = make([]float64, g.Accounts())
-	var total float64
-	for first := true; ; first = false {
-		row, err := rows.Read()
-		if errors.Is(err, io.EOF) {
-			return weights, unknown / max(total, math.SmallestNonzeroFloat64), nil
-		}
-		if err != nil {
-			return nil, 0, fmt.Errorf("each row must be an id and a number of posts: %w", err)
-		}
-		posts, err := strconv.ParseFloat(strings.TrimSpace(row[1]), 64)
-		if err != nil && first {
-			continue
-		}
-		if err != nil || !(posts >= 0 && posts <= 1e15) {
-			line, _ := rows.FieldPos(1)
-			return nil, 0, fmt.Errorf("line %d: %.40q is not a number of posts", line, row[1])
-		}
-		total += posts
-		if a, found := known[strings.TrimPrefix(row[0], "\ufeff")]; found {
-			weights[a] += posts
-		} else {
-			unknown += posts
-		}
-	}
 }

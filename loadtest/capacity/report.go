@@ -51,6 +51,7 @@ func (p *Plan) answer() page.Section {
 	switch p.Choice {
 	case EmbeddedIsEnough:
 		s.Text[0], basis = fmt.Sprintf("Run one embedded server of %d vCPUs and %s, with %s.", w.NodeVCPUs, size(w.NodeDisk), p.flags(p.Lossless)), p.Lossless.Embedded.VCPUs.Basis
+		s.Text = append(s.Text, "It has no replica. If the service must outlive a machine, run "+p.cluster()+".")
 	case NoneMeetsTargets:
 		s.Text[0] = fmt.Sprintf("The nearest is %s. Its problem: %s. Try lower --follow-limits or --pull-thresholds, or loosen --push-target or --max-sampled.",
 			p.cluster(), strings.Join(p.Recommended.Problems, ", "))
@@ -116,9 +117,9 @@ func (p *Plan) reasons() page.Section {
 	w, r, e, s := p.Workload, p.Recommended, p.Lossless.Embedded, page.Section{Title: "Why", List: p.Notes}
 	say := func(format string, args ...any) { s.Text = append(s.Text, fmt.Sprintf(format, args...)) }
 	if p.Choice == EmbeddedIsEnough {
-		say("At peak it keeps %s vCPUs busy, and it holds the P99 of %s up to %s times that load. It stores %s, and takes %s of memory besides the system's cache of its files.",
+		say("At peak it keeps %s vCPUs busy, and it holds the P99 of %s up to %s times that load. It stores %s, and takes %s of memory besides the system's cache of its files. "+
+			"Its costs were measured only for stores of a few GB.",
 			page.Significant(e.VCPUs.Value), page.Seconds(p.P99Seconds), page.Significant(e.Saturation.Value), size(e.Disk.Value), size(e.Memory.Value))
-		say("Its costs are known only for stores of a few GB. It has no replica: if the service must outlive a machine, run %s.", p.cluster())
 	} else {
 		say("Embedded is not enough: %s.", strings.Join(e.Problems, "; "))
 	}

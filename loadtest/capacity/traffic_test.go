@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -112,33 +111,4 @@ func TestMissesAreThoseOfARealCacheOfThatSize(t *testing.T) {
 	misses, held := serve(demands, room, 1e9)
 	near(t, "the share missed", misses/20, missed/requests, 0.03)
 	near(t, "the bytes held", held, room, 0.03)
-}
-
-func TestPostCountsAreReadByID(t *testing.T) {
-	g := must(graph.Generate(graph.Spec{Accounts: 10}, 1))
-	weights, unknown, err := ReadWeights(g, strings.NewReader("id,posts\r\n"+g.ID(2)+",2\nstranger,1\n"+g.ID(2)+", 1\n"))
-	if err != nil || weights[2] != 3 || unknown != 0.25 {
-		t.Errorf("got %v, %g unknown, error %v", weights, unknown, err)
-	}
-	for text, want := range map[string]string{"a,1\nb,-1": "line 2", "a,1\nb,NaN": "line 2", "a,1,2": "an id and a number"} {
-		if _, _, err := ReadWeights(g, strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got %v, want %q", text, err, want)
-		}
-	}
-}
-
-func FuzzReadWeights(f *testing.F) {
-	g := must(graph.Generate(graph.Spec{Accounts: 10}, 1))
-	f.Add("id,posts\n" + g.ID(1) + ",1e3\n\"x\",4")
-	f.Fuzz(func(t *testing.T, text string) {
-		weights, unknown, err := ReadWeights(g, strings.NewReader(text))
-		for _, w := range weights {
-			if !(w >= 0) || math.IsInf(w, 0) {
-				t.Fatalf("weight %g", w)
-			}
-		}
-		if err == nil && !(unknown >= 0 && unknown <= 1) {
-			t.Fatalf("unknown share %g", unknown)
-		}
-	})
 }

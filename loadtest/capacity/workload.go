@@ -1,11 +1,11 @@
 package capacity
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"time"
 
-	"github.com/dustin/go-humanize"
+	"github.com/fanline/fanline/loadtest/bounds"
 )
 
 // Workload is what a deployment must carry, and on what. Its fields are named after the command's flags.
@@ -45,39 +45,28 @@ type Workload struct {
 	Uptime float64 `json:"-"`
 }
 
-// bound is the range of an input.
-type bound struct {
-	name             string
-	value, low, high float64
-	unit             string
-}
-
-func check(bounds ...bound) error {
-	for _, b := range bounds {
-		if !(b.value >= b.low && b.value <= b.high) {
-			return fmt.Errorf("%s must be from %s to %s %s, not %.10g", b.name, humanize.Commaf(b.low), humanize.Commaf(b.high), b.unit, b.value)
-		}
-	}
-	return nil
-}
-
 func (w Workload) validate() error {
 	const perSecond, share, money = "a second", "(a share)", "a month"
 	least := func(list []int64) float64 { return float64(slices.Min(append([]int64{0}, list...))) }
-	return check([]bound{
-		{"--peak-factor", w.PeakFactor, 1, 1000, "times the mean"}, {"--posts-per-day", w.PostsPerDay, 1, 1e12, "posts"},
-		{"--follows-per-day", w.FollowsPerDay, 0, 1e12, "follows"}, {"--reads", w.Reads, 0, 1e9, perSecond}, {"--refreshes", w.Refreshes, 0, 1e9, perSecond},
-		{"--list-reads", w.ListReads, 0, 1e9, perSecond}, {"--topic-reads", w.TopicReads, 0, 1e9, perSecond}, {"--streams", w.Streams, 0, 1e10, "open streams"},
-		{"--topics-per-post", w.TopicsPerPost, 0, 11, "topics and parents"}, {"--active", w.Active, 0.001, 1, share}, {"--days", w.Days, 1, 36500, "days"},
-		{"--text-bytes", float64(w.TextBytes), 0, 1 << 20, "bytes"}, {"--page-size", float64(w.PageSize), 1, 100, "items"},
-		{"--timeline-length", float64(w.TimelineLength), 1, 100_000, "entries"}, {"--cache-mib", w.CacheMiB, 8, 1e7, "MiB"},
-		{"--replication-factor", float64(w.Replicas), 1, 9, "copies"}, {"--node-vcpus", float64(w.NodeVCPUs), 1, 4096, "vCPUs"},
-		{"--node-disk", w.NodeDisk / 1e9, 1, 1e7, "GB"}, {"--process-vcpus", float64(w.ProcessVCPUs), 1, 4096, "vCPUs"},
-		{"--node-price", w.NodePrice, 0, 1e9, money}, {"--process-price", w.ProcessPrice, 0, 1e9, money},
-		{"--push-target", w.PushTarget.Seconds(), 0.001, secondsPerDay, "seconds"}, {"--max-sampled", w.MaxSampled, 0, 1, share}, {"--min-saving", w.MinSaving, 0, 1, share},
-		{"--follow-limits", float64(len(w.FollowLimits)), 0, 12, "values"}, {"--pull-thresholds", float64(len(w.PullThresholds)), 1, 12, "values"},
-		{"each of --follow-limits", least(w.FollowLimits), 0, 1e18, "follows"}, {"each of --pull-thresholds", least(w.PullThresholds), 0, 1e18, "followers"},
-	}...)
+	return cmp.Or(
+		bounds.Check("--peak-factor", w.PeakFactor, 1, 1000, "times the mean"), bounds.Check("--posts-per-day", w.PostsPerDay, 1, 1e12, "posts"),
+		bounds.Check("--follows-per-day", w.FollowsPerDay, 0, 1e12, "follows"), bounds.Check("--reads", w.Reads, 0, 1e9, perSecond),
+		bounds.Check("--refreshes", w.Refreshes, 0, 1e9, perSecond), bounds.Check("--list-reads", w.ListReads, 0, 1e9, perSecond),
+		bounds.Check("--topic-reads", w.TopicReads, 0, 1e9, perSecond), bounds.Check("--streams", w.Streams, 0, 1e10, "open streams"),
+		bounds.Check("--topics-per-post", w.TopicsPerPost, 0, 11, "topics and parents"), bounds.Check("--active", w.Active, 0.001, 1, share),
+		bounds.Check("--days", w.Days, 1, 36500, "days"), bounds.Check("--text-bytes", w.TextBytes, 0, 1<<20, "bytes"),
+		bounds.Check("--page-size", w.PageSize, 1, 100, "items"), bounds.Check("--timeline-length", w.TimelineLength, 1, 100_000, "entries"),
+		bounds.Check("--cache-mib", w.CacheMiB, 8, 1e7, "MiB"), bounds.Check("--replication-factor", w.Replicas, 1, 9, "copies"),
+		bounds.Check("--node-vcpus", w.NodeVCPUs, 1, 4096, "vCPUs"), bounds.Check("--node-disk", w.NodeDisk/1e9, 1, 1e7, "GB"),
+		bounds.Check("--process-vcpus", w.ProcessVCPUs, 1, 4096, "vCPUs"), bounds.Check("--node-price", w.NodePrice, 0, 1e9, money),
+		bounds.Check("--process-price", w.ProcessPrice, 0, 1e9, money),
+		bounds.Check("--push-target", w.PushTarget.Seconds(), 0.001, secondsPerDay, "seconds"),
+		bounds.Check("--max-sampled", w.MaxSampled, 0, 1, share), bounds.Check("--min-saving", w.MinSaving, 0, 1, share),
+		bounds.Check("--follow-limits", len(w.FollowLimits), 0, 12, "values"),
+		bounds.Check("--pull-thresholds", len(w.PullThresholds), 1, 12, "values"),
+		bounds.Check("each of --follow-limits", least(w.FollowLimits), 0, 1e18, "follows"),
+		bounds.Check("each of --pull-thresholds", least(w.PullThresholds), 0, 1e18, "followers"),
+	)
 }
 
 const secondsPerDay = 86400

@@ -5,6 +5,7 @@ package result
 import (
 	"time"
 
+	"github.com/fanline/fanline/loadtest/cost"
 	"github.com/fanline/fanline/loadtest/graph"
 	"github.com/fanline/fanline/loadtest/scenario"
 )
@@ -141,4 +142,9 @@ type Step struct {
 	Multiple float64  `json:"multiple"`
 	Failures []string `json:"failures,omitempty"`
 	Measurement
+}
+
+// Rules returns the settings that decide which rows a post costs.
+func (s Settings) Rules() cost.Settings {
+	return cost.Settings{FollowLimit: s.FollowLimit, PullThreshold: s.PullThreshold}
 }

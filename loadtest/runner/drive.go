@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"errors"
-	"strings"
 	"sync"
 	"time"
 
@@ -21,7 +20,6 @@ var errDropped = errors.New("not sent: too many in flight")
 type drive struct {
 	*Runner
 	phase workload.Phase
-	text  string
 	start time.Time
 	tally *tally
 	// streams is unset in a phase that watches no post.
@@ -37,15 +35,10 @@ type drive struct {
 
 func (r *Runner) newDrive(phase workload.Phase) *drive {
 	return &drive{
-		Runner: r, phase: phase, text: postText(phase.Mix.TextBytes), start: time.Now(), tally: newTally(phase.Length),
+		Runner: r, phase: phase, start: time.Now(), tally: newTally(phase.Length),
 		slots: semaphore.NewWeighted(int64(r.Limits.InFlight)), watchSlots: semaphore.NewWeighted(int64(r.Limits.InFlight)),
 		unfinished: map[int64]chan struct{}{},
 	}
-}
-
-func postText(bytes int) string {
-	const sentence = "A post from a load test. "
-	return strings.Repeat(sentence, bytes/len(sentence)+1)[:bytes]
 }
 
 // send starts each request when it is due, and returns at the end of the schedule.
@@ -102,13 +95,13 @@ func (d *drive) register(op workload.Op) (parent <-chan struct{}, done func()) {
 
 // call sends op, and returns the post if it made one.
 func (d *drive) call(ctx context.Context, op workload.Op) (post *fanlinev1.Post, err error) {
-	user, pageSize := d.Graph.ID(op.User), int32(d.phase.Mix.PageSize)
+	user, pageSize, text := d.Graph.ID(op.User), int32(d.phase.Mix.PageSize), d.texts.Of(op, d.phase.Mix.TextBytes)
 	switch op.Kind {
 	case workload.Post:
-		return d.Load.CreatePost(ctx, &fanlinev1.CreatePostRequest{User: user, Id: op.ID, Text: d.text, Topics: d.topicsOf(op)})
+		return d.Load.CreatePost(ctx, &fanlinev1.CreatePostRequest{User: user, Id: op.ID, Text: text, Topics: d.topicsOf(op)})
 	case workload.Reply:
 		parent := &fanlinev1.PostRef{Author: d.Graph.ID(op.Target), Id: op.Original}
-		return d.Load.CreatePost(ctx, &fanlinev1.CreatePostRequest{User: user, Id: op.ID, Text: d.text, ReplyTo: parent})
+		return d.Load.CreatePost(ctx, &fanlinev1.CreatePostRequest{User: user, Id: op.ID, Text: text, ReplyTo: parent})
 	case workload.Repost:
 		original := &fanlinev1.PostRef{Author: d.Graph.ID(op.Target), Id: op.Original}
 		return d.Load.CreatePost(ctx, &fanlinev1.CreatePostRequest{User: user, Id: op.ID, RepostOf: original})

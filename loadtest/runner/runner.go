@@ -47,6 +47,7 @@ type Runner struct {
 	Config
 	settings *fanlinev1.Stats
 	follows  *followLog
+	texts    workload.Texts
 	posts    int64
 }
 
@@ -56,7 +57,7 @@ func New(ctx context.Context, c Config) (*Runner, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the server's settings: %w", err)
 	}
-	return &Runner{Config: c, settings: stats, follows: newFollowLog()}, nil
+	return &Runner{Config: c, settings: stats, follows: newFollowLog(), texts: workload.NewTexts()}, nil
 }
 
 // Settings returns the server's report from when the runner was made.

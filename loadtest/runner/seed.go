@@ -105,7 +105,6 @@ func (r *Runner) History(ctx context.Context, mix workload.Mix, n int) error {
 	}
 	// Only originals: a repost or a delete would have to wait for the post that it names.
 	mix = workload.Mix{Posts: workload.MaxRate, TextBytes: mix.TextBytes, Feeds: workload.Feeds{Topics: mix.Topics, TopicShare: mix.TopicShare}}
-	text := postText(mix.TextBytes)
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(historyInFlight)
 	for op := range r.Population.Schedule(workload.Phase{Name: "history", Mix: mix, Length: 24 * time.Hour}) {
@@ -114,6 +113,7 @@ func (r *Runner) History(ctx context.Context, mix workload.Mix, n int) error {
 		}
 		r.Progress(stage, fmt.Sprintf("%s of %s posts", humanize.Comma(op.Seq), humanize.Comma(int64(n))))
 		group.Go(func() error {
+			text := r.texts.Of(op, mix.TextBytes)
 			_, err := r.Control.CreatePost(groupCtx, &fanlinev1.CreatePostRequest{User: r.Graph.ID(op.User), Id: op.ID, Text: text, Topics: r.topicsOf(op)})
 			return err
 		})

@@ -90,7 +90,7 @@ func outcomeOf(a result.Arm) Outcome {
 	timings, first := a.Timings(), a.Runs[0]
 	seconds := func(m scenario.Metric, q float64) float64 { return timings[m].Histogram.Quantile(q).Seconds() }
 	o := Outcome{
-		Arm:   Arm{Name: a.Name, Classic: a.Settings.Fanout == "classic", FollowLimit: a.Settings.FollowLimit, PullThreshold: a.Settings.PullThreshold},
+		Arm:   Arm{Name: a.Name, Classic: a.Settings.Fanout == "classic", Settings: a.Settings.Rules()},
 		Posts: int(first.Derived.Posts), RowsWritten: first.Server.RowsWritten, RowsDropped: first.Server.RowsDropped,
 		PageP99: seconds(scenario.FanoutPage, 0.99), WholeP50: seconds(scenario.FanoutWhole, 0.5), WholeP99: seconds(scenario.FanoutWhole, 0.99),
 	}

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/fanline/fanline/loadtest/cost"
 	"github.com/fanline/fanline/loadtest/hotshard"
 	"github.com/fanline/fanline/loadtest/page"
 	"github.com/fanline/fanline/loadtest/workload"
@@ -52,7 +53,7 @@ func CheckHotShard(ctx context.Context, runs hotshard.Runs) (*Check, error) {
 	for i, p := range first.Points {
 		g := d.Graph(p.Heavy)
 		loads[i] = replayedLoad(g, workload.NewPopulation(g, 0, d.Seed), d.Phase("load", d.Duration))
-		arm := Arm{Name: p.Label(), Classic: p.Arm != hotshard.Fanline, RowTrims: hotshard.TrimsByRows(p.Arm), FollowLimit: d.LimitOf(p.Arm)}
+		arm := Arm{Name: p.Label(), Classic: p.Arm != hotshard.Fanline, RowTrims: hotshard.TrimsByRows(p.Arm), Settings: cost.Settings{FollowLimit: d.LimitOf(p.Arm)}}
 		check.Arms = append(check.Arms, CheckedArm{Measured: Outcome{Arm: arm, WholeP99: runs.P99(p)}})
 	}
 	for range 4 {

@@ -48,7 +48,7 @@ type Store struct {
 }
 
 func cqlStore() Store {
-	return Store{Ranges: 16, Writers: 4, BatchRows: 16384, InFlight: 256, FirstStep: fanout.FirstStep}
+	return Store{Ranges: cost.Ranges, Writers: 4, BatchRows: 16384, InFlight: 256, FirstStep: fanout.FirstStep}
 }
 func pebbleStore() Store { return Store{Ranges: 1, Writers: 1, BatchRows: 1 << 20, InFlight: 256} }
 

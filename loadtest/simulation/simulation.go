@@ -16,15 +16,10 @@ import (
 
 // Arm is one set of server settings.
 type Arm struct {
-	Name          string `json:"name"`
-	Classic       bool   `json:"classic"`
-	RowTrims      bool   `json:"rowTrims"`
-	FollowLimit   int64  `json:"followLimit"`
-	PullThreshold int64  `json:"pullThreshold"`
-}
-
-func (a Arm) settings() cost.Settings {
-	return cost.Settings{FollowLimit: a.FollowLimit, PullThreshold: a.PullThreshold}
+	Name     string `json:"name"`
+	Classic  bool   `json:"classic"`
+	RowTrims bool   `json:"rowTrims"`
+	cost.Settings
 }
 
 // Outcome is what one arm did. Times are in seconds.

@@ -209,11 +209,11 @@ func TestTheReportIsLabelledAndNamesEveryVariation(t *testing.T) {
 
 func TestBadAssumptionsAreRefused(t *testing.T) {
 	for want, change := range map[string]func(*Assumptions){
-		"shards":      func(a *Assumptions) { a.Cluster.Shards = 2 },
-		"tombstones":  func(a *Assumptions) { a.Cluster.Tombstones = -1 },
-		"writes":      func(a *Assumptions) { a.Writes = math.NaN() },
-		"200 million": func(a *Assumptions) { a.Seconds = 1000 },
-		"bot":         func(a *Assumptions) { a.Bots = 1 },
+		"shards":           func(a *Assumptions) { a.Cluster.Shards = 2 },
+		"tombstones":       func(a *Assumptions) { a.Cluster.Tombstones = -1 },
+		"writes":           func(a *Assumptions) { a.Writes = math.NaN() },
+		"200,000,000 rows": func(a *Assumptions) { a.Seconds = 1000 },
+		"bot":              func(a *Assumptions) { a.Bots = 1 },
 	} {
 		a := Bluesky()
 		change(&a)

@@ -1,13 +1,14 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"runtime"
 
 	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/loadtest/baseline"
+	"github.com/fanline/fanline/loadtest/bounds"
 	"github.com/fanline/fanline/loadtest/capacity/census"
 	"github.com/fanline/fanline/loadtest/cost"
 	"github.com/fanline/fanline/loadtest/hotshard"
@@ -28,15 +29,14 @@ type Assumptions struct {
 	Bots       int   `json:"bots"`
 	BotFollows int64 `json:"botFollows"`
 
-	FollowLimit   int64   `json:"followLimit"`
-	PullThreshold int64   `json:"pullThreshold"`
-	Cluster       Cluster `json:"cluster"`
+	cost.Settings
+	Cluster Cluster `json:"cluster"`
 }
 
 // Bluesky returns what Bluesky published, with our assumptions for the rest.
 func Bluesky() Assumptions {
 	return Assumptions{
-		Seed: 1, Seconds: 3, Users: 32_000_000, Writes: 1e6, AuthorBias: 0.25, FollowLimit: 2000, PullThreshold: 100_000,
+		Seed: 1, Seconds: 3, Users: 32_000_000, Writes: 1e6, AuthorBias: 0.25, Settings: cost.Settings{FollowLimit: 2000, PullThreshold: 100_000},
 		Cluster: Cluster{
 			Shards: 960, Replicas: 3, Cores: 1, Service: cost.WriteSeconds, WriteMean: 600e-6, Slice: cost.SliceSeconds, Overtaken: cost.Overtaken,
 			RowTrim: cost.Trim{Every: baseline.TrimEvery, Cost: cost.RowTrim, DeadRow: cost.DeadRow}, Tombstones: 3600, RangeTrim: cost.ByRange(800),
@@ -51,37 +51,29 @@ func (a Assumptions) largeAccount() int64 { return a.Users / 16 }
 // Validate names the first input that is out of range.
 func (a Assumptions) Validate() error {
 	c := a.Cluster
-	for _, r := range []struct {
-		name           string
-		value, low, to float64
-	}{
-		{"the duration in seconds", a.Seconds, 0.01, 3600}, {"users", float64(a.Users), census.MinUsers, 1e9},
-		{"writes a second", a.Writes, 1, 1e9}, {"the author bias", a.AuthorBias, -2, 1},
-		{"bots", float64(a.Bots), 0, 1000}, {"a bot's follows", float64(a.BotFollows), float64(min(1, a.Bots)), float64(a.Users) / 2},
-		{"the follow limit", float64(a.FollowLimit), 1, 1e9}, {"the pull threshold", float64(a.PullThreshold), 1, 1e12},
-		{"the replication factor", float64(c.Replicas), 1, maxReplicas}, {"shards", float64(c.Shards), float64(c.Replicas), 30_000},
-		{"the service time in seconds", c.Service, 1e-7, 1}, {"the mean write in seconds", c.WriteMean, c.Service, 10},
-		{"the lifetime of tombstones in seconds", c.Tombstones, 0, 1e8}, {"the cost of a dead row", c.RowTrim.DeadRow, 0, 100}, {"the slice in seconds", c.Slice, 0, 1},
-		{"writes between trims", c.RowTrim.Every, 1, 1e6}, {"the trim cost", c.RowTrim.Cost, 0, 1e5}, {"workers", float64(c.Workers), 1, 10_000},
-	} {
-		if !(r.value >= r.low && r.value <= r.to) {
-			return fmt.Errorf("%s must be from %.10g to %.10g, not %.10g", r.name, r.low, r.to, r.value)
-		}
-	}
-	if a.Writes*a.Seconds > maxRows {
-		return errors.New("an arm would write over 200 million rows: lower the duration or the writes a second")
-	}
-	return nil
+	return cmp.Or(
+		bounds.Check("--duration", a.Seconds, 0.01, 3600, "seconds"), bounds.Check("--users", a.Users, census.MinUsers, 1e9, "accounts"),
+		bounds.Check("--writes", a.Writes, 1, 1e9, "a second"), bounds.Check("--writes times --duration", a.Writes*a.Seconds, 0, maxRows, "rows"),
+		bounds.Check("--author-bias", a.AuthorBias, -2, 1, ""), bounds.Check("--bots", a.Bots, 0, 1000, "readers"),
+		bounds.Check("--bot-follows", a.BotFollows, float64(min(1, a.Bots)), float64(a.Users)/2, "follows"),
+		bounds.Check("--follow-limit", a.FollowLimit, 1, 1e9, "follows"), bounds.Check("--pull-threshold", a.PullThreshold, 1, 1e12, "followers"),
+		bounds.Check("--replication-factor", c.Replicas, 1, maxReplicas, "copies"), bounds.Check("--shards", c.Shards, float64(c.Replicas), 30_000, ""),
+		bounds.Check("--service", c.Service, 1e-7, 1, "seconds"), bounds.Check("--write-mean", c.WriteMean, c.Service, 10, "seconds"),
+		bounds.Check("--tombstones", c.Tombstones, 0, 1e8, "seconds"), bounds.Check("--dead-row-cost", c.RowTrim.DeadRow, 0, 100, "writes"),
+		bounds.Check("--trim-every", c.RowTrim.Every, 1, 1e6, "writes"), bounds.Check("--trim-cost", c.RowTrim.Cost, 0, 1e5, "writes"),
+		bounds.Check("--slice", c.Slice, 0, 1, "seconds"), bounds.Check("--workers", c.Workers, 1, 10_000, "processes"),
+	)
 }
 
 func (a Assumptions) arms() []Arm {
+	loss, pull := cost.Settings{FollowLimit: a.FollowLimit}, cost.Settings{PullThreshold: a.PullThreshold}
 	return []Arm{
 		{Name: hotshard.Classic, Classic: true, RowTrims: true},
-		{Name: hotshard.ClassicLoss, Classic: true, RowTrims: true, FollowLimit: a.FollowLimit},
+		{Name: hotshard.ClassicLoss, Classic: true, RowTrims: true, Settings: loss},
 		{Name: hotshard.RangeTrims, Classic: true},
-		{Name: "pipeline + loss", FollowLimit: a.FollowLimit},
-		{Name: "pipeline + pull", PullThreshold: a.PullThreshold},
-		{Name: "pipeline + loss + pull", FollowLimit: a.FollowLimit, PullThreshold: a.PullThreshold},
+		{Name: "pipeline + loss", Settings: loss},
+		{Name: "pipeline + pull", Settings: pull},
+		{Name: "pipeline + loss + pull", Settings: a.Settings},
 	}
 }
 

@@ -56,7 +56,7 @@ func (r *run) ask(n int, then func()) {
 }
 
 func (r *run) deliver(p post) {
-	strategy := r.arm.settings().Strategy(float64(p.followers))
+	strategy := r.arm.Strategy(float64(p.followers))
 	d := &delivery{post: p}
 	if strategy == fanout.Pull {
 		r.finish(d)
@@ -149,7 +149,7 @@ func (r *run) sample(p post, page []int32) []partition {
 			continue
 		}
 		reader := &r.load.readers[i]
-		if keep := r.arm.settings().Keep(float64(reader.follows)); sampling.Keeps(reader.id, p.key, keep) {
+		if keep := r.arm.Keep(float64(reader.follows)); sampling.Keeps(reader.id, p.key, keep) {
 			rows = append(rows, partition{reader.token, float32(r.database.deadRows(reader.inflow * keep))})
 			r.partitions[i]++
 		}

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"math/rand/v2"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/fanline/fanline/loadtest/bounds"
 	"github.com/fanline/fanline/loadtest/graph"
 )
 
@@ -33,13 +35,14 @@ type Feeds struct {
 
 func (f Feeds) validate(repostShare float64) error {
 	const rounding = 1e-9
-	err := checkRanges([]setting{
-		{"replyShare", f.ReplyShare, 0, 0.9}, {"topicShare", f.TopicShare, 0, 1}, {"listReadShare", f.ListReadShare, 0, 1},
-		{"topicReadShare", f.TopicReadShare, 0, 1}, {"threadReadShare", f.ThreadReadShare, 0, 1},
-		{"topics", float64(f.Topics), 0, 100_000}, {"topicFollowerShare", f.TopicFollowerShare, 0, 1},
-		{"followedTopics", float64(f.FollowedTopics), 0, 100}, {"listOwnerShare", f.ListOwnerShare, 0, 1},
-		{"listMembers", float64(f.ListMembers), 0, 1000}, {"streamShare", f.StreamShare, 0, 1},
-	})
+	err := cmp.Or(
+		bounds.Check("replyShare", f.ReplyShare, 0, 0.9, ""), bounds.Check("topicShare", f.TopicShare, 0, 1, ""),
+		bounds.Check("listReadShare", f.ListReadShare, 0, 1, ""), bounds.Check("topicReadShare", f.TopicReadShare, 0, 1, ""),
+		bounds.Check("threadReadShare", f.ThreadReadShare, 0, 1, ""), bounds.Check("topics", f.Topics, 0, 100_000, ""),
+		bounds.Check("topicFollowerShare", f.TopicFollowerShare, 0, 1, ""), bounds.Check("followedTopics", f.FollowedTopics, 0, 100, ""),
+		bounds.Check("listOwnerShare", f.ListOwnerShare, 0, 1, ""), bounds.Check("listMembers", f.ListMembers, 0, 1000, ""),
+		bounds.Check("streamShare", f.StreamShare, 0, 1, ""),
+	)
 	switch {
 	case err != nil:
 		return err

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/fanline/fanline/loadtest/bounds"
 	"github.com/fanline/fanline/loadtest/graph"
 )
 
@@ -57,13 +58,14 @@ func (m Mix) Times(factor float64) Mix {
 
 // Validate names the first setting that is out of range.
 func (m Mix) Validate() error {
-	err := checkRanges([]setting{
-		{"posts", m.Posts, 0, MaxRate}, {"reads", m.Reads, 0, MaxRate}, {"follows", m.Follows, 0, MaxRate},
-		{"repostShare", m.RepostShare, 0, 0.9}, {"deletesPerPost", m.DeletesPerPost, 0, 1},
-		{"unfollowsPerFollow", m.UnfollowsPerFollow, 0, 1}, {"authorBias", m.AuthorBias, -2, 2},
-		{"textBytes", float64(m.TextBytes), 1, 64 << 10}, {"pageSize", float64(m.PageSize), 1, 100},
-		{"probes", m.Probes, 0, 10_000}, {"celebrityStart", m.CelebrityStart, 0, 1},
-	})
+	err := cmp.Or(
+		bounds.Check("posts", m.Posts, 0, MaxRate, ""), bounds.Check("reads", m.Reads, 0, MaxRate, ""),
+		bounds.Check("follows", m.Follows, 0, MaxRate, ""), bounds.Check("repostShare", m.RepostShare, 0, 0.9, ""),
+		bounds.Check("deletesPerPost", m.DeletesPerPost, 0, 1, ""), bounds.Check("unfollowsPerFollow", m.UnfollowsPerFollow, 0, 1, ""),
+		bounds.Check("authorBias", m.AuthorBias, -2, 2, ""), bounds.Check("textBytes", m.TextBytes, 1, 64<<10, ""),
+		bounds.Check("pageSize", m.PageSize, 1, 100, ""), bounds.Check("probes", m.Probes, 0, 10_000, ""),
+		bounds.Check("celebrityStart", m.CelebrityStart, 0, 1, ""),
+	)
 	if err = cmp.Or(err, m.validate(m.RepostShare)); err != nil {
 		return err
 	}
@@ -72,21 +74,6 @@ func (m Mix) Validate() error {
 	}
 	if m.CelebrityEvery != 0 && m.CelebrityEvery < Duration(time.Millisecond) {
 		return errors.New("celebrityEvery must be 0 or at least 1ms")
-	}
-	return nil
-}
-
-// setting is a number of the mix, with its range.
-type setting struct {
-	name           string
-	value, low, to float64
-}
-
-func checkRanges(settings []setting) error {
-	for _, s := range settings {
-		if !(s.value >= s.low && s.value <= s.to) {
-			return fmt.Errorf("%s must be from %g to %g, not %g", s.name, s.low, s.to, s.value)
-		}
 	}
 	return nil
 }

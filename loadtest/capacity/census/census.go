@@ -3,9 +3,9 @@
 package census
 
 import (
-	"fmt"
 	"math"
 
+	"github.com/fanline/fanline/loadtest/bounds"
 	"github.com/fanline/fanline/loadtest/graph"
 )
 
@@ -34,8 +34,8 @@ type Planted struct{ Readers, Authors []Class }
 
 // Bluesky returns users accounts with Bluesky's shape, who post in proportion to (followers+1) to the power bias.
 func Bluesky(users int64, bias float64, planted Planted) (*Census, error) {
-	if users < MinUsers || users > MaxUsers {
-		return nil, fmt.Errorf("users must be from %d to %d, not %d", MinUsers, int64(MaxUsers), users)
+	if err := bounds.Check("--users", users, MinUsers, MaxUsers, "accounts"); err != nil {
+		return nil, err
 	}
 	n := float64(users)
 	followed := math.Round(n * graph.FollowedShare)

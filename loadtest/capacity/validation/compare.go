@@ -1,14 +1,11 @@
 package validation
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/fanline/fanline/loadtest/capacity"
-	"github.com/fanline/fanline/loadtest/cost"
 	"github.com/fanline/fanline/loadtest/graph"
-	"github.com/fanline/fanline/loadtest/page"
 	"github.com/fanline/fanline/loadtest/result"
 	"github.com/fanline/fanline/loadtest/workload"
 )
@@ -19,7 +16,7 @@ func planned(s *result.Saturation, step int) bool {
 	return step == 0 || s.Steps[step].Multiple <= 0.7*s.Multiple
 }
 
-// prediction is for the planned steps of a search, but memory is for its first. busy is the processor time of its load.
+// prediction is for a search: partitions for its planned steps, and memory for its first. busy is the cores that its load takes at the end.
 type prediction struct{ rows, reads, writes, memory, disk, busy float64 }
 
 // predict knows a run's graph, how often each account posts, and how many calls of each kind were made. It sees no post, and
@@ -30,11 +27,7 @@ func predict(g *graph.Graph, r *result.Result, c *capacity.Costs) (out predictio
 	if err != nil {
 		return out, err
 	}
-	sizes := c.CQL
-	if r.Target.Store == capacity.Pebble {
-		sizes = c.Pebble
-	}
-	settings, length := cost.Settings{FollowLimit: set.FollowLimit, PullThreshold: set.PullThreshold}, int(set.TimelineLength)
+	settings, length := set.Rules(), int(set.TimelineLength)
 	posts, pages := float64(s.History)+s.Load.Posts*s.Warmup.Std().Seconds(), s.Load.Reads*s.Warmup.Std().Seconds()
 	for i, step := range run.Saturation.Steps {
 		rates, seconds := step.Achieved, step.Seconds
@@ -46,17 +39,17 @@ func predict(g *graph.Graph, r *result.Result, c *capacity.Costs) (out predictio
 		uncached := p.Traffic(settings, w, c)
 		t := p.WithCaches(uncached, settings, w, c, 1, w.CacheMiB*(1<<20))
 		posts, pages = posts+rates.Posts*seconds, pages+rates.Reads*seconds
-		if i == 0 {
-			out.busy, out.memory = c.Busy(r.Target, t.Work, length)*s.Load.Posts/rates.Posts, c.ProcessMemory(t, w, 1)
-			if r.Target.Store == capacity.Pebble {
+		if out.busy = c.Busy(r.Target, t.Work, length) * s.Load.Posts / rates.Posts; i == 0 {
+			if out.memory = c.ProcessMemory(t, w, 1); r.Target.Store == capacity.Pebble {
 				w.Uptime += seconds / 2
 				out.memory = p.SizeEmbedded(uncached, settings, w, c).Memory.Value
 			}
 		}
+		out.rows += t.Rows * seconds
 		if q := t.Queries(length).WithPolling(c.Polling.Value, 2); planned(run.Saturation, i) {
-			out.rows, out.reads, out.writes = out.rows+q.Rows*seconds, out.reads+(q.Reads+q.Trims)*seconds, out.writes+(q.Rows+q.Writes+q.Conditional+q.Trims)*seconds
+			out.reads, out.writes = out.reads+(q.Reads+q.Trims)*seconds, out.writes+(q.Rows+q.Writes+q.Conditional+q.Trims)*seconds
 		}
-		out.disk = sizes.Bytes(capacity.StoredBy(r, posts, posts*t.Rows/t.Posts)).Value
+		out.disk = c.Bytes(r.Target.Store, capacity.StoredBy(r, posts, posts*t.Rows/t.Posts)).Value
 	}
 	return out, nil
 }
@@ -73,33 +66,36 @@ func (r *Report) compare(g *graph.Graph, saturation bool) error {
 		return err
 	}
 	known, _ := predict(small, first, c) // a generated graph always has posts
-	edge := first.Arms[0].Runs[0].Saturation
-	c.Memory.Value += float64(edge.Steps[0].ResidentBytes) - known.memory
+	c.Memory.Value += float64(first.Arms[0].Runs[0].Saturation.Steps[0].ResidentBytes) - known.memory
 	predicted, err := predict(g, last, c)
 
 	run, all, quorum := last.Arms[0].Runs[0], float64(last.Target.ReplicationFactor), float64(last.Target.ReplicationFactor/2+1)
 	var measured prediction
 	for i, step := range run.Saturation.Steps {
-		if d := step.Database; planned(run.Saturation, i) {
-			if measured.rows += float64(step.Server.RowsWritten); d != nil && d.Reads != nil {
-				measured.reads, measured.writes = measured.reads+float64(d.Reads.Total), measured.writes+float64(d.Writes.Total)
-			}
+		measured.rows += float64(step.Server.RowsWritten)
+		if d := step.Database; d != nil && d.Reads != nil && planned(run.Saturation, i) {
+			measured.reads, measured.writes = measured.reads+float64(d.Reads.Total), measured.writes+float64(d.Writes.Total)
 		}
 	}
 	if run.Disk != nil {
 		measured.disk = float64(run.Disk.Final.Bytes - run.Disk.Final.LogBytes)
 	}
-	r.Comparisons = []Comparison{
-		{"rows written", predicted.rows, measured.rows, 0.1}, {"disk, bytes", predicted.disk, measured.disk, 0.2},
-		{"memory, bytes", predicted.memory, float64(run.Saturation.Steps[0].ResidentBytes), 0.2},
+	add := func(name string, predicted, measured, bound float64) {
+		r.Comparisons = append(r.Comparisons, Comparison{Name: name, Predicted: predicted, Measured: measured, Bound: bound})
 	}
+	add("rows written", predicted.rows, measured.rows, 0.1)
+	add("disk, bytes", predicted.disk, measured.disk, 0.2)
+	add("memory, bytes", predicted.memory, float64(run.Saturation.Steps[0].ResidentBytes), 0.2)
+	holdsTo := c.EmbeddedHoldsTo
 	if last.Target.Store != capacity.Pebble {
-		r.Comparisons = append(r.Comparisons, Comparison{"partitions read", predicted.reads * quorum, measured.reads, 0.1}, Comparison{"partitions written", predicted.writes * all, measured.writes, 0.1})
+		add("partitions read", predicted.reads*quorum, measured.reads, 0.1)
+		add("partitions written", predicted.writes*all, measured.writes, 0.1)
+		holdsTo = c.ClusterHoldsTo
 	}
-	if rate := last.Scenario.Load.Posts * edge.Multiple * known.busy / predicted.busy; saturation {
-		r.Comparisons = append(r.Comparisons, Comparison{"saturation, posts/s", rate, run.Saturation.Offered.Posts, 0.25})
-		r.Notes = append(slices.Clone(c.Notes), fmt.Sprintf("The predicted range of saturation is %s to %s posts/s.", page.Count(rate/capacity.MeasuredWithin), page.Count(rate*capacity.MeasuredWithin)),
-			"In the predicted workload: "+run.Saturation.Limit)
+	if rate := last.Scenario.Load.Posts * holdsTo.Value * float64(last.Hardware.Cores) / predicted.busy; saturation {
+		within := capacity.Range{Low: rate / capacity.MeasuredWithin, Likely: rate, High: rate * capacity.MeasuredWithin}
+		r.Comparisons = append(r.Comparisons, Comparison{"saturation, posts/s", rate, run.Saturation.Offered.Posts, 0.25, &within})
+		r.Notes = append(slices.Clone(c.Notes), "In the predicted workload: "+run.Saturation.Limit)
 	}
 	return err
 }

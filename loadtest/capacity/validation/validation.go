@@ -3,6 +3,7 @@
 package validation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"time"
 
 	"github.com/fanline/fanline/loadtest"
+	"github.com/fanline/fanline/loadtest/bounds"
+	"github.com/fanline/fanline/loadtest/capacity"
 	"github.com/fanline/fanline/loadtest/graph"
 	"github.com/fanline/fanline/loadtest/page"
 	"github.com/fanline/fanline/loadtest/result"
@@ -40,13 +43,17 @@ type Comparison struct {
 	Measured  float64 `json:"measured"`
 	// Bound is the greatest relative error that passes.
 	Bound float64 `json:"bound"`
+	// Range, if set, is what a plan would print around the prediction. The measurement must lie inside it too.
+	Range *capacity.Range `json:"range,omitempty"`
 }
 
 // Error returns the prediction's relative error.
 func (c Comparison) Error() float64 { return c.Predicted/c.Measured - 1 }
 
 // Missed reports whether the prediction is outside its bound, or could not be tested.
-func (c Comparison) Missed() bool { return !(math.Abs(c.Error()) <= c.Bound) }
+func (c Comparison) Missed() bool {
+	return !(math.Abs(c.Error()) <= c.Bound) || c.Range != nil && (c.Measured < c.Range.Low || c.Measured > c.Range.High)
+}
 
 // Report is what a validation found. Results are the load tests that it ran.
 type Report struct {
@@ -59,8 +66,8 @@ type Report struct {
 
 // Run validates the planner.
 func Run(ctx context.Context, o Options) (*Report, error) {
-	if o.Accounts < 200 || o.Accounts > 1_000_000 || o.Step < 100*time.Millisecond || o.Step > time.Hour {
-		return nil, fmt.Errorf("--accounts must be from 200 to 1,000,000 and --step from 100ms to 1h, not %d and %v", o.Accounts, o.Step)
+	if err := cmp.Or(bounds.Check("--accounts", o.Accounts, 200, 1e6, ""), bounds.Check("--step", o.Step.Seconds(), 0.1, 3600, "seconds")); err != nil {
+		return nil, err
 	}
 	on, err := o.Target()
 	if err != nil {
@@ -109,13 +116,19 @@ func (r *Report) Passed() bool { return !slices.ContainsFunc(r.Comparisons, Comp
 
 // Page sets the predictions beside the measurements.
 func (r *Report) Page() page.Page {
-	table := page.Table{Head: []string{"Figure", "Predicted", "Measured", "Error", "Bound"}}
+	table := page.Table{Head: []string{"Figure", "Predicted", "Measured", "Error", "Bound", "Holds"}}
 	for _, c := range r.Comparisons {
-		miss := "not tested"
+		predicted, miss, holds := page.Count(c.Predicted), "not tested", "yes"
+		if c.Range != nil {
+			predicted += fmt.Sprintf(" (%s to %s)", page.Count(c.Range.Low), page.Count(c.Range.High))
+		}
 		if c.Predicted > 0 && c.Measured > 0 {
 			miss = fmt.Sprintf("%+.1f%%", 100*c.Error())
 		}
-		table.Add(c.Name, page.Count(c.Predicted), page.Count(c.Measured), miss, fmt.Sprintf("%.0f%%", 100*c.Bound))
+		if c.Missed() {
+			holds = "NO"
+		}
+		table.Add(c.Name, predicted, page.Count(c.Measured), miss, fmt.Sprintf("%.0f%%", 100*c.Bound), holds)
 	}
 	p := page.Page{
 		Title: "The planner against a measured run", Status: "passed", Tone: page.Good,

@@ -17,19 +17,19 @@ const readP99 = 100 * time.Millisecond
 func workloads(o Options, on result.Target) (small, large scenario.Scenario) {
 	rate, steps := 1.0, 1
 	if on.Kind == "embedded" {
-		rate = 4
+		rate = 3
 	}
 	if o.Saturation {
-		steps = 7
+		steps = 9
 	}
 	small = scenario.Default()
 	small.Name, small.Seed, small.Graph, small.History = "calibration", o.Seed, graph.Spec{Accounts: o.Accounts}, 2*o.Accounts
 	small.Warmup, small.Duration = workload.Duration(o.Step), workload.Duration(o.Step)
-	small.Load = workload.Mix{Posts: 50 * rate, Reads: 500 * rate, Follows: 8 * rate, AuthorBias: 0.25, TextBytes: 140, PageSize: 50}
+	small.Load = workload.Mix{Posts: 80 * rate, Reads: 800 * rate, Follows: 12 * rate, AuthorBias: 0.25, TextBytes: 140, PageSize: 50}
 	small.Server = scenario.Server{FollowLimit: new(int64(0)), PullThreshold: new(int64(0)), TimelineLength: new(int64(800))}
 	// The generator shares the machine, and its lateness is in every latency, so the thresholds alone decide a step.
 	small.Limits.SendLag, small.Saturate = workload.Duration(time.Second), &scenario.Search{Steps: steps, Precision: 0.1}
-	for _, text := range []string{"timelineRead.p99<" + readP99.String(), "postAck.p99<250ms", "errors<0.1%"} {
+	for _, text := range []string{"timelineRead.p99<" + readP99.String(), "errors<0.1%", "postAck.p99<250ms"} {
 		threshold, _ := scenario.ParseThreshold(text) // the texts are constants, and the test runs them
 		small.Thresholds = append(small.Thresholds, threshold)
 	}
@@ -41,18 +41,25 @@ func workloads(o Options, on result.Target) (small, large scenario.Scenario) {
 	return small, large
 }
 
-// parts returns a workload's posts alone, its reads alone and itself, so that each kind of work has its own cost. Those posts
-// have few followers, which tells a post's cost from a row's. The first two also warm a database's compiler.
+// parts returns searches that each lean on one kind of work, so that each kind gets its own cost, and then the workload itself.
+// The first also warms a database's compiler.
 func parts(s scenario.Scenario) []scenario.Scenario {
 	if s.Saturate.Steps == 1 { // no rate will be predicted
 		return []scenario.Scenario{s}
 	}
-	writes := s
-	writes.Saturate, writes.Thresholds, writes.Warmup = nil, nil, 2*s.Warmup
-	reads := writes
-	writes.Name, writes.History, writes.Load = s.Name+"-writes", 0, workload.Mix{Posts: 12 * s.Load.Posts, AuthorBias: -0.5, TextBytes: 140, PageSize: 50}
-	reads.Name, reads.Load.Posts, reads.Load.Follows, reads.Load.Reads = s.Name+"-reads", 0, 0, 4*s.Load.Reads
-	return []scenario.Scenario{writes, reads, s}
+	part := func(name string, history int, mix workload.Mix) scenario.Scenario {
+		p := s
+		mix.TextBytes, mix.PageSize = s.Load.TextBytes, 1
+		if p.Name, p.History, p.Load, p.Thresholds = s.Name+"-"+name, history, mix, s.Thresholds[:2]; mix.Reads == 0 {
+			p.Thresholds = s.Thresholds[1:]
+		}
+		return p
+	}
+	rows := part("rows", 0, workload.Mix{Posts: 5 * s.Load.Posts})
+	rows.Warmup *= 2
+	return []scenario.Scenario{
+		rows, part("posts", 0, workload.Mix{Posts: 10 * s.Load.Posts, AuthorBias: -1}), part("pages", s.History, workload.Mix{Reads: 4 * s.Load.Reads}), s,
+	}
 }
 
 func describe(r *result.Result) string {

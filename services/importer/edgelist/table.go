@@ -227,3 +227,8 @@ func (t *Table) Layout() string {
 	}
 	return text
 }
+
+// HeaderIsData makes the row that passed for a header the first row, of a table whose columns have no names.
+func (t *Table) HeaderIsData() {
+	t.lines.ahead, t.layout.header = slices.Insert(t.lines.ahead, 0, t.layout.header.line), nil
+}
