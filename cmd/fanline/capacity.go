@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -35,23 +33,6 @@ func (*capacityCmd) Help() string {
 	return "Start with `fanline capacity --users 3M`. For --graph, --result, --posts-per-day and the other flags, see `fanline capacity plan --help`."
 }
 
-// quantity is a number that may have commas or end in k, M or G.
-type quantity float64
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (q *quantity) UnmarshalText(text []byte) error {
-	if n, err := strconv.ParseFloat(string(text), 64); err == nil { // which may have a fraction, or be out of range
-		*q = quantity(n)
-		return nil
-	}
-	n, err := humanize.ParseBytes(string(text)) // for its decimal suffixes
-	if err != nil || slices.ContainsFunc(text, func(c byte) bool { return c == 'b' || c == 'B' || c == 'i' }) {
-		return fmt.Errorf("%q is not a number such as 3000000, 250k, 3M or 1.5G", text)
-	}
-	*q = quantity(n)
-	return nil
-}
-
 type capacityPlanCmd struct {
 	Users      *quantity `group:"Population" placeholder:"N" help:"This many users, such as 3M, with Bluesky's shape or that of --graph."`
 	Largest    quantity  `group:"Population" placeholder:"N" help:"Without --graph: add one account with this many followers."`
@@ -62,34 +43,34 @@ type capacityPlanCmd struct {
 
 	PostsPerDay    *quantity `group:"Workload" placeholder:"N" help:"Posts and reposts a day (one for every two users if not given)."`
 	FollowsPerDay  *quantity `group:"Workload" placeholder:"N" help:"Follows and unfollows a day (one for every five users if not given)."`
-	PeakFactor     *float64  `group:"Workload" placeholder:"X" help:"The busiest second's posts and follows, over the mean (3 if not given)."`
-	Active         *float64  `group:"Workload" placeholder:"SHARE" help:"The share of users who read within --idle-after (0.5 if not given)."`
+	PeakFactor     *quantity `group:"Workload" placeholder:"X" help:"The busiest second's posts and follows, over the mean (3 if not given)."`
+	Active         *quantity `group:"Workload" placeholder:"SHARE" help:"The share of users who read within --idle-after (0.5 if not given)."`
 	Reads          *quantity `group:"Workload" placeholder:"N" help:"Home timeline pages a second, at peak (from five a user a day if not given)."`
 	Refreshes      quantity  `group:"Workload" placeholder:"N" help:"Refreshes and badges a second, at peak."`
 	ListReads      quantity  `group:"Workload" placeholder:"N" help:"Pages of lists a second, at peak."`
 	TopicReads     quantity  `group:"Workload" placeholder:"N" help:"Pages of topics, threads and profiles a second, at peak."`
 	Streams        quantity  `group:"Workload" placeholder:"N" help:"Streams open at peak."`
-	TopicsPerPost  float64   `group:"Workload" placeholder:"N" help:"A post's mean number of topics, counting one more for a reply."`
-	Days           float64   `group:"Workload" default:"365" help:"Days of posts to store."`
+	TopicsPerPost  quantity  `group:"Workload" placeholder:"N" help:"A post's mean number of topics, counting one more for a reply."`
+	Days           quantity  `group:"Workload" default:"365" help:"Days of posts to store."`
 	TextBytes      int       `group:"Workload" default:"140" help:"A post's mean text and attributes."`
 	PageSize       int       `group:"Workload" default:"50" help:"Items asked for in a page."`
 	TimelineLength int       `group:"Workload" default:"${timelineLength}" help:"The servers' timeline length."`
 
-	Database          string  `group:"Machines" default:"scylladb" enum:"scylladb,cassandra" help:"scylladb or cassandra."`
-	ReplicationFactor int     `group:"Machines" default:"3" help:"Copies of each row."`
-	NodeVCPUs         int     `group:"Machines" name:"node-vcpus" default:"16" help:"The vCPUs of a database node, or of an embedded server."`
-	NodeDisk          string  `group:"Machines" default:"3TB" help:"Its disk."`
-	ProcessVCPUs      int     `group:"Machines" name:"process-vcpus" default:"4" help:"The vCPUs of a worker or an API process."`
-	CacheMiB          float64 `group:"Machines" name:"cache-mib" placeholder:"MIB" help:"The servers' --cache-mib (1,024 for each vCPU of a process if not given)."`
-	NodePrice         float64 `group:"Machines" placeholder:"AMOUNT" help:"What a node costs a month, in your currency."`
-	ProcessPrice      float64 `group:"Machines" placeholder:"AMOUNT" help:"What a worker or an API process costs a month."`
+	Database          string   `group:"Machines" default:"scylladb" enum:"scylladb,cassandra" help:"scylladb or cassandra."`
+	ReplicationFactor int      `group:"Machines" default:"3" help:"Copies of each row."`
+	NodeVCPUs         int      `group:"Machines" name:"node-vcpus" default:"16" help:"The vCPUs of a database node, or of an embedded server."`
+	NodeDisk          string   `group:"Machines" default:"3TB" help:"Its disk."`
+	ProcessVCPUs      int      `group:"Machines" name:"process-vcpus" default:"4" help:"The vCPUs of a worker or an API process."`
+	CacheMiB          quantity `group:"Machines" name:"cache-mib" default:"4096" help:"The servers' cache, in MiB."`
+	NodePrice         quantity `group:"Machines" placeholder:"AMOUNT" help:"What a node costs a month, in your currency."`
+	ProcessPrice      quantity `group:"Machines" placeholder:"AMOUNT" help:"What a worker or an API process costs a month."`
 
 	P99            time.Duration `group:"Targets" name:"p99" default:"100ms" help:"The P99 of timeline reads."`
 	PushTarget     time.Duration `group:"Targets" default:"10s" help:"The longest that one post's fan-out may take."`
-	MaxSampled     float64       `group:"Targets" default:"0.01" help:"The greatest share of readers that may be sampled."`
-	MinSaving      float64       `group:"Targets" default:"0.1" help:"The share of the expense that more loss, or more pull, must save to be recommended."`
-	FollowLimits   []int64       `group:"Targets" default:"10000,5000,2000,1000" help:"The candidates, besides lossless."`
-	PullThresholds []int64       `group:"Targets" default:"0,100000,10000" help:"The candidates; 0 always pushes."`
+	MaxSampled     quantity      `group:"Targets" default:"0.01" help:"The greatest share of readers that may be sampled."`
+	MinSaving      quantity      `group:"Targets" default:"0.1" help:"The share of the expense that more loss, or more pull, must save to be recommended."`
+	FollowLimits   []quantity    `group:"Targets" default:"10000,5000,2000,1000" help:"The candidates, in follows, besides lossless."`
+	PullThresholds []quantity    `group:"Targets" default:"0,100000,10000" help:"The candidates, in followers; 0 always pushes."`
 
 	Result        []string           `group:"Costs" sep:"none" placeholder:"PATH" help:"A result.json of fanline loadtest, its directory, or the --out of validate. May be repeated."`
 	MeasuredVCPUs uint16             `group:"Costs" name:"measured-vcpus" placeholder:"N" help:"All vCPUs of the database behind those results."`
@@ -100,14 +81,14 @@ type capacityPlanCmd struct {
 
 func (cmd *capacityPlanCmd) Run(ctx context.Context, std streams) error {
 	disk, err := humanize.ParseBytes(cmd.NodeDisk)
-	if err != nil {
-		return fmt.Errorf("--node-disk: %q is not a size such as 500GB or 3TB", cmd.NodeDisk)
+	if err != nil || disk < 1e9 {
+		return fmt.Errorf("--node-disk: %q is not a size of at least 1GB with its unit, such as 500GB or 3TB", cmd.NodeDisk)
 	}
 	costs, err := cmd.costs()
 	if err != nil {
 		return err
 	}
-	population, notes, err := cmd.population(ctx)
+	population, warnings, err := cmd.population(ctx)
 	if err == nil && cmd.Graph != "" && cmd.Users != nil {
 		population, err = population.Resized(float64(*cmd.Users))
 	}
@@ -118,33 +99,33 @@ func (cmd *capacityPlanCmd) Run(ctx context.Context, std streams) error {
 	if cmd.Authors == "" {
 		guessed = append(guessed, "--authors")
 	}
-	given := func(flag *float64, name string, otherwise float64) float64 {
+	given := func(flag *quantity, name string, otherwise float64) float64 {
 		if flag != nil {
-			return *flag
+			return float64(*flag)
 		}
 		guessed, guesses = append(guessed, name), append(guesses, name+" "+page.Significant(otherwise))
 		return otherwise
 	}
 	peak := given(cmd.PeakFactor, "--peak-factor", 3)
 	w := capacity.Workload{
-		PostsPerDay:   given((*float64)(cmd.PostsPerDay), "--posts-per-day", max(1, population.Users/2)),
-		FollowsPerDay: given((*float64)(cmd.FollowsPerDay), "--follows-per-day", population.Users/5),
-		Reads:         given((*float64)(cmd.Reads), "--reads", population.Users*5/86400*peak),
+		PostsPerDay:   given(cmd.PostsPerDay, "--posts-per-day", max(1, population.Users/2)),
+		FollowsPerDay: given(cmd.FollowsPerDay, "--follows-per-day", population.Users/5),
+		Reads:         given(cmd.Reads, "--reads", population.Users*5/86400*peak),
 		Active:        given(cmd.Active, "--active", 0.5),
 
-		Refreshes: float64(cmd.Refreshes), ListReads: float64(cmd.ListReads), TopicReads: float64(cmd.TopicReads), Streams: float64(cmd.Streams), TopicsPerPost: cmd.TopicsPerPost,
-		PeakFactor: peak, Days: cmd.Days, TextBytes: cmd.TextBytes, PageSize: cmd.PageSize, TimelineLength: cmd.TimelineLength, CacheMiB: cmp.Or(cmd.CacheMiB, 1024*float64(max(1, cmd.ProcessVCPUs))),
-		Replicas: cmd.ReplicationFactor, NodeVCPUs: cmd.NodeVCPUs, NodeDisk: float64(disk), ProcessVCPUs: cmd.ProcessVCPUs, NodePrice: cmd.NodePrice, ProcessPrice: cmd.ProcessPrice,
-		FollowLimits: cmd.FollowLimits, PullThresholds: cmd.PullThresholds, PushTarget: cmd.PushTarget, MaxSampled: cmd.MaxSampled, MinSaving: cmd.MinSaving,
+		Refreshes: float64(cmd.Refreshes), ListReads: float64(cmd.ListReads), TopicReads: float64(cmd.TopicReads), Streams: float64(cmd.Streams), TopicsPerPost: float64(cmd.TopicsPerPost),
+		PeakFactor: peak, Days: float64(cmd.Days), TextBytes: cmd.TextBytes, PageSize: cmd.PageSize, TimelineLength: cmd.TimelineLength, CacheMiB: float64(cmd.CacheMiB),
+		Replicas: cmd.ReplicationFactor, NodeVCPUs: cmd.NodeVCPUs, NodeDisk: float64(disk), ProcessVCPUs: cmd.ProcessVCPUs, NodePrice: float64(cmd.NodePrice), ProcessPrice: float64(cmd.ProcessPrice),
+		FollowLimits: wholeNumbers(cmd.FollowLimits), PullThresholds: wholeNumbers(cmd.PullThresholds), PushTarget: cmd.PushTarget, MaxSampled: float64(cmd.MaxSampled), MinSaving: float64(cmd.MinSaving),
 	}
-	if w.NotGiven = guessed; len(guesses) > 0 {
-		notes = append(notes, "These were not given, and are guesses: "+strings.Join(guesses, ", ")+".")
-	}
+	w.NotGiven = guessed
 	plan, err := capacity.New(population, w, costs)
 	if err != nil {
 		return err
 	}
-	plan.Notes = append(plan.Notes, notes...)
+	if plan.Warnings = warnings; len(guesses) > 0 {
+		plan.Notes = append(plan.Notes, "These were not given, and are guesses: "+strings.Join(guesses, ", ")+".")
+	}
 	return cmd.write(std.out, plan)
 }
 
@@ -183,7 +164,7 @@ func (cmd *capacityPlanCmd) costs() (*capacity.Costs, error) {
 	return costs, assume()
 }
 
-func (cmd *capacityPlanCmd) population(ctx context.Context) (p *capacity.Population, notes []string, err error) {
+func (cmd *capacityPlanCmd) population(ctx context.Context) (p *capacity.Population, warnings []string, err error) {
 	switch {
 	case cmd.Users == nil && cmd.Graph == "":
 		return nil, nil, errors.New("give --users, such as --users 3M, or --graph with an edge list, or both")
@@ -199,7 +180,7 @@ func (cmd *capacityPlanCmd) population(ctx context.Context) (p *capacity.Populat
 	}
 	g, err := graph.ReadFile(ctx, cmd.Graph, cmd.Columns)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("--graph: %w", err)
 	}
 	if cmd.Authors == "" {
 		p, err = capacity.OfGraph(g, capacity.BiasedWeights(g, cmd.AuthorBias))
@@ -218,9 +199,9 @@ func (cmd *capacityPlanCmd) population(ctx context.Context) (p *capacity.Populat
 		return nil, nil, fmt.Errorf("--authors %s: %w", cmd.Authors, err)
 	}
 	if unknown > 0 {
-		notes = []string{fmt.Sprintf("%.3g%% of the posts in --authors are by accounts that are not in the graph. Their share went to the others.", 100*unknown)}
+		warnings = []string{fmt.Sprintf("%.3g%% of the posts in --authors are by accounts that are not in the graph. Their share went to the others.", 100*unknown)}
 	}
-	return p, notes, nil
+	return p, warnings, nil
 }
 
 // reportFlags choose the forms of a plan or a simulation.

@@ -83,6 +83,10 @@ func TestPlanningCommandsNameBadInput(t *testing.T) {
 	for args, want := range map[string]string{
 		"capacity":                                   "give --users",
 		"capacity --users=3MB":                       "not a number",
+		"capacity --users=1k --cache-mib=4GB":        "in MiB",
+		"capacity --users=1k --node-price=1,5":       "not a number",
+		"capacity --users=1k --node-disk=3000":       "with its unit",
+		"capacity --graph=missing":                   "--graph",
 		"capacity --users=5":                         "--users must be from 100 to 10,000,000,000 accounts",
 		"capacity --users=1k --authors=a.csv":        "need --graph",
 		"capacity --users=1k --node-disk=big":        "--node-disk",
@@ -146,5 +150,12 @@ arms:
 	}
 	if text, err := runPlanning(t, "simulate", "--check", path); err != nil || !strings.Contains(text, "Measured on Pebble") {
 		t.Errorf("got %q, error %v", text, err)
+	}
+}
+
+func TestNumbersAreReadAsPeopleWriteThem(t *testing.T) {
+	w := decodePlanning[capacity.Plan](t, "capacity", "--users=1k", "--posts-per-day=1.5B", "--active=25%", "--node-price=1,200.50", "--follow-limits=2k").Workload
+	if w.PostsPerDay != 1.5e9 || w.Active != 0.25 || w.NodePrice != 1200.5 || w.FollowLimits[1] != 2000 {
+		t.Errorf("got %+v", w)
 	}
 }

@@ -12,6 +12,9 @@ import (
 // streamBytes is the memory of an open stream over REST, the larger kind.
 const streamBytes = 64 << 10
 
+// The problems of a cluster.
+const slowPush, hotShard, manySampled = "slow push", "hot shard", "many sampled"
+
 // Candidate is the load and the machines under one follow limit and pull threshold. Rates are per second, at peak.
 type Candidate struct {
 	cost.Settings
@@ -45,7 +48,9 @@ type Candidate struct {
 	Embedded Embedded `json:"embedded"`
 
 	// load is in vCPUs, and expense adds those that come with the disks. Both are the same for any size of machine.
-	load, expense, pulledAuthors float64
+	load, expense float64
+	// used is the share that it needs of its nodes' vCPUs or disks, whichever is greater.
+	used float64
 }
 
 // Embedded is the same load on one embedded server of a node's size.
@@ -69,7 +74,7 @@ func (c *Costs) ProcessMemory(t Traffic, w Workload, processes float64) float64 
 // Size returns the machines that some settings need.
 func (p *Population) Size(s cost.Settings, w Workload, c *Costs) Candidate {
 	graph, t, load := p.Basis, p.Traffic(s, w, c), min(c.Ceiling.Value, c.ClusterHoldsTo.Value)
-	workersBusy, forStreams := c.Worker.Seconds(t.Work), w.Streams/float64(server.Defaults().MaxStreams)
+	workersBusy, forStreams := c.Worker.Seconds(t.Work), w.Streams/c.Streams.Value
 	processes := func(busy Figure, atLeast float64) Figure {
 		return derive(1+math.Ceil(max(1, atLeast, busy.Value/load/float64(w.ProcessVCPUs))), graph, busy.Basis)
 	}
@@ -77,7 +82,7 @@ func (p *Population) Size(s cost.Settings, w Workload, c *Costs) Candidate {
 		Settings: s, TimelineWrites: derive(t.Rows, graph), Hottest: derive(t.Hottest, graph), HottestLoad: derive(t.Hottest/c.Operations.Value, graph, c.Operations.Basis),
 		Sampled: Figure{t.Heavy, graph}, SampledShare: Figure{t.Heavy / t.Readers, graph}, Lost: derive(t.Lost, graph), MostLost: derive(t.MostLost, graph),
 		Redis:   derive((t.Heavy+t.LargeAuthors)*c.RedisMember.Value+float64(server.Defaults().MaxBacklog)*c.RedisJob.Value, c.RedisMember.Basis),
-		Workers: processes(workersBusy, 1), API: processes(c.API.Seconds(t.Work), forStreams), pulledAuthors: t.PulledAuthors,
+		Workers: processes(workersBusy, 1), API: processes(c.API.Seconds(t.Work), forStreams),
 	}
 	out.Embedded = p.SizeEmbedded(t, s, w, c)
 	// Misses need more processes, which miss a little more again. Only the first of those steps is counted.
@@ -101,6 +106,7 @@ func (p *Population) Size(s cost.Settings, w Workload, c *Costs) Candidate {
 	if out.NodesForDisk = derive(math.Ceil(out.Disk.Value/c.DiskFill.Value/w.NodeDisk), out.Disk.Basis); out.NodesForDisk.Value > out.Nodes.Value {
 		out.Nodes, out.NodesSetBy = out.NodesForDisk, "disk"
 	}
+	out.used = max(busy/load/float64(w.NodeVCPUs)/(out.Nodes.Value-1), out.Disk.Value/c.DiskFill.Value/w.NodeDisk/out.Nodes.Value)
 	// One post's ranges reach at most that many workers. More are added for it while that can meet the target.
 	rows := t.LargestPushed * w.Active
 	push := func(workers float64) float64 {
@@ -114,7 +120,7 @@ func (p *Population) Size(s cost.Settings, w Workload, c *Costs) Candidate {
 	out.VCPUs = derive(out.Nodes.Value*float64(w.NodeVCPUs)+(out.Workers.Value+out.API.Value)*float64(w.ProcessVCPUs), out.Nodes.Basis, out.Workers.Basis, out.API.Basis)
 	for i, missed := range []bool{out.LargestPush.Value > w.PushTarget.Seconds(), t.Hottest > c.HotRows.Value, out.SampledShare.Value > w.MaxSampled} {
 		if missed {
-			out.Problems = append(out.Problems, [...]string{"slow push", "hot shard", "many sampled"}[i])
+			out.Problems = append(out.Problems, [...]string{slowPush, hotShard, manySampled}[i])
 		}
 	}
 	return out
@@ -128,15 +134,19 @@ func (p *Population) SizeEmbedded(t Traffic, s cost.Settings, w Workload, c *Cos
 	e.Disk, e.VCPUs = derive(disk.Value, p.Basis, disk.Basis), derive(busy.Value*(1+c.Tenfold.Value*math.Log10(max(1, disk.Value/1e9))), p.Basis, busy.Basis)
 	e.Saturation = derive(cores*c.EmbeddedHoldsTo.Value/e.VCPUs.Value, e.VCPUs.Basis, c.EmbeddedHoldsTo.Basis)
 	e.Memory = derive(c.ProcessMemory(t, w, 1)+min(cache*3/4, disk.Value), p.Basis, c.Memory.Basis)
-	cores, room := cores*min(c.Ceiling.Value, c.EmbeddedHoldsTo.Value), w.NodeDisk*c.EmbeddedFill.Value
-	if e.used = max(e.VCPUs.Value/cores, disk.Value/room); e.VCPUs.Value > cores {
-		e.Problems = append(e.Problems, fmt.Sprintf("it would keep %s vCPUs busy, and should keep at most %s", page.Significant(e.VCPUs.Value), page.Significant(cores)))
+	allowed, room := cores*min(c.Ceiling.Value, c.EmbeddedHoldsTo.Value), w.NodeDisk*c.EmbeddedFill.Value
+	if e.used = max(e.VCPUs.Value/allowed, disk.Value/room); e.VCPUs.Value > allowed {
+		e.Problems = append(e.Problems, fmt.Sprintf("it would keep %s vCPUs busy, and should keep at most %s of the %g that it can use",
+			page.Significant(e.VCPUs.Value), page.Significant(allowed), cores))
 	}
 	if disk.Value > room {
 		e.Problems = append(e.Problems, fmt.Sprintf("it would store %s, and its disk has room for %s", size(disk.Value), size(room)))
 	}
-	if t.LargestPushed*w.Active*c.Embedded[1].Value/1e6 > w.PushTarget.Seconds() || w.Streams > float64(server.Defaults().MaxStreams) {
-		e.Problems = append(e.Problems, "its largest push would miss the target, or it would have too many streams")
+	if push := t.LargestPushed * w.Active * c.Embedded[1].Value / 1e6; push > w.PushTarget.Seconds() {
+		e.Problems = append(e.Problems, "its largest push would take "+page.Seconds(push))
+	}
+	if w.Streams > c.Streams.Value {
+		e.Problems = append(e.Problems, fmt.Sprintf("it holds at most %s streams, unless you raise --max-streams and assume process.streams to match", page.Count(c.Streams.Value)))
 	}
 	return e
 }

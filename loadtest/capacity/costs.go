@@ -13,6 +13,7 @@ import (
 
 	"github.com/fanline/fanline/loadtest/bounds"
 	"github.com/fanline/fanline/loadtest/cost"
+	"github.com/fanline/fanline/services/server"
 )
 
 // The stores, named as a server reports them.
@@ -67,7 +68,7 @@ type Costs struct {
 	Operations, Statement, Read, ScannedRow, Conditional, Trim, HotRows Cost
 	EmbeddedHoldsTo, ClusterHoldsTo, EmbeddedCores, Tenfold, Ceiling    Cost
 	RepostShare, Reach, Polling, Memory, RedisMember, RedisJob          Cost
-	DiskFill, EmbeddedFill                                              Cost
+	DiskFill, EmbeddedFill, Streams                                     Cost
 	// Notes say what was made of each load test.
 	Notes []string
 }
@@ -84,26 +85,27 @@ type NamedCost struct {
 // List returns the costs that a plan uses.
 func (c *Costs) List() []NamedCost {
 	holdsTo := func(idle time.Duration) float64 { return max(0, 1-idle.Seconds()/c.P99.Seconds()) } // a queue multiplies latency by 1/(1-load)
-	const guess, holds, cassandra = "a guess", "load up to which the P99 target holds", "as measured on one Apache Cassandra node"
+	const guess, holds, cassandra = "a guess", "of full load, up to which the P99 target holds", "as measured on one Apache Cassandra node"
 	all := []NamedCost{
 		{"db.operations", "timeline rows/s that a database vCPU can write", &c.Operations, 1, 1e9, 1 / cost.WriteSeconds / 2, "ScyllaDB's guide: 12,500 a physical core"},
-		{"db.write", "rows that any other write costs", &c.Statement, 0, 1e3, 1, "the guide prices them alike"},
-		{"db.read", "rows that a partition's read costs", &c.Read, 0, 1e3, 1, "the guide prices them alike"},
-		{"db.scannedRow", "rows that each row read adds", &c.ScannedRow, 0, 1e3, 0.02, guess},
-		{"db.conditional", "rows that a conditional write costs", &c.Conditional, 0, 1e3, 4, "the rounds of Paxos"},
-		{"db.trim", "rows that a trim of 800 rows costs", &c.Trim, 0, 1e6, cost.RangeTrim, cassandra},
+		{"db.write", "times a row's cost, for any other write", &c.Statement, 0, 1e3, 1, "the guide prices them alike"},
+		{"db.read", "times a row's cost, to read a partition", &c.Read, 0, 1e3, 1, "the guide prices them alike"},
+		{"db.scannedRow", "times a row's cost, for each row read", &c.ScannedRow, 0, 1e3, 0.02, guess},
+		{"db.conditional", "times a row's cost, for a conditional write", &c.Conditional, 0, 1e3, 4, "the rounds of Paxos"},
+		{"db.trim", "times a row's cost, to trim 800 rows", &c.Trim, 0, 1e6, cost.RangeTrim, cassandra},
 		{"db.hotRows", "rows/s to one timeline that slow its shard", &c.HotRows, 1, 1e9, cost.HotRows, cassandra},
 		{"db.polling", "partitions/s that a busy process reads on its own", &c.Polling, 0, 1e6, 40, cassandra},
 		{"post.reach", "times the followers that the graph gives a post", &c.Reach, 0.001, 1e3, 1, "the graph and its authors are right"},
 		{"page.repostShare", "share of items that are reposts", &c.RepostShare, 0, 1, 0.33, "as on Bluesky"},
 		{"process.memory", "bytes besides caches and streams", &c.Memory, 0, 1e12, 80e6, "as in load tests"},
+		{"process.streams", "streams that a process holds", &c.Streams, 1, 1e7, float64(server.Defaults().MaxStreams), "the default of serve's --max-streams"},
 		{"cluster.holdsTo", holds, &c.ClusterHoldsTo, 0.01, 1, holdsTo(15 * time.Millisecond), "from an idle P99 of 15 ms"},
 		{"embedded.holdsTo", holds, &c.EmbeddedHoldsTo, 0.01, 1, holdsTo(5 * time.Millisecond), "from an idle P99 of 5 ms"},
-		{"embedded.cores", "most vCPUs that one process can use", &c.EmbeddedCores, 1, 1e4, 8, "it has one write-ahead log"},
+		{"embedded.cores", "vCPUs at most that one process can use", &c.EmbeddedCores, 1, 1e4, 8, "it has one write-ahead log"},
 		{"embedded.tenfold", "more CPU for each tenfold of data past 1 GB", &c.Tenfold, 0, 10, 0.5, "the tenfold benchmark gave 0.34 and 0.7"},
-		{"load.ceiling", "most load to plan for at peak", &c.Ceiling, 0.01, 0.99, 0.7, "room for compaction, repair and error"},
-		{"disk.fill", "most of a node's disk to fill", &c.DiskFill, 0.01, 1, 0.7, "ScyllaDB's guide, for its default compaction"},
-		{"embedded.fill", "most of its disk to fill", &c.EmbeddedFill, 0.01, 1, 0.5, "room for compaction and a backup"},
+		{"load.ceiling", "of full load at most, at peak", &c.Ceiling, 0.01, 0.99, 0.7, "room for compaction, repair and error"},
+		{"disk.fill", "of a node's disk at most", &c.DiskFill, 0.01, 1, 0.7, "ScyllaDB's guide, for its default compaction"},
+		{"embedded.fill", "of its disk at most", &c.EmbeddedFill, 0.01, 1, 0.5, "room for compaction and a backup"},
 		{"redis.member", "bytes for a cached count", &c.RedisMember, 0, 1e6, 140, "a sorted set's entry"},
 		{"redis.job", "bytes for a waiting job", &c.RedisJob, 0, 1e6, 200, "a stream's entry"},
 	}
@@ -134,10 +136,11 @@ func Assume(database string, p99 time.Duration) *Costs {
 		c.Generator[i].Value = micros
 	}
 	if database == Cassandra {
-		c.Operations.Value, c.Statement.Value, c.Read.Value, c.Conditional.Value = 17_000, 1.6, 1.1, 6.4
-		const source = "as validate fitted on one node of 2 cores"
+		c.Operations.Value, c.Statement.Value, c.Read.Value, c.Conditional.Value = 8500, 1.6, 1.1, 6.4
+		const source = "from one node of 2 cores, at half the speed found, since it had no replicas and no fsync"
 		c.Operations.Source, c.Statement.Source, c.Read.Source = source, source, source
 		c.DiskFill.Value, c.DiskFill.Source = 0.5, "its default compaction can double the data for a while"
+		c.note("Until you measure them, Cassandra's speed is from one small node and ScyllaDB's from its maker's guide. Do not choose between them by these plans.")
 	} else {
 		c.CQL[1].Value, c.CQL[1].Source = c.CQL[1].Value+60, c.CQL[1].Source+", and 60 for an index of whole keys"
 	}

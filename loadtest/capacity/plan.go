@@ -38,6 +38,8 @@ type Plan struct {
 	Workload   Workload    `json:"workload"`
 	Costs      []NamedCost `json:"costs"`
 	Notes      []string    `json:"notes,omitempty"`
+	// Warnings are about inputs that may make the answer wrong.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // New sizes every candidate, recommends one, and finds how sure that is.
@@ -52,6 +54,13 @@ func New(population *Population, w Workload, c *Costs) (*Plan, error) {
 	p := choose(population, w, c)
 	p.Database, p.P99Seconds, p.Costs, p.Notes = c.Database, c.P99.Seconds(), c.List(), slices.Clone(c.Notes)
 	p.Summary = p.summarise(population, c)
+	w.CacheMiB *= 4
+	if nodes := population.Size(p.Recommended.Settings, w, c).Nodes.Value; nodes < p.Recommended.Nodes.Value {
+		p.Notes = append(p.Notes, fmt.Sprintf("With four times the cache, --cache-mib %.0f, the cluster needs %g nodes.", w.CacheMiB, nodes))
+	}
+	if w.Refreshes+w.ListReads+w.TopicReads+w.Streams == 0 {
+		p.Notes = append(p.Notes, "It plans for home pages alone. Give --refreshes, --streams, --list-reads and --topic-reads if your app has those.")
+	}
 	if w.Replicas < 3 {
 		p.Notes = append(p.Notes, fmt.Sprintf("At replication factor %d, one node down takes some data's quorum with it, however many nodes there are.", w.Replicas))
 	}
@@ -119,4 +128,13 @@ func (p *Plan) saves(c, against Candidate) bool {
 func (p *Plan) best(all []Candidate) Candidate {
 	cheapest := slices.MinFunc(all, byExpense)
 	return all[slices.IndexFunc(all, func(c Candidate) bool { return !p.saves(cheapest, c) })]
+}
+
+// needsPull reports whether always pushing would miss a target or cost too much more, if that is a candidate at all.
+func (p *Plan) needsPull() bool {
+	i := slices.IndexFunc(p.Candidates, func(c Candidate) bool { return c.Settings == cost.Settings{FollowLimit: p.Settings.FollowLimit} })
+	if i >= 0 && p.Choice == EmbeddedIsEnough {
+		return len(p.Candidates[i].Embedded.Problems) > 0
+	}
+	return i < 0 || p.saves(p.Recommended, p.Candidates[i])
 }

@@ -176,3 +176,14 @@ func TestTheSummaryNarrowsWithWhatIsKnownAndAgreesWithPlansOfOtherSizes(t *testi
 		}
 	}
 }
+
+func TestPullIsNeededFromWhereAlwaysPushingIsWorse(t *testing.T) {
+	w := workloadOf(9e7, 6000)
+	from := must(New(must(OfUsers(32e6, 20e6, 0.25)), w, assumed())).Summary.PullFrom
+	for times, needed := range map[float64]bool{0.9: false, 1.1: true} {
+		users := math.Round(times * from)
+		if p := chosen(must(OfUsers(users, math.Floor(users*20/32), 0.25)), w.times(users/32e6), assumed()); p.needsPull() != needed {
+			t.Errorf("pull is needed from %g users, but for %g: %+v", from, users, p.Candidates[0])
+		}
+	}
+}

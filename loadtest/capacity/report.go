@@ -3,12 +3,14 @@ package capacity
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/fanline/fanline/loadtest/chart"
 	"github.com/fanline/fanline/loadtest/page"
+	"github.com/fanline/fanline/loadtest/result"
 )
 
 func size(bytes float64) string    { return humanize.SIWithDigits(bytes, 1, "B") }
@@ -36,25 +38,52 @@ func (p *Plan) Page() page.Page {
 	}
 }
 
-func (p *Plan) flags(c Candidate) string {
-	return fmt.Sprintf("--follow-limit %d --pull-threshold %d --cache-mib %.0f", c.FollowLimit, c.PullThreshold, p.Workload.CacheMiB)
+func (p *Plan) settings(text string, c Candidate) []page.Command {
+	return []page.Command{{Text: text, Line: fmt.Sprintf("--follow-limit %d --pull-threshold %d --cache-mib %.0f", c.FollowLimit, c.PullThreshold, p.Workload.CacheMiB)}}
 }
 
 func (p *Plan) cluster() string {
 	w, r := p.Workload, p.Recommended
-	return fmt.Sprintf("%s %s nodes of %d vCPUs and %s, and %s workers and %s API processes of %d vCPUs, with %s", page.Count(r.Nodes.Value),
-		map[string]string{ScyllaDB: "ScyllaDB", Cassandra: "Cassandra"}[p.Database], w.NodeVCPUs, size(w.NodeDisk), page.Count(r.Workers.Value), page.Count(r.API.Value), w.ProcessVCPUs, p.flags(r))
+	return fmt.Sprintf("%s %s nodes of %d vCPUs and %s of disk, one Redis, and %s workers and %s API processes of %d vCPUs and %s", page.Count(r.Nodes.Value),
+		result.StoreName(p.Database), w.NodeVCPUs, size(w.NodeDisk), page.Count(r.Workers.Value), page.Count(r.API.Value), w.ProcessVCPUs, w.memory(r.Memory))
+}
+
+// memory is what to order: what a process is expected to use, but enough for full caches and their garbage.
+func (w Workload) memory(expected Figure) string {
+	return fmt.Sprintf("%g GB of memory", math.Ceil(max(expected.Value, 1.5*w.CacheMiB*(1<<20)+500e6)/1e9))
+}
+
+// costName says what the prices that were given cover.
+func (w Workload) costName() string {
+	switch {
+	case w.ProcessPrice == 0:
+		return "Monthly cost of nodes"
+	case w.NodePrice == 0:
+		return "Monthly cost of processes"
+	}
+	return "Monthly cost"
 }
 
 func (p *Plan) answer() page.Section {
-	w, s, basis := p.Workload, page.Section{Text: []string{"Run " + p.cluster() + "."}}, p.Recommended.Nodes.Basis
+	w, e, basis := p.Workload, p.Lossless.Embedded, p.Recommended.Nodes.Basis
+	s := page.Section{Text: []string{"Run " + p.cluster() + "."}, Commands: p.settings("Give each fanline serve these settings:", p.Recommended), List: p.Warnings}
 	switch p.Choice {
 	case EmbeddedIsEnough:
-		s.Text[0], basis = fmt.Sprintf("Run one embedded server of %d vCPUs and %s, with %s.", w.NodeVCPUs, size(w.NodeDisk), p.flags(p.Lossless)), p.Lossless.Embedded.VCPUs.Basis
-		s.Text = append(s.Text, "It has no replica. If the service must outlive a machine, run "+p.cluster()+".")
+		replicated := "It has no replica. If the service must outlive a machine, run " + p.cluster()
+		if w.NodePrice > 0 && w.ProcessPrice > 0 {
+			replicated += ", for " + page.Count(p.clusterStep().MonthlyCost) + " a month"
+		}
+		s.Text = []string{fmt.Sprintf("Run one embedded server of %d vCPUs, %s of disk and at least %s.", w.NodeVCPUs, size(w.NodeDisk), w.memory(e.Memory)), replicated + "."}
+		s.Commands, basis = p.settings("Give fanline serve these settings:", p.Lossless), e.VCPUs.Basis
 	case NoneMeetsTargets:
-		s.Text[0] = fmt.Sprintf("The nearest is %s. Its problem: %s. Try lower --follow-limits or --pull-thresholds, or loosen --push-target or --max-sampled.",
-			p.cluster(), strings.Join(p.Recommended.Problems, ", "))
+		s.Text = []string{"The nearest is " + p.cluster() + "."}
+		for _, problem := range p.Recommended.Problems {
+			s.Text = append(s.Text, map[string]string{
+				slowPush:    "Its largest push is too slow. Try lower --pull-thresholds, or a longer --push-target.",
+				hotShard:    "One reader gets enough rows to slow a shard. Try lower --follow-limits.",
+				manySampled: "It samples too many readers. Try higher --follow-limits, or a greater --max-sampled.",
+			}[problem])
+		}
 	case StayLossless, SetLimit:
 	}
 	table := page.Table{Head: []string{"", "Low", "Likely", "High"}}
@@ -62,9 +91,17 @@ func (p *Plan) answer() page.Section {
 		table.Add(name, page.Count(r.Low), page.Count(r.Likely), page.Count(r.High))
 	}
 	add("Nodes", p.Summary.Nodes)
-	s.Note = fmt.Sprintf("These figures are %s. Low and high enclose eight in ten of the plans that the inputs' ranges give. One node means an embedded server.", basis)
+	s.Note = fmt.Sprintf("These figures are %s", basis)
+	if basis == Assumed && slices.ContainsFunc(p.Costs, func(c NamedCost) bool { return c.Basis != Assumed }) {
+		s.Note += " in part, and in part from your load tests"
+	}
+	s.Note += ". With inputs this uncertain, the need is below Low one time in ten, and above High one time in ten."
+	if p.Summary.Nodes.Low == 1 {
+		s.Note += " One node means an embedded server."
+	}
 	if p.Summary.MonthlyCost != nil {
-		add("Monthly cost", *p.Summary.MonthlyCost)
+		add(w.costName(), *p.Summary.MonthlyCost)
+		s.Note += " The cost leaves out Redis, backups and the network."
 	}
 	if w.NodePrice == 0 || w.ProcessPrice == 0 {
 		s.Note += " For the whole cost, give both --node-price and --process-price."
@@ -78,9 +115,10 @@ func (p *Plan) driverSection() page.Section {
 	for _, d := range p.Summary.Drivers {
 		effect := fmt.Sprintf("you need %s to %s nodes", page.Count(d.Nodes.Low), page.Count(d.Nodes.High))
 		if d.Nodes.Low == d.Nodes.High {
-			effect = "the load changes, but not yet the nodes"
+			effect = fmt.Sprintf("this plan still holds, and uses %.0f%% to %.0f%% of its room", 100*min(d.used[0], d.used[1]), 100*max(d.used[0], d.used[1]))
 		}
-		s.List = append(s.List, fmt.Sprintf("%s%s. If that is off by a factor of %g, %s. Measure it: %s", strings.ToUpper(d.Input[:1]), d.Input[1:], d.Factor, effect, d.Measure))
+		text := fmt.Sprintf("%s%s. If that is off by a factor of %g, %s. To measure it:", strings.ToUpper(d.Input[:1]), d.Input[1:], d.Factor, effect)
+		s.Commands = append(s.Commands, page.Command{Text: text, Line: d.Measure})
 	}
 	return s
 }
@@ -91,18 +129,18 @@ func (p *Plan) growthSection() page.Section {
 		digit := math.Pow(10, math.Floor(math.Log10(from))-1)
 		when := "from about " + users(math.Round(from/digit)*digit) + " users"
 		if from == 0 {
-			when = "not within a billion users"
+			when = "not within a billion users" + [...]string{1: ", unless one account has far more followers than this graph's (--largest)", 2: ""}[i]
 		}
-		s.List = append(s.List, [...]string{"A cluster in place of embedded: ", "Pull for the largest accounts: ", "A follow limit in place of lossless: "}[i]+when+".")
+		s.List = append(s.List, [...]string{"A cluster in place of embedded: ", "Pull in place of pushing every post: ", "A follow limit in place of lossless: "}[i]+when+".")
 	}
-	table := page.Table{Head: []string{"Users", "Nodes", "Workers and API processes", "Monthly cost"}}
+	table := page.Table{Head: []string{"Users", "Nodes", "Processes", p.Workload.costName()}}
 	nodes, money := chart.Series{Marked: true}, chart.Series{Marked: true}
 	for _, g := range p.Summary.Growth {
 		table.Add(users(g.Users), page.Count(g.Nodes), page.Count(g.Processes), page.Count(g.MonthlyCost))
 		nodes.Points, money.Points = append(nodes.Points, chart.Point{X: g.Users, Y: g.Nodes}), append(money.Points, chart.Point{X: g.Users, Y: g.MonthlyCost})
 	}
 	x := chart.Axis{Label: "users", Format: users}
-	s.Charts = []chart.Chart{chart.Lines{Title: "Monthly cost", X: x, Series: []chart.Series{money}}, chart.Lines{Title: "Nodes", X: x, Series: []chart.Series{nodes}}}
+	s.Charts = []chart.Chart{chart.Lines{Title: p.Workload.costName(), X: x, Series: []chart.Series{money}}, chart.Lines{Title: "Nodes", X: x, Series: []chart.Series{nodes}}}
 	if p.Summary.MonthlyCost == nil {
 		s.Charts, table.Head = s.Charts[1:], table.Head[:3]
 		for i := range table.Rows {
@@ -123,7 +161,7 @@ func (p *Plan) reasons() page.Section {
 	} else {
 		say("Embedded is not enough: %s.", strings.Join(e.Problems, "; "))
 	}
-	say("A cluster needs %d nodes for its replicas, %s for its load with one down, and %s for %s on disk. Pages are %s of that load.", w.Replicas,
+	say("A cluster needs the greatest of %d nodes for its replicas, %s for its load with one down, and %s for %s on disk. Pages are %s of that load.", w.Replicas,
 		page.Count(r.NodesForLoad.Value), page.Count(r.NodesForDisk.Value), size(r.Disk.Value), percent(r.ReadShare.Value))
 	say("Each API process takes %s of memory, and finds %s of a page's posts in its cache. Redis takes %s.", size(r.Memory.Value), percent(r.CacheHits.Value), size(r.Redis.Value))
 	if r.FollowLimit > 0 {
@@ -135,7 +173,7 @@ func (p *Plan) reasons() page.Section {
 }
 
 func (p *Plan) candidateSection() page.Section {
-	table := page.Table{Head: []string{"Follow limit", "Pull from", "Nodes", "Rows/s", "Reads/s", "Busiest reader", "Sampled", "Largest push", "Verdict"}}
+	table := page.Table{Head: []string{"Follow limit", "Pull from", "Nodes", "Rows written/s", "Partitions read/s", "Busiest reader", "Readers sampled", "Largest push", "Verdict"}}
 	setting := func(n int64, off string) string {
 		if n == 0 {
 			return off
@@ -144,8 +182,10 @@ func (p *Plan) candidateSection() page.Section {
 	}
 	for _, c := range p.Candidates {
 		verdict := c.Problems
-		if c.Settings == p.Recommended.Settings {
-			verdict = append([]string{"best"}, verdict...)
+		if c.Settings == p.Recommended.Settings && len(verdict) == 0 {
+			verdict = []string{"best"}
+		} else if c.Settings == p.Recommended.Settings {
+			verdict = append([]string{"nearest"}, verdict...)
 		}
 		table.Add(setting(c.FollowLimit, "lossless"), setting(c.PullThreshold, "never"), page.Count(c.Nodes.Value), page.Significant(c.TimelineWrites.Value),
 			page.Significant(c.DatabaseReads.Value), page.Significant(c.Hottest.Value)+" rows/s", users(c.Sampled.Value), page.Seconds(c.LargestPush.Value), strings.Join(verdict, ", "))

@@ -35,6 +35,7 @@ type Driver struct {
 
 	apply func(w *Workload, c *Costs, factor float64)
 	swing float64
+	used  [2]float64 // of the machines, at the two ends
 }
 
 // Step is the machines for a number of users.
@@ -48,9 +49,9 @@ type Step struct {
 // MeasuredWithin is how many times less or more than a load test found a cost may be, under another workload.
 const MeasuredWithin = 1.3
 
-func drivers(p *Population, w Workload, c *Costs) []Driver {
+func (p *Plan) drivers(c *Costs) []Driver {
 	flag := func(name string, ifGuessed float64) float64 {
-		if slices.Contains(w.NotGiven, name) {
+		if slices.Contains(p.Workload.NotGiven, name) {
 			return ifGuessed
 		}
 		return 1.2
@@ -62,39 +63,51 @@ func drivers(p *Population, w Workload, c *Costs) []Driver {
 		return MeasuredWithin
 	}
 	reach := 1.6
-	if p.Basis == Assumed { // the graph is a guess too
+	if p.Users.Basis == Assumed { // the graph is a guess too
 		reach = 2.5
 	}
-	const query, validate = "promtool query instant $PROMETHEUS ", "fanline capacity validate --scylla HOSTS --redis URL --out DIR"
+	const onCluster = "fanline capacity validate --scylla HOSTS --redis URL --out DIR  # then plan with --result DIR"
+	validate, cpu, sizes := onCluster, c.API[2], c.CQL[1]
+	if p.Choice == EmbeddedIsEnough {
+		validate, cpu, sizes = "fanline capacity validate --out DIR  # then plan with --result DIR", c.Embedded[2], c.Pebble[1]
+	}
+	query := func(promQL string) string { return "promtool query instant $PROMETHEUS '" + promQL + "'" }
+	daily := func(counter string) string { return "sum(increase(fanline_" + counter + "_total[1d]))" }
+	fed := daily("timeline_rows_written") + " + " + daily("timeline_rows_dropped")
 	return []Driver{
-		{Input: "posts a day (--posts-per-day)", Factor: flag("--posts-per-day", 3), Measure: query + "'sum(increase(fanline_posts_pushed_total[1d]))'",
+		{Input: "posts a day (--posts-per-day)", Factor: flag("--posts-per-day", 3), Measure: query(daily("posts_pushed") + " + " + daily("posts_pulled")),
 			apply: func(w *Workload, _ *Costs, f float64) { w.PostsPerDay *= f }},
-		{Input: "reads at peak (--reads)", Factor: flag("--reads", 3), Measure: query + "'sum(rate(fanline_timeline_read_seconds_count[5m]))'",
+		{Input: "reads a second at peak (--reads)", Factor: flag("--reads", 3), Measure: query("max_over_time(sum(rate(fanline_timeline_read_seconds_count[5m]))[1d:5m])"),
 			apply: func(w *Workload, _ *Costs, f float64) { w.Reads *= f }},
-		{Input: "the peak of posts (--peak-factor)", Factor: flag("--peak-factor", 1.6), Measure: query + "'max_over_time(sum(rate(fanline_posts_pushed_total[1m]))[1d:])'",
-			apply: func(w *Workload, _ *Costs, f float64) { w.PeakFactor = max(1, w.PeakFactor*f) }},
-		{Input: "active readers (--active)", Factor: flag("--active", 2), Measure: "curl -s $FANLINE_URL/metrics | grep -E 'rows_(written|skipped)_total'",
+		{Input: "the peak of posts over their mean (--peak-factor)", Factor: flag("--peak-factor", 1.6),
+			Measure: query("max_over_time(sum(rate(fanline_posts_pushed_total[1m]))[1d:1m]) * 86400 / " + daily("posts_pushed")),
+			apply:   func(w *Workload, _ *Costs, f float64) { w.PeakFactor = max(1, w.PeakFactor*f) }},
+		{Input: "the share of followers who are active (--active)", Factor: flag("--active", 2), Measure: query("1 / (1 + " + daily("timeline_rows_skipped") + " / (" + fed + "))"),
 			apply: func(w *Workload, _ *Costs, f float64) { w.Active = min(1, w.Active*f) }},
-		{Input: "a post's followers", Factor: flag("--authors", reach), Measure: "fanline capacity --graph follows.csv --authors posts.csv --users N",
+		{Input: "how many followers a post reaches", Factor: flag("--authors", reach), Measure: "fanline capacity --graph follows.csv --authors posts-per-author.csv --users N",
 			apply: func(_ *Workload, c *Costs, f float64) { c.Reach.Value *= f }},
-		{Input: "the database's speed", Factor: known(c.Operations, 2), Measure: validate, apply: func(_ *Workload, c *Costs, f float64) { c.Operations.Value *= f }},
-		{Input: "sizes on disk", Factor: known(c.CQL[1], 1.5), Measure: validate, apply: func(_ *Workload, c *Costs, f float64) { c.CQL.scale(f); c.Pebble.scale(f) }},
-		{Input: "Fanline's own CPU", Factor: min(known(c.API[2], 2), known(c.Embedded[2], 2)), Measure: "fanline capacity validate --out DIR",
+		{Input: "the database's speed", Factor: known(c.Operations, 2), Measure: onCluster, apply: func(_ *Workload, c *Costs, f float64) { c.Operations.Value *= f }},
+		{Input: "sizes on disk", Factor: known(sizes, 1.5), Measure: validate, apply: func(_ *Workload, c *Costs, f float64) { c.CQL.scale(f); c.Pebble.scale(f) }},
+		{Input: "Fanline's own CPU", Factor: known(cpu, 2), Measure: validate,
 			apply: func(_ *Workload, c *Costs, f float64) { c.API.scale(f); c.Worker.scale(f); c.Embedded.scale(f) }},
 	}
 }
 
 func (p *Plan) step() Step {
-	s := Step{Users: p.Users.Value, Nodes: p.Recommended.Nodes.Value, Processes: p.Recommended.API.Value + p.Recommended.Workers.Value}
 	if p.Choice == EmbeddedIsEnough {
-		s.Nodes, s.Processes = 1, 0
+		return Step{Users: p.Users.Value, Nodes: 1, MonthlyCost: p.Workload.NodePrice}
 	}
+	return p.clusterStep()
+}
+
+func (p *Plan) clusterStep() Step {
+	s := Step{Users: p.Users.Value, Nodes: p.Recommended.Nodes.Value, Processes: p.Recommended.API.Value + p.Recommended.Workers.Value}
 	s.MonthlyCost = s.Nodes*p.Workload.NodePrice + s.Processes*p.Workload.ProcessPrice
 	return s
 }
 
 func (p *Plan) summarise(population *Population, c *Costs) (s Summary) {
-	all, likely := drivers(population, p.Workload, c), p.step()
+	all, likely := p.drivers(c), p.step()
 	// vary sizes the recommended settings again, with each input moved by a power of its factor.
 	vary := func(power func(input int) float64) *Plan {
 		w, costs := p.Workload, *c
@@ -129,8 +142,9 @@ func (p *Plan) summarise(population *Population, c *Costs) (s Summary) {
 		less, more := alone(-1), alone(1)
 		all[i].Nodes = around(likely.Nodes, []float64{less.step().Nodes, more.step().Nodes})
 		all[i].swing = all[i].Nodes.High - all[i].Nodes.Low + math.Abs(less.Recommended.expense-more.Recommended.expense)/float64(p.Workload.NodeVCPUs)
-		if p.Choice == EmbeddedIsEnough {
-			all[i].swing = math.Abs(less.Recommended.Embedded.used - more.Recommended.Embedded.used)
+		if all[i].used = [...]float64{less.Recommended.used, more.Recommended.used}; p.Choice == EmbeddedIsEnough {
+			all[i].used = [...]float64{less.Recommended.Embedded.used, more.Recommended.Embedded.used}
+			all[i].swing = math.Abs(all[i].used[1] - all[i].used[0])
 		}
 	}
 	s.Drivers = slices.SortedStableFunc(slices.Values(all), func(a, b Driver) int { return cmp.Compare(b.swing, a.swing) })[:3]
@@ -150,28 +164,26 @@ func (p *Plan) summarise(population *Population, c *Costs) (s Summary) {
 			s.Growth = append(s.Growth, grown.step())
 		}
 	}
-	// from bisects between the planned size and the end of the scale at which the answer may differ.
+	// from finds a size at which something holds, at or above the planned one, and bisects below that.
 	from := func(holds func(*Plan) bool) float64 {
 		low, high := min(1000, population.Users), population.Users
-		if !holds(p) {
-			low, high = high, max(high, 1e9)
+		for !holds(at(high)) {
+			if high >= 1e9 {
+				return 0
+			}
+			low, high = high, min(4*high, 1e9)
 		}
-		for high > 1.05*low && holds(at(high)) {
+		for high > 1.05*low {
 			if middle := math.Round(math.Sqrt(low * high)); holds(at(middle)) {
 				high = middle
 			} else {
 				low = middle
 			}
 		}
-		if !holds(at(high)) {
-			return 0
-		}
 		return high
 	}
 	s.ClusterFrom = from(func(p *Plan) bool { return p.Choice != EmbeddedIsEnough })
 	s.LimitFrom = from(func(p *Plan) bool { return p.Settings.FollowLimit > 0 })
-	s.PullFrom = from(func(p *Plan) bool {
-		return slices.ContainsFunc(p.Candidates, func(c Candidate) bool { return c.Settings == p.Settings && c.pulledAuthors > 0 })
-	})
+	s.PullFrom = from((*Plan).needsPull)
 	return s
 }

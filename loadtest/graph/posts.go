@@ -14,6 +14,8 @@ import (
 var (
 	postsName  = regexp.MustCompile(`^(n|num|numberof|total)?(posts?|tweets?|status(es)?|count|total|weight|n)(count|perday)?$`)
 	authorName = regexp.MustCompile(`^(author|user|account|actor)?(id|did|name)?$`)
+	// A table whose second column has such a name lists posts, and does not count them.
+	listingName = regexp.MustCompile(`(id|at|time|timestamp|date|author|user|account)$`)
 	// grouped is a whole number with marks between its thousands. pointGrouped may be one too, or a fraction.
 	grouped      = regexp.MustCompile(`^[1-9]\d{0,2}([,'’ \x{a0}\x{202f}]\d{3})+$|^[1-9]\d{0,2}(\.\d{3}){2,}$`)
 	pointGrouped = regexp.MustCompile(`^[1-9]\d{0,2}\.\d{3}$`)
@@ -66,7 +68,7 @@ func openPosts(r io.Reader) (table *edgelist.Table, idColumn, postsColumn int, e
 	if err != nil {
 		return nil, 0, 0, err
 	}
-	var isData bool
+	var isData, isListing bool
 	table, err = edgelist.NewTable(text, false, func(cells []string) bool {
 		ids, counts := columnsNamed(authorName, cells), columnsNamed(postsName, cells)
 		switch {
@@ -77,10 +79,14 @@ func openPosts(r io.Reader) (table *edgelist.Table, idColumn, postsColumn int, e
 		case len(ids) == 1 && len(counts) == 1:
 			idColumn, postsColumn = ids[0], counts[0]
 		default:
+			isListing = isListing || len(cells) == 2 && listingName.MatchString(edgelist.Squash(cells[1]))
 			return false
 		}
 		return true
 	})
+	if isListing && (isData || err != nil) {
+		return nil, 0, 0, errors.New("its header suggests a row for each post: give a row for each author, with an id and a number of posts")
+	}
 	if missing := new(edgelist.NoHeaderError); errors.As(err, &missing) {
 		return nil, 0, 0, fmt.Errorf("each row must be an id and a number of posts, with a comma, tab, semicolon or pipe between them, "+
 			"or lie below a header with one id and one posts column; found %s", edgelist.Show(strings.Join(missing.Candidate, ",")))

@@ -32,7 +32,7 @@ func TestPostsAreReadAsPeopleSaveThem(t *testing.T) {
 func TestUnclearPostsAreRefusedWithTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"ann,1\nbob,-1": "line 2", "ann,1\nbob,NaN": "not a number of posts", "ann,1,2": "an id and a number", "ann;1.200": "thousands or a fraction",
-		"ANN,3": "none of its posts", "id,posts\n": "counts no posts", "id,posts,total\nann,1,2": "one posts column",
+		"post_id,author_id\n1,8": "a row for each post", "ANN,3": "none of its posts", "id,posts\n": "counts no posts", "id,posts,total\nann,1,2": "one posts column",
 	} {
 		if _, _, err := threeAccounts(t).ReadPosts(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

@@ -9,6 +9,7 @@ import (
 	"html/template"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/fanline/fanline/loadtest/chart"
 )
@@ -34,9 +35,10 @@ type Page struct {
 
 // Section shows what it has in the order of its fields.
 type Section struct {
-	Title string
-	Text  []string
-	List  []string
+	Title    string
+	Text     []string
+	Commands []Command
+	List     []string
 	// Cards and Charts are left out of text.
 	Cards  []Card
 	Charts []chart.Chart
@@ -46,6 +48,9 @@ type Section struct {
 	// Detail leaves the whole section out of text.
 	Detail bool
 }
+
+// Command is a line to paste into a shell, below a sentence that says what it is for. Text never wraps it.
+type Command struct{ Text, Line string }
 
 // Card is a headline figure.
 type Card struct{ Label, Value, Note string }
@@ -67,6 +72,7 @@ var layout string
 // WriteHTML writes the page with no script and no reference to any other file.
 func (p Page) WriteHTML(w io.Writer) error {
 	t, err := template.New("page").Funcs(template.FuncMap{
+		"words": strings.Fields, // so that no line breaks at a flag's hyphens
 		"svg": func(c chart.Chart) (template.HTML, error) {
 			svg, err := chart.SVG(1, []chart.Chart{c})
 			return template.HTML(svg), err // the chart has escaped its text

@@ -33,6 +33,9 @@ func (s Section) blocks() []string {
 	for _, text := range s.Text {
 		lines = append(lines, wrap(text))
 	}
+	for _, c := range s.Commands {
+		lines = append(lines, wrap(c.Text), "  "+Printable(c.Line))
+	}
 	for _, item := range s.List {
 		lines = append(lines, "- "+strings.ReplaceAll(wrap(item), "\n", "\n  "))
 	}
