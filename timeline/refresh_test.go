@@ -1,6 +1,7 @@
 package timeline_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -46,6 +47,20 @@ func TestABackdatedPostIsInTheNextRefreshAndSortsByItsDate(t *testing.T) {
 		r.finishAll()
 		r.wantFrom(r.wantFrom(newer, 50, "late"), 50, "")
 		r.want("fresh late")
+	})
+}
+
+func TestARefreshFindsAPostThatIsDatedJustBeforeItsTokenAndHasLeftTheWindow(t *testing.T) {
+	withTimelines(t, func(r *rig) {
+		r.follow("a")
+		r.finishAll()
+		newer := r.want("")
+		for n := 1; n <= length+2; n++ { // each is too little behind its arrival to be late
+			r.push("a", fmt.Sprint("p", n), func(p *domain.Post) { p.CreatedAt = r.clock.Now().Add(-domain.LateAfter + time.Second) })
+		}
+		r.must(r.store.MergeHeader(r.Context(), reader, domain.Header{Horizon: r.page(50, "").Items[length].Post.SortTime}))
+		r.finishAll()
+		r.wantFrom(newer, 50, countdown(length+2))
 	})
 }
 

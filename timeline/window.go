@@ -167,10 +167,6 @@ func (w *window) followsTooMany() bool {
 
 func (w *window) gather(ctx context.Context, span domain.Span, want int) ([]domain.Entry, domain.Span, error) {
 	w.gathered = true
-	// A refresh whose window still reaches back to its last page does not gather just for back-dated posts.
-	if !w.returning() && !w.gatherAll && !span.ByArrival && w.at.Since != nil && w.header.Horizon <= w.at.Since.Watermark {
-		return nil, span.Through(0), nil
-	}
 	leave, err := w.beginGather(ctx)
 	if err != nil {
 		return nil, span, err
