@@ -140,7 +140,6 @@ func Assume(database string, p99 time.Duration) *Costs {
 		const source = "from one node of 2 cores, at half the speed found, since it had no replicas and no fsync"
 		c.Operations.Source, c.Statement.Source, c.Read.Source = source, source, source
 		c.DiskFill.Value, c.DiskFill.Source = 0.5, "its default compaction can double the data for a while"
-		c.note("Until you measure them, Cassandra's speed is from one small node and ScyllaDB's from its maker's guide. Do not choose between them by these plans.")
 	} else {
 		c.CQL[1].Value, c.CQL[1].Source = c.CQL[1].Value+60, c.CQL[1].Source+", and 60 for an index of whole keys"
 	}

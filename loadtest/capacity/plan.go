@@ -61,6 +61,9 @@ func New(population *Population, w Workload, c *Costs) (*Plan, error) {
 	if w.Refreshes+w.ListReads+w.TopicReads+w.Streams == 0 {
 		p.Notes = append(p.Notes, "It plans for home pages alone. Give --refreshes, --streams, --list-reads and --topic-reads if your app has those.")
 	}
+	if c.Database == Cassandra && c.Operations.Basis == Assumed && c.Operations.Source != given {
+		p.Notes = append(p.Notes, "Until you measure them, Cassandra's speed is from one small node and ScyllaDB's from its maker's guide. Do not choose between them by these plans.")
+	}
 	if w.Replicas < 3 {
 		p.Notes = append(p.Notes, fmt.Sprintf("At replication factor %d, one node down takes some data's quorum with it, however many nodes there are.", w.Replicas))
 	}
