@@ -181,6 +181,7 @@ func faultyBinary(t *testing.T) string {
 
 func newRun(p plan, seed uint64, binary string) *run {
 	r := &run{plan: p, seed: seed, binary: binary, ledger: newLedger(), balancer: &balancer{}, injected: map[string]int{}, large: []string{star}}
+	r.serverTime.Store(time.Now().UnixMicro())
 	r.api, r.own = client.Wrap(r.balancer, client.Options{APIKey: apiKey}), r.newWriter(writers+1, true)
 	for n := range p.accounts {
 		r.readers = append(r.readers, fmt.Sprint("u", n))

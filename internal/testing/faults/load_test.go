@@ -58,6 +58,7 @@ type run struct {
 	direct, byEvent atomic.Int64 // acknowledged writes
 	pages, degraded atomic.Int64
 	refreshes       atomic.Int64 // by readers who had been away
+	serverTime      atomic.Int64 // of a recent post, in microseconds
 	// gaveUp is the last call that failed after all of a default client's retries.
 	gaveUp atomic.Pointer[failedCall]
 }

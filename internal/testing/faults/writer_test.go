@@ -169,6 +169,10 @@ func (w *writer) sendEvents(ctx context.Context, events []*fanlinev1.Event) erro
 	writes := make([]*write, len(events))
 	// A post from before the slowest clock sorts at its createdAt.
 	created := time.Now().Add(-cqlstore.MaxSkew).Truncate(time.Microsecond)
+	// An embedded server whose clock stepped back falls behind by any amount, but never behind a time that it has given.
+	if latest := time.UnixMicro(w.serverTime.Load()); w.cluster == nil && latest.Before(created) {
+		created = latest
+	}
 	for i, e := range events {
 		if e.GetEventType() == client.PostCreated {
 			e.Data.CreatedAt = timestamppb.New(created)
@@ -217,7 +221,9 @@ func (w *writer) sendDirect(ctx context.Context, e *fanlinev1.Event) error {
 		written = w.ledger.send(e, sent)
 	}
 	w.ledger.ack(written, time.Now(), entryOf(post).Time)
-	w.direct.Add(1)
+	if w.direct.Add(1); post != nil {
+		w.serverTime.Store(int64(entryOf(post).Time))
+	}
 	// An attempt that got no answer may be applied later, with a fast clock's stamp. Only a version, or waiting out the
 	// skew, puts the next write after it.
 	if w.retried && !w.versioned && w.cluster != nil {
