@@ -16,6 +16,7 @@ import (
 
 	"github.com/fanline/fanline/followcache"
 	"github.com/fanline/fanline/internal/activity"
+	"github.com/fanline/fanline/internal/cachesize"
 	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/internal/parallel"
 	"github.com/fanline/fanline/internal/sampling"
@@ -105,8 +106,8 @@ func New(config Config, st Store) *Service {
 	if s.shared {
 		heard = s.follower.refresher.AsOf
 	}
-	s.cache, s.feeds = newFactCache(st, config.CacheBytes, heard), newFeedCache(st, config.CacheBytes*FeedPercent/100, heard)
-	s.pulled, s.choices = newPulled(st, config.CacheBytes*PulledPercent/100), newChoices(config.CacheBytes*choicePercent/100)
+	s.cache, s.feeds = newFactCache(st, config.CacheBytes, heard), newFeedCache(st, config.CacheBytes*cachesize.FeedPercent/100, heard)
+	s.pulled, s.choices = newPulled(st, config.CacheBytes*cachesize.PulledPercent/100), newChoices(config.CacheBytes*cachesize.ChoicePercent/100)
 	s.entered = parallel.NewBatcher(s.announceEntries, 0)
 	return s
 }

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/fanline/fanline/fanout"
+	"github.com/fanline/fanline/internal/cachesize"
 	"github.com/fanline/fanline/internal/domain"
 	"github.com/fanline/fanline/loadtest/cost"
-	"github.com/fanline/fanline/timeline"
 )
 
 // A cache holds what was asked for within some window of time, which is as long as fills it (Che's approximation). Time is
@@ -70,7 +70,7 @@ func (p *Population) WithCaches(t Traffic, s cost.Settings, w Workload, c *Costs
 	var requests float64
 	id := strings.Repeat("x", int(p.IDBytes))
 	post := domain.Post{PostKey: domain.PostKey{Author: id, ID: id}, Text: strings.Repeat("x", int(t.Stored.TextBytes))}
-	postBytes := float64(timeline.PostBytes(post.PostKey, &post))
+	postBytes := float64(cachesize.PostBytes(post.PostKey, &post))
 	for j, a := range p.authors {
 		for step, deeper := ages-1, 0.0; step >= 0; step-- {
 			wanted[j][step], deeper = wanted[j][step]+deeper, deeper+beyond[j][step]
@@ -84,14 +84,14 @@ func (p *Population) WithCaches(t Traffic, s cost.Settings, w Workload, c *Costs
 			posts, requests = append(posts, d), requests+d.count*readers*pages
 			shownTo, exposure = shownTo+readers*(math.Exp(-posting*from)-math.Exp(-posting*to)), exposure+readers*(to-from)
 		}
-		accounts = append(accounts, demand{count: a.count, bytes: float64(timeline.AccountBytes(len(id))), readers: shownTo, rate: pages, others: 1 - 1/(a.followers+1)})
+		accounts = append(accounts, demand{count: a.count, bytes: float64(cachesize.AccountBytes(len(id))), readers: shownTo, rate: pages, others: 1 - 1/(a.followers+1)})
 		feeds = append(feeds, demand{count: a.count, bytes: 6000, readers: active * listMembers * a.followers / p.Follows, rate: rate(w.ListReads), voided: posting, others: 1})
 		if s.Strategy(a.followers) == fanout.Pull {
 			feeds = append(feeds, demand{count: a.count, bytes: 23_000, readers: a.followers * w.Active, rate: rate(t.Pages), voided: posting, others: 1})
 			pulled = []demand{{count: active, bytes: 350, readers: 1, rate: rate(t.Pages)}} // which of them each reader follows
 		}
 	}
-	percents := [...]float64{timeline.PostPercent, timeline.AccountPercent, timeline.FeedPercent, timeline.PulledPercent}
+	percents := [...]float64{cachesize.PostPercent, cachesize.AccountPercent, cachesize.FeedPercent, cachesize.PulledPercent}
 	for i, demands := range [][]demand{posts, accounts, feeds, pulled} {
 		misses, held := serve(demands, room*percents[i]/100, t.Posts*cmp.Or(w.Uptime, 30*secondsPerDay))
 		if t.Misses, t.Cached = t.Misses+misses*t.Posts*processes, t.Cached+held; i == 0 && requests > 0 {

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/fanline/fanline/internal/overload"
 	"github.com/fanline/fanline/loadtest/cost"
 	"github.com/fanline/fanline/loadtest/page"
-	"github.com/fanline/fanline/services/server"
 )
 
 // streamBytes is the memory of an open stream over REST, the larger kind.
@@ -81,7 +81,7 @@ func (p *Population) Size(s cost.Settings, w Workload, c *Costs) Candidate {
 	out := Candidate{
 		Settings: s, TimelineWrites: derive(t.Rows, graph), Hottest: derive(t.Hottest, graph), HottestLoad: derive(t.Hottest/c.Operations.Value, graph, c.Operations.Basis),
 		Sampled: Figure{t.Heavy, graph}, SampledShare: Figure{t.Heavy / t.Readers, graph}, Lost: derive(t.Lost, graph), MostLost: derive(t.MostLost, graph),
-		Redis:   derive((t.Heavy+t.LargeAuthors)*c.RedisMember.Value+float64(server.Defaults().MaxBacklog)*c.RedisJob.Value, c.RedisMember.Basis),
+		Redis:   derive((t.Heavy+t.LargeAuthors)*c.RedisMember.Value+overload.DefaultMaxBacklog*c.RedisJob.Value, c.RedisMember.Basis),
 		Workers: processes(workersBusy, 1), API: processes(c.API.Seconds(t.Work), forStreams),
 	}
 	out.Embedded = p.SizeEmbedded(t, s, w, c)

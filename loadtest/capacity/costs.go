@@ -11,9 +11,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/fanline/fanline/internal/overload"
 	"github.com/fanline/fanline/loadtest/bounds"
 	"github.com/fanline/fanline/loadtest/cost"
-	"github.com/fanline/fanline/services/server"
 )
 
 // The stores, named as a server reports them.
@@ -98,7 +98,7 @@ func (c *Costs) List() []NamedCost {
 		{"post.reach", "times the followers that the graph gives a post", &c.Reach, 0.001, 1e3, 1, "the graph and its authors are right"},
 		{"page.repostShare", "share of items that are reposts", &c.RepostShare, 0, 1, 0.33, "as on Bluesky"},
 		{"process.memory", "bytes besides caches and streams", &c.Memory, 0, 1e12, 80e6, "as in load tests"},
-		{"process.streams", "streams that a process holds", &c.Streams, 1, 1e7, float64(server.Defaults().MaxStreams), "the default of serve's --max-streams"},
+		{"process.streams", "streams that a process holds", &c.Streams, 1, 1e7, overload.DefaultMaxStreams, "the default of serve's --max-streams"},
 		{"cluster.holdsTo", holds, &c.ClusterHoldsTo, 0.01, 1, holdsTo(15 * time.Millisecond), "from an idle P99 of 15 ms"},
 		{"embedded.holdsTo", holds, &c.EmbeddedHoldsTo, 0.01, 1, holdsTo(5 * time.Millisecond), "from an idle P99 of 5 ms"},
 		{"embedded.cores", "vCPUs at most that one process can use", &c.EmbeddedCores, 1, 1e4, 8, "it has one write-ahead log"},

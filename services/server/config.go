@@ -9,6 +9,7 @@ import (
 
 	"github.com/fanline/fanline/fanout"
 	"github.com/fanline/fanline/internal/failpoint"
+	"github.com/fanline/fanline/internal/overload"
 	"github.com/fanline/fanline/internal/queue"
 	"github.com/fanline/fanline/internal/sampling"
 	"github.com/fanline/fanline/internal/store"
@@ -97,7 +98,8 @@ func Defaults() Config {
 	return Config{
 		Role: RoleAll, HTTPAddr: "127.0.0.1:7070", GRPCAddr: "127.0.0.1:7071", DataDir: "fanline-data",
 		FollowLimit: 2000, PullThreshold: 100_000, TimelineLength: 800, CacheRefresh: 30 * time.Second, IdleAfter: 30 * 24 * time.Hour,
-		MaxBacklog: 200_000, MaxGathers: 16, MaxStreams: 20_000, CacheBytes: 512 << 20, Log: slog.Default(),
+		MaxBacklog: overload.DefaultMaxBacklog, MaxGathers: 16, MaxStreams: overload.DefaultMaxStreams,
+		CacheBytes: 512 << 20, Log: slog.Default(),
 		Tuning: Tuning{GatherFollows: timeline.GatherFollows, MaxFailures: 10, FirstBackoff: 500 * time.Millisecond, WallClock: failpoint.WallClock()},
 	}
 }
