@@ -91,7 +91,7 @@ func (p *Population) Size(s cost.Settings, w Workload, c *Costs) Candidate {
 	out.API = processes(apiBusy, forStreams)
 	q, oneCopy := t.Queries(w.TimelineLength).WithPolling(c.Polling.Value, out.API.Value+out.Workers.Value), c.Bytes(c.Database, t.Stored)
 	busy, pages := c.DatabaseSeconds(q, w.Replicas, w.TimelineLength), cost.Work{Pages: t.Pages, Refreshes: t.Refreshes, Items: t.Items, Misses: t.Misses}
-	out.DatabaseWrites, out.DatabaseReads = derive(q.Rows+q.Writes+q.Conditional+q.Trims, graph), derive(q.Reads+q.Trims, graph)
+	out.DatabaseWrites, out.DatabaseReads = derive(q.PartitionsWritten(), graph), derive(q.PartitionsRead(), graph)
 	out.CacheHits, out.Memory = derive(t.Hits, graph), derive(c.ProcessMemory(t, w, out.API.Value), graph, c.Memory.Basis)
 	out.ReadShare = derive(c.DatabaseSeconds(pages.Queries(w.TimelineLength), w.Replicas, w.TimelineLength)/busy, graph, c.Read.Basis)
 	out.Disk = derive(oneCopy.Value*float64(w.Replicas), graph, oneCopy.Basis)

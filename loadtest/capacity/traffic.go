@@ -13,7 +13,7 @@ type Traffic struct {
 	cost.Work
 	Stored Stored
 	// Hottest is the rows of the busiest timeline.
-	Hottest, PulledAuthors, LargeAuthors, LargestPushed float64
+	Hottest, LargeAuthors, LargestPushed float64
 	// Of the posts offered to the Heavy readers, who are sampled, they lose the share Lost. The heaviest loses MostLost.
 	Readers, Heavy, Lost, MostLost float64
 	// Hits is the share of posts that pages find in a cache, and Cached the bytes in one process's caches.
@@ -36,7 +36,7 @@ func (p *Population) Traffic(s cost.Settings, w Workload, c *Costs) Traffic {
 	for j, a := range p.authors {
 		switch s.Strategy(a.followers) {
 		case fanout.Pull:
-			t.Pulled, t.PulledAuthors, t.LargeAuthors = t.Pulled+posts*a.share, t.PulledAuthors+a.count, t.LargeAuthors+a.count
+			t.Pulled, t.LargeAuthors = t.Pulled+posts*a.share, t.LargeAuthors+a.count
 			continue
 		case fanout.PushShared:
 			t.Shared, t.LargeAuthors = t.Shared+posts*a.share, t.LargeAuthors+a.count

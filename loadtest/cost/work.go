@@ -55,6 +55,12 @@ type Queries struct {
 	Reads, Scanned, Rows, Writes, Conditional, Trims float64
 }
 
+// PartitionsRead is all that are read. A trim both reads and writes one.
+func (q Queries) PartitionsRead() float64 { return q.Reads + q.Trims }
+
+// PartitionsWritten is all that are written.
+func (q Queries) PartitionsWritten() float64 { return q.Rows + q.Writes + q.Conditional + q.Trims }
+
 // Queries follows the calls of packages outbox, fanout and timeline into cqlstore.
 func (w Work) Queries(timelineLength int) Queries {
 	q := Queries{Rows: w.Rows, Conditional: w.Posts, Trims: (w.Rows + w.Posts) / ByRange(timelineLength).Every}

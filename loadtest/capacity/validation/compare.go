@@ -47,7 +47,7 @@ func predict(g *graph.Graph, r *result.Result, c *capacity.Costs) (out predictio
 		}
 		out.rows += t.Rows * seconds
 		if q := t.Queries(length).WithPolling(c.Polling.Value, 2); planned(run.Saturation, i) {
-			out.reads, out.writes = out.reads+(q.Reads+q.Trims)*seconds, out.writes+(q.Rows+q.Writes+q.Conditional+q.Trims)*seconds
+			out.reads, out.writes = out.reads+q.PartitionsRead()*seconds, out.writes+q.PartitionsWritten()*seconds
 		}
 		out.disk = c.Bytes(r.Target.Store, capacity.StoredBy(r, posts, posts*t.Rows/t.Posts)).Value
 	}
