@@ -102,7 +102,7 @@ func (c *Costs) List() []NamedCost {
 		{"cluster.holdsTo", holds, &c.ClusterHoldsTo, 0.01, 1, holdsTo(15 * time.Millisecond), "from an idle P99 of 15 ms"},
 		{"embedded.holdsTo", holds, &c.EmbeddedHoldsTo, 0.01, 1, holdsTo(5 * time.Millisecond), "from an idle P99 of 5 ms"},
 		{"embedded.cores", "vCPUs at most that one process can use", &c.EmbeddedCores, 1, 1e4, 8, "it has one write-ahead log"},
-		{"embedded.tenfold", "more CPU for each tenfold of data past 1 GB", &c.Tenfold, 0, 10, 0.5, "the tenfold benchmark gave 0.34 and 0.7"},
+		{"embedded.tenfold", "more CPU for each tenfold of data past 1 GB", &c.Tenfold, 0, 10, 0.5, "a guess; the tenfold benchmark gave 1 for an import and 0.9 for a push"},
 		{"load.ceiling", "of full load at most, at peak", &c.Ceiling, 0.01, 0.99, 0.7, "room for compaction, repair and error"},
 		{"disk.fill", "of a node's disk at most", &c.DiskFill, 0.01, 1, 0.7, "ScyllaDB's guide, for its default compaction"},
 		{"embedded.fill", "of its disk at most", &c.EmbeddedFill, 0.01, 1, 0.5, "room for compaction and a backup"},
