@@ -57,12 +57,12 @@ func (p *Population) WithCaches(t Traffic, s cost.Settings, w Workload, c *Costs
 	pages := rate(w.Reads + w.ListReads + w.TopicReads)
 	// wanted is how many readers have a post of each class on their first page, at ages that rise by equal ratios.
 	age := func(step int) float64 { return math.Pow(history+1, float64(step)/ages) - 1 }
-	wanted, beyond := make([][ages]float64, len(p.authors)), make([][ages]float64, len(p.authors))
-	for i, r := range p.readers {
+	wanted, beyond := make([][ages]float64, len(p.Authors)), make([][ages]float64, len(p.Authors))
+	for i, r := range p.Readers {
 		depth := min(history, (1.25*float64(w.PageSize)+2)/t.inflow[i])
 		last := min(ages-1, int(ages*math.Log(depth+1)/math.Log(history+1)))
-		n, part := r.count*w.Active*s.Keep(r.follows)*c.Reach.Value, (depth-age(last))/(age(last+1)-age(last))
-		for j, chance := range r.chance {
+		n, part := r.Count*w.Active*s.Keep(r.Follows)*c.Reach.Value, (depth-age(last))/(age(last+1)-age(last))
+		for j, chance := range r.Chance {
 			wanted[j][last], beyond[j][last] = wanted[j][last]+n*chance*part, beyond[j][last]+n*chance
 		}
 	}
@@ -71,23 +71,23 @@ func (p *Population) WithCaches(t Traffic, s cost.Settings, w Workload, c *Costs
 	id := strings.Repeat("x", int(p.IDBytes))
 	post := domain.Post{PostKey: domain.PostKey{Author: id, ID: id}, Text: strings.Repeat("x", int(t.Stored.TextBytes))}
 	postBytes := float64(cachesize.PostBytes(post.PostKey, &post))
-	for j, a := range p.authors {
+	for j, a := range p.Authors {
 		for step, deeper := ages-1, 0.0; step >= 0; step-- {
 			wanted[j][step], deeper = wanted[j][step]+deeper, deeper+beyond[j][step]
 		}
-		posting, shownTo, exposure := a.share/a.count, active/p.Users*(1-t.Empty/max(t.Pages, 1)), 0.0 // a reader's own account is read too
+		posting, shownTo, exposure := a.Share/a.Count, active/p.Users*(1-t.Empty/max(t.Pages, 1)), 0.0 // a reader's own account is read too
 		for step, readers := range wanted[j] {
 			from, to := age(step), age(step+1)
 			// A repost brings its original, which is taken to be missed as often.
-			d := demand{count: a.share * (to - from) * (1 + c.RepostShare.Value), bytes: postBytes, readers: readers, rate: pages}
-			d.age, d.earlier, d.others = (from+to)/2, (exposure+readers*(to-from)/2)/((from+to)/2), 1-1/max(1, a.followers)
+			d := demand{count: a.Share * (to - from) * (1 + c.RepostShare.Value), bytes: postBytes, readers: readers, rate: pages}
+			d.age, d.earlier, d.others = (from+to)/2, (exposure+readers*(to-from)/2)/((from+to)/2), 1-1/max(1, a.Followers)
 			posts, requests = append(posts, d), requests+d.count*readers*pages
 			shownTo, exposure = shownTo+readers*(math.Exp(-posting*from)-math.Exp(-posting*to)), exposure+readers*(to-from)
 		}
-		accounts = append(accounts, demand{count: a.count, bytes: float64(cachesize.AccountBytes(len(id))), readers: shownTo, rate: pages, others: 1 - 1/(a.followers+1)})
-		feeds = append(feeds, demand{count: a.count, bytes: 6000, readers: active * listMembers * a.followers / p.Follows, rate: rate(w.ListReads), voided: posting, others: 1})
-		if s.Strategy(a.followers) == fanout.Pull {
-			feeds = append(feeds, demand{count: a.count, bytes: 23_000, readers: a.followers * w.Active, rate: rate(t.Pages), voided: posting, others: 1})
+		accounts = append(accounts, demand{count: a.Count, bytes: float64(cachesize.AccountBytes(len(id))), readers: shownTo, rate: pages, others: 1 - 1/(a.Followers+1)})
+		feeds = append(feeds, demand{count: a.Count, bytes: 6000, readers: active * listMembers * a.Followers / p.Follows, rate: rate(w.ListReads), voided: posting, others: 1})
+		if s.Strategy(a.Followers) == fanout.Pull {
+			feeds = append(feeds, demand{count: a.Count, bytes: 23_000, readers: a.Followers * w.Active, rate: rate(t.Pages), voided: posting, others: 1})
 			pulled = []demand{{count: active, bytes: 350, readers: 1, rate: rate(t.Pages)}} // which of them each reader follows
 		}
 	}

@@ -50,9 +50,9 @@ func (c *Costs) Calibrate(e Evidence) {
 		c.calibrateProcesses(all)
 		c.calibrateDatabase(all, e)
 		c.fitDisk(c.Database, all)
-	} else if row := c.Worker[1]; len(byStore[other]) > 0 {
+	} else if row := c.Worker[perRow]; len(byStore[other]) > 0 {
 		c.calibrateProcesses(byStore[other])
-		c.Worker[1] = row // rows are batched for Cassandra and not for ScyllaDB
+		c.Worker[perRow] = row // rows are batched for Cassandra and not for ScyllaDB
 	}
 	if len(byStore[other]) > 0 {
 		c.note("Runs on %s say nothing of %s: they price neither the database nor a worker's rows. To plan for %[1]s, use --database %[1]s.", other, c.Database)

@@ -68,7 +68,7 @@ func TestTheTargetChoosesTheStepThatCounts(t *testing.T) {
 
 func TestPebbleNeverPricesACluster(t *testing.T) {
 	c, want := calibrated(ScyllaDB, 100*time.Millisecond, search("embedded", Pebble)), assumed()
-	if c.Embedded[2].Basis != Extrapolated { // a search has one mix
+	if c.Embedded[perPage].Basis != Extrapolated { // a search has one mix
 		t.Error("the embedded server was not calibrated")
 	}
 	want.Embedded, want.Generator, want.EmbeddedHoldsTo, want.Notes = c.Embedded, c.Generator, c.EmbeddedHoldsTo, c.Notes
@@ -80,16 +80,16 @@ func TestPebbleNeverPricesACluster(t *testing.T) {
 func TestCassandraPricesCassandraButNotScyllaDB(t *testing.T) {
 	r := search("cluster", Cassandra)
 	c, prior := calibrated(ScyllaDB, 100*time.Millisecond, r), assumed()
-	if c.Operations != prior.Operations || c.Worker[1] != prior.Worker[1] || !strings.Contains(strings.Join(c.Notes, " "), "say nothing of scylladb") {
-		t.Errorf("ScyllaDB got %+v and %+v, with notes %q", c.Operations, c.Worker[1], c.Notes)
+	if c.Operations != prior.Operations || c.Worker[perRow] != prior.Worker[perRow] || !strings.Contains(strings.Join(c.Notes, " "), "say nothing of scylladb") {
+		t.Errorf("ScyllaDB got %+v and %+v, with notes %q", c.Operations, c.Worker[perRow], c.Notes)
 	}
-	if !strings.Contains(c.API[2].Source, Cassandra) {
-		t.Errorf("the API's cost does not name its store: %+v", c.API[2])
+	if !strings.Contains(c.API[perPage].Source, Cassandra) {
+		t.Errorf("the API's cost does not name its store: %+v", c.API[perPage])
 	}
 	c = calibrated(Cassandra, 100*time.Millisecond, r)
 	// The step that held wrote 20,000 rows a second on 4 vCPUs, and did more besides.
-	if c.Operations.Basis != Measured || c.Operations.Value < 5000 || c.Worker[1].Basis != Extrapolated {
-		t.Errorf("Cassandra got %+v and %+v", c.Operations, c.Worker[1])
+	if c.Operations.Basis != Measured || c.Operations.Value < 5000 || c.Worker[perRow].Basis != Extrapolated {
+		t.Errorf("Cassandra got %+v and %+v", c.Operations, c.Worker[perRow])
 	}
 }
 

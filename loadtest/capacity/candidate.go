@@ -111,12 +111,12 @@ func (p *Population) Size(s cost.Settings, w Workload, c *Costs) Candidate {
 	rows := t.LargestPushed * w.Active
 	push := func(workers float64) float64 {
 		return max(rows*float64(w.Replicas)/c.Operations.Value/(out.Nodes.Value*float64(w.NodeVCPUs)-busy),
-			rows*c.Worker[1].Value/1e6/min(workers, cost.Ranges)/(float64(w.ProcessVCPUs)-workersBusy.Value/workers))
+			rows*c.Worker[perRow].Value/1e6/min(workers, cost.Ranges)/(float64(w.ProcessVCPUs)-workersBusy.Value/workers))
 	}
 	for push(out.Workers.Value) > w.PushTarget.Seconds() && push(max(out.Workers.Value, cost.Ranges)) <= w.PushTarget.Seconds() {
 		out.Workers.Value++
 	}
-	out.LargestPush = derive(push(out.Workers.Value), graph, c.Worker[1].Basis, c.Operations.Basis)
+	out.LargestPush = derive(push(out.Workers.Value), graph, c.Worker[perRow].Basis, c.Operations.Basis)
 	out.VCPUs = derive(out.Nodes.Value*float64(w.NodeVCPUs)+(out.Workers.Value+out.API.Value)*float64(w.ProcessVCPUs), out.Nodes.Basis, out.Workers.Basis, out.API.Basis)
 	for i, missed := range []bool{out.LargestPush.Value > w.PushTarget.Seconds(), t.Hottest > c.HotRows.Value, out.SampledShare.Value > w.MaxSampled} {
 		if missed {
@@ -142,7 +142,7 @@ func (p *Population) SizeEmbedded(t Traffic, s cost.Settings, w Workload, c *Cos
 	if disk.Value > room {
 		e.Problems = append(e.Problems, fmt.Sprintf("it would store %s, and its disk has room for %s", size(disk.Value), size(room)))
 	}
-	if push := t.LargestPushed * w.Active * c.Embedded[1].Value / 1e6; push > w.PushTarget.Seconds() {
+	if push := t.LargestPushed * w.Active * c.Embedded[perRow].Value / 1e6; push > w.PushTarget.Seconds() {
 		e.Problems = append(e.Problems, "its largest push would take "+page.Seconds(push))
 	}
 	if w.Streams > c.Streams.Value {

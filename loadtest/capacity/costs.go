@@ -58,6 +58,9 @@ type Prices [len(amounts{})]Cost
 
 type amounts [6]float64
 
+// The places of the prices that are read alone. Those of a post and a row are the same for the processor and for the disk.
+const perPost, perRow, perPage = 0, 1, 2
+
 // Costs are all that a plan needs besides its workload. List describes each.
 type Costs struct {
 	Database string
@@ -102,7 +105,7 @@ func (c *Costs) List() []NamedCost {
 		{"cluster.holdsTo", holds, &c.ClusterHoldsTo, 0.01, 1, holdsTo(15 * time.Millisecond), "from an idle P99 of 15 ms"},
 		{"embedded.holdsTo", holds, &c.EmbeddedHoldsTo, 0.01, 1, holdsTo(5 * time.Millisecond), "from an idle P99 of 5 ms"},
 		{"embedded.cores", "vCPUs at most that one process can use", &c.EmbeddedCores, 1, 1e4, 8, "it has one write-ahead log"},
-		{"embedded.tenfold", "more CPU for each tenfold of data past 1 GB", &c.Tenfold, 0, 10, 0.5, "a guess; the tenfold benchmark gave 1 for an import and 0.9 for a push"},
+		{"embedded.tenfold", "more CPU for each tenfold of data past 1 GB", &c.Tenfold, 0, 10, 1, "as in the tenfold benchmark, and taken to go on"},
 		{"load.ceiling", "of full load at most, at peak", &c.Ceiling, 0.01, 0.99, 0.7, "room for compaction, repair and error"},
 		{"disk.fill", "of a node's disk at most", &c.DiskFill, 0.01, 1, 0.7, "ScyllaDB's guide, for its default compaction"},
 		{"embedded.fill", "of its disk at most", &c.EmbeddedFill, 0.01, 1, 0.5, "room for compaction and a backup"},
@@ -116,13 +119,13 @@ func (c *Costs) List() []NamedCost {
 			}
 		}
 	}
-	const work, cpu, things, ids = "post row page item follow miss", "µs of CPU", "follow post row change account text", "from load tests, for 32-byte ids"
+	const work, cpu, things, ids = "post row page item follow miss", "µs of CPU", "post row follow change account text", "from load tests, for 32-byte ids"
 	const doubled = "about twice what load tests found, for slower cores and a network"
 	add("api", &c.API, work, cpu, doubled, 700, 0, 200, 14, 1200, 60)
 	add("worker", &c.Worker, work, cpu, doubled, 400, 20, 0, 0, 1400, 0)
 	add("embedded", &c.Embedded, work, cpu, doubled, 230, 1, 100, 7.5, 400, 40)
-	add("cql", &c.CQL, things, "bytes", ids, 89, 150, 50, 70, 110, 0.62)
-	add("pebble", &c.Pebble, things, "bytes", ids, 60, 140, 16, 40, 80, 0.9)
+	add("cql", &c.CQL, things, "bytes", ids, 150, 50, 89, 70, 110, 0.62)
+	add("pebble", &c.Pebble, things, "bytes", ids, 140, 16, 60, 40, 80, 0.9)
 	return all
 }
 
@@ -141,7 +144,7 @@ func Assume(database string, p99 time.Duration) *Costs {
 		c.Operations.Source, c.Statement.Source, c.Read.Source = source, source, source
 		c.DiskFill.Value, c.DiskFill.Source = 0.5, "its default compaction can double the data for a while"
 	} else {
-		c.CQL[1].Value, c.CQL[1].Source = c.CQL[1].Value+60, c.CQL[1].Source+", and 60 for an index of whole keys"
+		c.CQL[perPost].Value, c.CQL[perPost].Source = c.CQL[perPost].Value+60, c.CQL[perPost].Source+", and 60 for an index of whole keys"
 	}
 	return c
 }
@@ -195,15 +198,15 @@ type Stored struct{ Follows, Posts, Rows, Changes, Accounts, TextBytes, IDBytes 
 // sizes returns a store's costs on disk, and the share of each that is accounts' ids and so grows with their length.
 func (c *Costs) sizes(store string) (*Prices, amounts) {
 	if store == Pebble {
-		return &c.Pebble, amounts{0.6, 0.1, 0, 0.1, 0.5, 0}
+		return &c.Pebble, amounts{0.1, 0, 0.6, 0.1, 0.5, 0}
 	}
-	return &c.CQL, amounts{0.8, 0.15, 0.35, 0.2, 0.5, 0}
+	return &c.CQL, amounts{0.15, 0.35, 0.8, 0.2, 0.5, 0}
 }
 
 // Bytes returns the size of one copy in a store.
 func (c *Costs) Bytes(store string, s Stored) Figure {
 	prices, ids := c.sizes(store)
-	all := amounts{s.Follows, s.Posts, s.Rows, s.Changes, s.Accounts, s.Posts * s.TextBytes}
+	all := amounts{s.Posts, s.Rows, s.Follows, s.Changes, s.Accounts, s.Posts * s.TextBytes}
 	for i := range all {
 		all[i] *= 1 - ids[i] + ids[i]*s.IDBytes/32
 	}

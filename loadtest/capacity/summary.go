@@ -67,9 +67,9 @@ func (p *Plan) drivers(c *Costs) []Driver {
 		reach = 2.5
 	}
 	const onCluster = "fanline capacity validate --scylla HOSTS --redis URL --out DIR  # then plan with --result DIR"
-	validate, cpu, sizes := onCluster, c.API[2], c.CQL[1]
+	validate, cpu, sizes := onCluster, c.API[perPage], c.CQL[perPost]
 	if p.Choice == EmbeddedIsEnough {
-		validate, cpu, sizes = "fanline capacity validate --out DIR  # then plan with --result DIR", c.Embedded[2], c.Pebble[1]
+		validate, cpu, sizes = "fanline capacity validate --out DIR  # then plan with --result DIR", c.Embedded[perPage], c.Pebble[perPost]
 	}
 	query := func(promQL string) string { return "promtool query instant $PROMETHEUS '" + promQL + "'" }
 	daily := func(counter string) string { return "sum(increase(fanline_" + counter + "_total[1d]))" }

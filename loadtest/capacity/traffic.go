@@ -32,39 +32,39 @@ func (p *Population) Traffic(s cost.Settings, w Workload, c *Costs) Traffic {
 		Rows: 2 * history * w.TopicsPerPost, Changes: (w.PostsPerDay + w.FollowsPerDay) * min(w.Days, store.Retention.Hours()/24),
 	}
 	full := 1.25 * float64(w.TimelineLength) // between trims
-	pushedShare, heavyFollowers := make([]float64, len(p.authors)), make([]float64, len(p.authors))
-	for j, a := range p.authors {
-		switch s.Strategy(a.followers) {
+	pushedShare, heavyFollowers := make([]float64, len(p.Authors)), make([]float64, len(p.Authors))
+	for j, a := range p.Authors {
+		switch s.Strategy(a.Followers) {
 		case fanout.Pull:
-			t.Pulled, t.LargeAuthors = t.Pulled+posts*a.share, t.LargeAuthors+a.count
+			t.Pulled, t.LargeAuthors = t.Pulled+posts*a.Share, t.LargeAuthors+a.Count
 			continue
 		case fanout.PushShared:
-			t.Shared, t.LargeAuthors = t.Shared+posts*a.share, t.LargeAuthors+a.count
+			t.Shared, t.LargeAuthors = t.Shared+posts*a.Share, t.LargeAuthors+a.Count
 		case fanout.Push:
 		}
-		pushedShare[j], t.LargestPushed = a.share, max(t.LargestPushed, a.followers)
-		t.ListPages += posts * a.share * cost.ListPages(a.followers)
+		pushedShare[j], t.LargestPushed = a.Share, max(t.LargestPushed, a.Followers)
+		t.ListPages += posts * a.Share * cost.ListPages(a.Followers)
 	}
 	var offered, pageItems, delivered float64
-	for _, r := range p.readers {
-		keep, pushed, all := s.Keep(r.follows), 0.0, 0.0
-		for j, chance := range r.chance {
-			heavyFollowers[j] += math.Ceil(1-keep) * r.count * w.Active * chance
-			pushed, all = pushed+chance*pushedShare[j]*c.Reach.Value, all+chance*p.authors[j].share*c.Reach.Value
+	for _, r := range p.Readers {
+		keep, pushed, all := s.Keep(r.Follows), 0.0, 0.0
+		for j, chance := range r.Chance {
+			heavyFollowers[j] += math.Ceil(1-keep) * r.Count * w.Active * chance
+			pushed, all = pushed+chance*pushedShare[j]*c.Reach.Value, all+chance*p.Authors[j].Share*c.Reach.Value
 		}
 		// Idle readers get no rows, but keep the windows that they had.
-		t.Rows, t.Dropped = t.Rows+posts*r.count*pushed*keep*w.Active, t.Dropped+posts*r.count*pushed*(1-keep*w.Active)
+		t.Rows, t.Dropped = t.Rows+posts*r.Count*pushed*keep*w.Active, t.Dropped+posts*r.Count*pushed*(1-keep*w.Active)
 		rows := history * (pushed*keep + 1/p.Users)
-		t.Stored.Rows += r.count * rows * full / math.Hypot(rows, full) // the lesser of the two, but a class's windows fill at different times
+		t.Stored.Rows += r.Count * rows * full / math.Hypot(rows, full) // the lesser of the two, but a class's windows fill at different times
 		t.Hottest, t.inflow = max(t.Hottest, posts*pushed*keep), append(t.inflow, all*keep+1/p.Users)
-		if r.follows > 0 {
-			t.Readers, delivered = t.Readers+r.count, delivered+posts*r.count*all*keep
+		if r.Follows > 0 {
+			t.Readers, delivered = t.Readers+r.Count, delivered+posts*r.Count*all*keep
 			stored := history * (all*keep + 1/p.Users)
-			pageItems, t.Empty = pageItems+r.count*min(float64(w.PageSize), stored), t.Empty+r.count*math.Exp(-stored)
+			pageItems, t.Empty = pageItems+r.Count*min(float64(w.PageSize), stored), t.Empty+r.Count*math.Exp(-stored)
 		}
 		if keep < 1 { // pulled posts are sampled too, as they are read
-			t.Heavy, t.MostLost = t.Heavy+r.count, max(t.MostLost, 1-keep)
-			offered, t.Lost = offered+r.count*all, t.Lost+r.count*all*(1-keep)
+			t.Heavy, t.MostLost = t.Heavy+r.Count, max(t.MostLost, 1-keep)
+			offered, t.Lost = offered+r.Count*all, t.Lost+r.Count*all*(1-keep)
 		}
 	}
 	for j, share := range pushedShare {

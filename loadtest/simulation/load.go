@@ -52,22 +52,15 @@ func newReader(id string, follows int64, inflow float64) reader {
 
 // syntheticLoad draws posts from a census, at the rate at which lossless pushing writes a.Writes rows a second.
 func syntheticLoad(a Assumptions) (load, error) {
-	planted := census.Planted{Authors: []census.Class{{Count: 1, Degree: float64(a.largeAccount())}}}
-	if a.Bots > 0 {
-		planted.Readers = []census.Class{{Count: float64(a.Bots), Degree: float64(a.BotFollows)}}
-	}
-	c, err := census.Bluesky(a.Users, a.AuthorBias, planted)
+	c := census.Bluesky(float64(a.Users), a.AuthorBias, float64(a.largeAccount()), census.Readers{Count: float64(a.Bots), Follows: float64(a.BotFollows)})
+	posts, err := drawPosts(c, a)
 	if err != nil {
 		return load{}, err
 	}
-	l := load{seconds: a.Seconds}
-	if l.posts, err = drawPosts(c, a); err != nil {
-		return load{}, err
-	}
-
+	l := load{seconds: a.Seconds, posts: posts}
 	first := make([]int32, len(c.Readers)) // of each class in readers
 	for i, class := range c.Readers {
-		follows := int64(math.Round(class.Degree))
+		follows := int64(math.Round(class.Follows))
 		if first[i] = anonymous; follows <= a.FollowLimit && i > 0 {
 			continue
 		}
@@ -75,8 +68,8 @@ func syntheticLoad(a Assumptions) (load, error) {
 			return load{}, fmt.Errorf("over %d readers would be sampled: raise the follow limit, or lower the users", maxNamed)
 		}
 		var inflow float64
-		for j, share := range c.Share {
-			inflow += float64(len(l.posts)) / a.Seconds * share * c.Follows(i, j)
+		for j, chance := range class.Chance {
+			inflow += float64(len(posts)) / a.Seconds * c.Authors[j].Share * chance
 		}
 		first[i] = int32(len(l.readers))
 		for range int(class.Count) {
@@ -91,7 +84,7 @@ func syntheticLoad(a Assumptions) (load, error) {
 			if first[i] == anonymous {
 				break
 			}
-			due += class.Count * c.Follows(i, p.author)
+			due += class.Count * class.Chance[p.author]
 			if n := min(int(due), p.followers) - len(audience); n > 0 {
 				size := int(class.Count)
 				for start, k := random.IntN(size), 0; k < min(n, size); k++ {
@@ -112,10 +105,10 @@ func syntheticLoad(a Assumptions) (load, error) {
 
 // drawPosts takes authors at evenly spaced quantiles, so that one lucky draw from the tail cannot change a short run's
 // size, and gives them random times.
-func drawPosts(c *census.Census, a Assumptions) ([]post, error) {
+func drawPosts(c census.Census, a Assumptions) ([]post, error) {
 	var perPost float64
-	for j, class := range c.Authors {
-		perPost += c.Share[j] * class.Degree
+	for _, class := range c.Authors {
+		perPost += class.Share * class.Followers
 	}
 	n := math.Ceil(a.Writes * a.Seconds / perPost)
 	if n > maxPosts {
@@ -125,8 +118,8 @@ func drawPosts(c *census.Census, a Assumptions) ([]post, error) {
 	posts := []post{{at: a.Seconds / 10, followers: int(a.largeAccount()), planted: true}}
 	due := 0.5
 	for j, class := range c.Authors {
-		for due += c.Share[j] * n; due >= 1; due-- {
-			posts = append(posts, post{at: random.Float64() * a.Seconds, author: j, followers: int(math.Round(class.Degree))})
+		for due += class.Share * n; due >= 1; due-- {
+			posts = append(posts, post{at: random.Float64() * a.Seconds, author: j, followers: int(math.Round(class.Followers))})
 		}
 	}
 	for i := range posts {
