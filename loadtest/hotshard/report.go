@@ -39,8 +39,7 @@ func (f figures) format(one func(float64) string) string {
 	return fmt.Sprintf("%s (%s to %s)", one(f.median()), one(f[0]), one(f[len(f)-1]))
 }
 
-func millis(ms float64) string     { return page.Seconds(ms / 1000) }
-func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
+func millis(ms float64) string { return page.Seconds(ms / 1000) }
 
 // same is one point, from each run that has it.
 type same []Point
@@ -136,7 +135,7 @@ func (runs Runs) armsSection() page.Section {
 	table := page.Table{Head: []string{"Arm", "whole-post P99", "below classic", "P50", "read P99", "posts"}}
 	bars := chart.Bars{Title: fmt.Sprintf("Ordinary posts' P99, beside %d heavy followers", d.Heavy)}
 	for _, name := range Arms() {
-		points, cut := runs.arm(name), runs.cut(name).format(percent)
+		points, cut := runs.arm(name), runs.cut(name).format(page.Percent)
 		if len(points) == 0 {
 			continue
 		} else if name == Classic {
@@ -149,7 +148,7 @@ func (runs Runs) armsSection() page.Section {
 	text := []string{fmt.Sprintf("With %d heavy followers, ordinary posts' P99 was %s under classic fan-out, against %s with none. "+
 		"Loss alone cut it by %s. Range trims alone, which drop nothing, cut it by %s. Fanline's defaults cut it by %s.",
 		d.Heavy, millis(runs.arm(Classic).p99().median()), millis(runs.arm(Control).p99().median()),
-		runs.cut(ClassicLoss).format(percent), runs.cut(RangeTrims).format(percent), runs.cut(Fanline).format(percent))}
+		runs.cut(ClassicLoss).format(page.Percent), runs.cut(RangeTrims).format(page.Percent), runs.cut(Fanline).format(page.Percent))}
 	if len(table.Rows) < len(Arms()) {
 		text = []string{"The run ended before all of its arms had been measured."}
 	}
@@ -208,7 +207,7 @@ func (runs Runs) inflowSection() page.Section {
 			points = append(points, r.Inflows[min(i, len(r.Inflows)):min(i+1, len(r.Inflows))]...)
 		}
 		if written := points.each(func(p Point) float64 { return p.InflowWritten }).median(); len(points) > 0 {
-			table.Add(page.Count(inflow), page.Count(written), points.p99().format(millis), percent(points.each(func(p Point) float64 { return p.MachineBusy }).median()))
+			table.Add(page.Count(inflow), page.Count(written), points.p99().format(millis), page.Percent(points.each(func(p Point) float64 { return p.MachineBusy }).median()))
 			line.Points = append(line.Points, chart.Point{X: inflow, Y: points.p99().median()})
 		}
 	}
@@ -251,8 +250,8 @@ func (runs Runs) lossSection() page.Section {
 			keep = read.each(func(p Point) float64 { return p.Seen.KeepProbability }).format(page.Significant)
 		}
 		lost := points.each(func(p Point) float64 { return float64(p.RowsDropped) / float64(max(1, p.HeavyOffered)) })
-		table.Add(name, page.Count(points.each(func(p Point) float64 { return float64(p.HeavyOffered) }).median()), lost.format(percent), seen, keep)
-		bars.Bars = append(bars.Bars, chart.Bar{Label: name, Value: lost.median(), Text: percent(lost.median())})
+		table.Add(name, page.Count(points.each(func(p Point) float64 { return float64(p.HeavyOffered) }).median()), lost.format(page.Percent), seen, keep)
+		bars.Bars = append(bars.Bars, chart.Bar{Label: name, Value: lost.median(), Text: page.Percent(lost.median())})
 	}
 	return page.Section{
 		Title: "What the heavy followers lost", Charts: []chart.Chart{bars}, Tables: []page.Table{table},

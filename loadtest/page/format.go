@@ -1,6 +1,7 @@
 package page
 
 import (
+	"fmt"
 	"math"
 	"strconv"
 	"time"
@@ -22,4 +23,15 @@ func Significant(v float64) string {
 // Seconds writes a time to three significant digits, in the unit that suits it.
 func Seconds(s float64) string {
 	return latency.Format(time.Duration(min(s, 1e9) * float64(time.Second)))
+}
+
+// Percent writes a share to a tenth of a percent.
+func Percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
+
+// Change writes how far a figure moved, as -96.0% or +12.5%.
+func Change(from, to float64) string {
+	if from <= 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%+.1f%%", 100*(to/from-1))
 }

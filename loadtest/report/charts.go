@@ -36,7 +36,7 @@ func headline(arms []arm) []chart.Chart {
 		p99Bars("Fan-out page, P99", arms, scenario.FanoutPage),
 		p99Bars("Ordinary readers' reads, P99", arms, scenario.OrdinaryRead),
 		bars("Hottest partition, rows a second (derived)", arms, func(a arm) (float64, string) { return a.typical(hottest), number(a.typical(hottest)) }),
-		bars("Posts that heavy readers lost (derived)", arms, func(a arm) (float64, string) { return a.typical(heavyLoss), percent(a.typical(heavyLoss)) }),
+		bars("Posts that heavy readers lost (derived)", arms, func(a arm) (float64, string) { return a.typical(heavyLoss), page.Percent(a.typical(heavyLoss)) }),
 	}
 }
 

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -9,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/fanline/fanline/loadtest/latency"
+	"github.com/fanline/fanline/loadtest/page"
 	"github.com/fanline/fanline/loadtest/result"
 	"github.com/fanline/fanline/loadtest/scenario"
 )
@@ -84,19 +84,15 @@ func roundMillis(ms float64) string {
 	}
 }
 
-func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
-
 // change says how a figure moved, as -96.0% or +12.5%, or as a multiple from twice upwards.
 func change(from, to float64) string {
 	switch {
 	case from == to:
 		return "0%"
-	case from <= 0:
-		return "-"
-	case to >= 2*from:
+	case from > 0 && to >= 2*from:
 		return number(to/from) + "× as high"
 	default:
-		return fmt.Sprintf("%+.1f%%", 100*(to/from-1))
+		return page.Change(from, to)
 	}
 }
 

@@ -84,7 +84,7 @@ func caveats(r *result.Result, arms []arm) []string {
 		}
 	}
 	if share := r.Scenario.ActiveShare(); share < 1 {
-		notes = append(notes, "Only "+percent(share)+" of readers were active: the rest neither read nor were watched.")
+		notes = append(notes, "Only "+page.Percent(share)+" of readers were active: the rest neither read nor were watched.")
 		note("Classic fan-out writes rows for idle readers too", func(a arm, _ result.Run) bool { return a.Settings.Fanout == "classic" })
 	}
 	note("The backlog kept growing, so fan-out times would be higher in a longer run", func(_ arm, run result.Run) bool {
@@ -152,7 +152,7 @@ func loadOf(s scenario.Scenario) string {
 	text := fmt.Sprintf("%s posts, %s reads and %s follows a second for %v, after %s posts of history and %v of warm-up",
 		number(s.Load.Posts), number(s.Load.Reads), number(s.Load.Follows), s.Duration, page.Count(s.History), s.Warmup)
 	if s.ActiveShare() < 1 {
-		text += ", with " + percent(s.ActiveShare()) + " of readers active"
+		text += ", with " + page.Percent(s.ActiveShare()) + " of readers active"
 	}
 	for _, part := range []struct {
 		share float64
@@ -164,7 +164,7 @@ func loadOf(s scenario.Scenario) string {
 		{s.Load.StreamShare, "of readers have a stream open"},
 	} {
 		if part.share > 0 {
-			text += "; " + percent(part.share) + " " + part.what
+			text += "; " + page.Percent(part.share) + " " + part.what
 		}
 	}
 	return text

@@ -96,7 +96,7 @@ func workSection(arms []arm) page.Section {
 		return number(a.typical(busiestShard)) + " and " + number(a.typical(meanShard))
 	})
 	if anyRun(func(r result.Run) bool { return r.Derived.HeavyOffered > 0 }) {
-		t.typical("lost by heavy readers (derived)", percent, heavyLoss)
+		t.typical("lost by heavy readers (derived)", page.Percent, heavyLoss)
 	}
 	if anyRun(func(r result.Run) bool { return r.Server.PostsPulled > 0 }) {
 		t.typical("posts pulled", number, func(r result.Run) float64 { return float64(r.Server.PostsPulled) })
@@ -118,7 +118,7 @@ func workSection(arms []arm) page.Section {
 		return number(a.typical(func(r result.Run) float64 { return r.Server.CPUSeconds })) + " and " +
 			number(a.typical(func(r result.Run) float64 { return r.Generator.CPUSeconds }))
 	})
-	t.typical("machine busy", percent, func(r result.Run) float64 { return r.Generator.MachineBusy })
+	t.typical("machine busy", page.Percent, func(r result.Run) float64 { return r.Generator.MachineBusy })
 	t.typical("send lag P99", millis, func(r result.Run) float64 { return r.Generator.SendLag.P99 })
 	if anyRun(func(r result.Run) bool { return r.Disk != nil }) {
 		t.typical("disk", func(v float64) string { return humanize.IBytes(uint64(v)) }, func(r result.Run) float64 {
@@ -246,11 +246,11 @@ func lossSection(r *result.Result, arms []arm) page.Section {
 			sum.Offered, sum.Seen = sum.Offered+reader.Offered, sum.Seen+reader.Seen
 		}
 		most, least := readers[0], readers[len(readers)-1]
-		follows, kept := page.Count(most.Follows), percent(most.KeepProbability)
+		follows, kept := page.Count(most.Follows), page.Percent(most.KeepProbability)
 		if least.Follows != most.Follows {
-			follows, kept = follows+" to "+page.Count(least.Follows), kept+" to "+percent(least.KeepProbability)
+			follows, kept = follows+" to "+page.Count(least.Follows), kept+" to "+page.Percent(least.KeepProbability)
 		}
-		t.Add(a.Name, follows, page.Count(sum.Offered), page.Count(sum.Seen), percent(float64(sum.Offered-sum.Seen)/float64(max(1, sum.Offered))), kept)
+		t.Add(a.Name, follows, page.Count(sum.Offered), page.Count(sum.Seen), page.Percent(float64(sum.Offered-sum.Seen)/float64(max(1, sum.Offered))), kept)
 	}
 	if len(t.Rows) > 0 {
 		s.Tables = []page.Table{t}

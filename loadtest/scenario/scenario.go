@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/fanline/fanline/loadtest/bounds"
 	"github.com/fanline/fanline/loadtest/graph"
 	"github.com/fanline/fanline/loadtest/workload"
 )
@@ -124,8 +125,8 @@ func (s Scenario) Resolved() Scenario {
 
 // Validate names the first field that cannot be run.
 func (s Scenario) Validate() error {
-	if !(s.Scale >= 1e-6 && s.Scale <= 1e6) {
-		return fmt.Errorf("scale must be from 0.000001 to 1000000, not %g", s.Scale)
+	if err := cmp.Or(bounds.Check("scale", s.Scale, 1e-6, 1e6, ""), bounds.Check("shards", s.Shards, 1, 10_000, "")); err != nil {
+		return err
 	}
 	if err := s.Graph.Scaled(s.Scale).Validate(); err != nil {
 		return fmt.Errorf("graph: %w", err)
@@ -144,8 +145,6 @@ func (s Scenario) Validate() error {
 		return fmt.Errorf("active must be over 0 and at most 1, not %g", s.ActiveShare())
 	case s.History < 0:
 		return errors.New("history cannot be negative")
-	case s.Shards < 1 || s.Shards > 10_000:
-		return errors.New("shards must be from 1 to 10000")
 	case !within(l.Request) || !within(l.Visible) || !within(l.Drain) || !within(l.SendLag) || l.InFlight < 1:
 		return errors.New("limits: each must be over 0, and a duration at most 24h")
 	case len(s.Arms) > 8:

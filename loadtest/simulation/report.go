@@ -12,23 +12,14 @@ import (
 	"github.com/fanline/fanline/loadtest/result"
 )
 
-func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
-
-func change(from, to float64) string {
-	if from == 0 {
-		return "-"
-	}
-	return fmt.Sprintf("%+.1f%%", 100*(to/from-1))
-}
-
 // Page reports the study.
 func (s *Study) Page() page.Page {
 	a, classic, lossy, full := s.Assumptions, s.Arms[0], s.Arms[1], s.Arms[len(s.Arms)-1]
 	large := "post to " + page.Count(a.largeAccount())
 	answer := page.Section{Text: []string{
 		fmt.Sprintf("Simulated: loss alone changes page P99 by %s and whole-post P99 by %s. The full design changes them by %s and %s, and a %s followers takes %s in place of %s.",
-			change(classic.PageP99, lossy.PageP99), change(classic.WholeP99, lossy.WholeP99),
-			change(classic.PageP99, full.PageP99), change(classic.WholeP99, full.WholeP99), large, page.Seconds(full.LargePost), page.Seconds(classic.LargePost)),
+			page.Change(classic.PageP99, lossy.PageP99), page.Change(classic.WholeP99, lossy.WholeP99),
+			page.Change(classic.PageP99, full.PageP99), page.Change(classic.WholeP99, full.WholeP99), large, page.Seconds(full.LargePost), page.Seconds(classic.LargePost)),
 	}}
 	if slices.ContainsFunc(s.Arms, Outcome.Overloaded) {
 		answer.Text = append(answer.Text, "A shard is given all that it can do in some arm, whose times therefore grow with the run's length.")
@@ -37,8 +28,8 @@ func (s *Study) Page() page.Page {
 	published.Add("timeline writes/s, classic", "over 1,000,000", page.Count(float64(classic.RowsWritten)/a.Seconds))
 	published.Add("write mean, classic", "600 µs", page.Seconds(classic.WriteMean))
 	published.Add("write P99, classic", "up to 15 ms", page.Seconds(classic.WriteP99))
-	published.Add("page P99", "down over 90%", change(classic.PageP99, lossy.PageP99))
-	published.Add("whole-post P99", "down over 96%", change(classic.WholeP99, lossy.WholeP99))
+	published.Add("page P99", "down over 90%", page.Change(classic.PageP99, lossy.PageP99))
+	published.Add("whole-post P99", "down over 96%", page.Change(classic.WholeP99, lossy.WholeP99))
 	published.Add("large account's post, classic", "5 to 10 min", page.Seconds(classic.LargePost))
 	published.Add("large account's post, with loss", "under 10 s", page.Seconds(lossy.LargePost))
 	answer.Tables = []page.Table{published}
@@ -62,7 +53,7 @@ func (s *Study) armsSection(large string) page.Section {
 		Title: "Whole fan-out, simulated", Y: chart.Axis{Log: true, Format: page.Seconds},
 		X: chart.Axis{Label: "percentile", Log: true, Ticks: []float64{2, 10, 100, 1000}, Format: func(x float64) string { return humanize.Ftoa(100 - 100/x) }},
 	}
-	shards := chart.Lines{Title: "Shard load, simulated", X: chart.Axis{Label: "shards, the busiest first"}, Y: chart.Axis{Format: percent}}
+	shards := chart.Lines{Title: "Shard load, simulated", X: chart.Axis{Label: "shards, the busiest first"}, Y: chart.Axis{Format: page.Percent}}
 	bars := chart.Bars{Title: "One " + large + ", simulated"}
 	for _, o := range s.Arms {
 		table.Head = append(table.Head, o.Name)
@@ -91,8 +82,8 @@ func (s *Study) armsSection(large string) page.Section {
 	row("rows written/s", func(o Outcome) string { return page.Count(float64(o.RowsWritten) / s.Assumptions.Seconds) })
 	row("rows dropped/s", func(o Outcome) string { return page.Count(float64(o.RowsDropped) / s.Assumptions.Seconds) })
 	row("hottest partition, rows/s", func(o Outcome) string { return page.Count(o.HottestPartition) })
-	row("median shard's load", func(o Outcome) string { return percent(o.Shards[len(o.Shards)/2]) })
-	row("busiest shard's load", func(o Outcome) string { return percent(o.Shards[0]) })
+	row("median shard's load", func(o Outcome) string { return page.Percent(o.Shards[len(o.Shards)/2]) })
+	row("busiest shard's load", func(o Outcome) string { return page.Percent(o.Shards[0]) })
 	return page.Section{
 		Title: "Each mechanism", Charts: []chart.Chart{curves, bars, shards}, Tables: []page.Table{table},
 		Note: "The one large post comes on top of the rows shown, and is in every other figure. If it outlasts the load, its pace is carried on.",
@@ -101,7 +92,7 @@ func (s *Study) armsSection(large string) page.Section {
 
 func (s *Study) trimsSection() page.Section {
 	table := page.Table{Head: []string{"Tombstones last for"}}
-	lines := chart.Lines{Title: "What loss alone takes off P99, simulated", X: chart.Axis{Label: "minutes for which tombstones last", Log: true}, Y: chart.Axis{Format: percent}}
+	lines := chart.Lines{Title: "What loss alone takes off P99, simulated", X: chart.Axis{Label: "minutes for which tombstones last", Log: true}, Y: chart.Axis{Format: page.Percent}}
 	for i, v := range s.Trims {
 		if i == 0 || v.Cluster.RowTrim != s.Trims[i-1].Cluster.RowTrim {
 			name := "a trim in " + page.Count(v.Cluster.RowTrim.Every) + " writes"
@@ -112,7 +103,7 @@ func (s *Study) trimsSection() page.Section {
 			table.Head = append(table.Head, page.Count(v.Cluster.Tombstones/60)+" min")
 		}
 		last, classic, lossy := len(table.Rows)-1, v.Arms[0].WholeP99, v.Arms[1].WholeP99
-		table.Rows[last] = append(table.Rows[last], change(classic, lossy))
+		table.Rows[last] = append(table.Rows[last], page.Change(classic, lossy))
 		lines.Series[last].Points = append(lines.Series[last].Points, chart.Point{X: v.Cluster.Tombstones / 60, Y: 1 - lossy/classic})
 	}
 	return page.Section{
@@ -129,7 +120,7 @@ func (s *Study) sensitivity() page.Section {
 			v.Name += " *"
 		}
 		table.Add(v.Name, page.Seconds(classic.WholeP99), page.Seconds(classic.LargePost),
-			change(classic.PageP99, lossy.PageP99), change(classic.WholeP99, lossy.WholeP99), change(classic.WholeP99, full.WholeP99))
+			page.Change(classic.PageP99, lossy.PageP99), page.Change(classic.WholeP99, lossy.WholeP99), page.Change(classic.WholeP99, full.WholeP99))
 	}
 	return page.Section{
 		Title: "How much each assumption matters", Tables: []page.Table{table},
@@ -178,7 +169,7 @@ func (c *Check) Page() page.Page {
 	for _, a := range c.Arms {
 		m, s := a.Measured, a.Simulated
 		add := func(label string, format func(float64) string, measured, simulated float64, fitted bool) {
-			verdict := change(measured, simulated)
+			verdict := page.Change(measured, simulated)
 			if fitted {
 				verdict = "fitted, " + verdict
 			}
@@ -192,7 +183,7 @@ func (c *Check) Page() page.Page {
 		add("whole-post P99", page.Seconds, m.WholeP99, s.WholeP99, a.Fitted)
 		if !a.Fitted {
 			worst = max(worst, math.Abs(s.WholeP99/m.WholeP99-1))
-			bars.Bars = append(bars.Bars, chart.Bar{Label: m.Name, Value: s.WholeP99 / m.WholeP99, Text: change(m.WholeP99, s.WholeP99)})
+			bars.Bars = append(bars.Bars, chart.Bar{Label: m.Name, Value: s.WholeP99 / m.WholeP99, Text: page.Change(m.WholeP99, s.WholeP99)})
 		}
 	}
 	subtitle := fmt.Sprintf("Measured on %s, with %d cores of %s.", result.StoreName(c.Store), c.Hardware.Cores, c.Hardware.CPU)
@@ -200,7 +191,7 @@ func (c *Check) Page() page.Page {
 		subtitle += fmt.Sprintf(" That run's verdict: %s.", c.Verdict)
 	}
 	return page.Page{Title: "The simulation against a measured run", Subtitle: subtitle, Sections: []page.Section{{
-		Text:   []string{fmt.Sprintf("It predicted the whole-post P99 of %d arms or points, and the largest error is %s.", len(bars.Bars), percent(worst))},
+		Text:   []string{fmt.Sprintf("It predicted the whole-post P99 of %d arms or points, and the largest error is %s.", len(bars.Bars), page.Percent(worst))},
 		Charts: []chart.Chart{bars}, Tables: []page.Table{table}, Note: c.Method,
 	}}}
 }

@@ -123,7 +123,7 @@ func (r *Report) Page() page.Page {
 			predicted += fmt.Sprintf(" (%s to %s)", page.Count(c.Range.Low), page.Count(c.Range.High))
 		}
 		if c.Predicted > 0 && c.Measured > 0 {
-			miss = fmt.Sprintf("%+.1f%%", 100*c.Error())
+			miss = page.Change(c.Measured, c.Predicted)
 		}
 		if c.Missed() {
 			holds = "NO"
