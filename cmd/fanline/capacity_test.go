@@ -86,6 +86,7 @@ func TestPlanningCommandsNameBadInput(t *testing.T) {
 		"capacity --users=1k --cache-mib=4GB":        "in MiB",
 		"capacity --users=1k --node-price=1,5":       "not a number",
 		"capacity --users=1k --node-disk=3000":       "with its unit",
+		"capacity --users=1k --follow-limits=10,000": "10000 or 10k",
 		"capacity --graph=missing":                   "--graph",
 		"capacity --users=5":                         "--users must be from 100 to 10,000,000,000 accounts",
 		"capacity --users=1k --authors=a.csv":        "need --graph",
