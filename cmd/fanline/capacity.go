@@ -25,7 +25,7 @@ import (
 
 type capacityCmd struct {
 	Plan  capacityPlanCmd     `cmd:"" default:"withargs" help:"Recommend settings and machines. The word plan may be left out."`
-	Check capacityValidateCmd `cmd:"" name:"validate" help:"Test the planner's predictions on throwaway servers, in about five minutes."`
+	Check capacityValidateCmd `cmd:"" name:"validate" help:"Test the planner's predictions on throwaway servers, in about six minutes."`
 }
 
 // Help follows the summary in --help.

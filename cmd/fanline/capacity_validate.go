@@ -20,7 +20,7 @@ type capacityValidateCmd struct {
 	Scylla     string        `placeholder:"HOSTS" help:"Test a throwaway cluster on these CQL servers, in place of embedded servers."`
 	Redis      string        `placeholder:"URL" help:"The Redis to use with them."`
 	Seed       uint64        `default:"1" help:"The seed of both workloads."`
-	Step       time.Duration `default:"4s" help:"The length of each measurement."`
+	Step       time.Duration `default:"4s" help:"The length of each measurement. The predicted workload's are three times that."`
 	Saturation bool          `default:"true" negatable:"" help:"Test the saturation rate too, which needs a quiet machine."`
 	Out        string        `placeholder:"DIR" help:"Keep the load tests' results here, for --result."`
 	reportFlags

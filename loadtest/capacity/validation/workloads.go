@@ -35,6 +35,7 @@ func workloads(o Options, on result.Target) (small, large scenario.Scenario) {
 	}
 	large = small
 	large.Name, large.Seed, large.History = "predicted", o.Seed+1, 6*o.Accounts
+	large.Duration *= 3 // a short step's rows depend on whether a few large accounts posted in it
 	large.Graph = graph.Spec{Accounts: 10 * o.Accounts, HeavyFollowers: []graph.Planted{{Count: 10, Degree: 2 * o.Accounts}}}
 	large.Load = workload.Mix{Posts: 120 * rate, Reads: 240 * rate, Follows: 3 * rate, AuthorBias: 0.1, TextBytes: 280, PageSize: 30}
 	large.Server = scenario.Server{FollowLimit: new(int64(o.Accounts / 2)), PullThreshold: new(int64(o.Accounts / 2)), TimelineLength: new(int64(400))}
@@ -42,24 +43,19 @@ func workloads(o Options, on result.Target) (small, large scenario.Scenario) {
 }
 
 // parts returns searches that each lean on one kind of work, so that each kind gets its own cost, and then the workload itself.
-// The first also warms a database's compiler.
+// All have reads, since those miss their target at a lower load than posts miss theirs. The first also warms a database's compiler.
 func parts(s scenario.Scenario) []scenario.Scenario {
 	if s.Saturate.Steps == 1 { // no rate will be predicted
 		return []scenario.Scenario{s}
 	}
-	part := func(name string, history int, mix workload.Mix) scenario.Scenario {
+	part := func(name string, posts, reads, bias float64) scenario.Scenario {
 		p := s
-		mix.TextBytes, mix.PageSize = s.Load.TextBytes, 1
-		if p.Name, p.History, p.Load, p.Thresholds = s.Name+"-"+name, history, mix, s.Thresholds[:2]; mix.Reads == 0 {
-			p.Thresholds = s.Thresholds[1:]
-		}
+		p.Name, p.Load = s.Name+"-"+name, workload.Mix{Posts: posts * s.Load.Posts, Reads: reads * s.Load.Reads, AuthorBias: bias, TextBytes: s.Load.TextBytes, PageSize: 1}
 		return p
 	}
-	rows := part("rows", 0, workload.Mix{Posts: 5 * s.Load.Posts})
-	rows.Warmup *= 2
-	return []scenario.Scenario{
-		rows, part("posts", 0, workload.Mix{Posts: 10 * s.Load.Posts, AuthorBias: -1}), part("pages", s.History, workload.Mix{Reads: 4 * s.Load.Reads}), s,
-	}
+	rows := part("rows", 4, 0.4, 0)
+	rows.Warmup *= 5
+	return []scenario.Scenario{rows, part("posts", 6, 0.6, -1), part("pages", 0.1, 4, 0), s}
 }
 
 func describe(r *result.Result) string {
