@@ -12,12 +12,12 @@ const (
 	RangeTrim = 4
 	// RowTrim is a trim by rows with no dead row to scan, and DeadRow is what each adds. fanline simulate --check fits
 	// both from a run of fanline loadtest hot-shard.
-	RowTrim = 25
-	DeadRow = 0.0052
+	RowTrim = 8.9
+	DeadRow = 0.0049
 	// SliceSeconds is how long a long trim holds a core before other work has its turn, by the same fit.
-	SliceSeconds = 9.5e-3
+	SliceSeconds = 8.9e-3
 	// Overtaken is how many such trims on each core a query goes ahead of.
-	Overtaken = 2.9
+	Overtaken = 1.7
 	// HotRows is the rows a second past which one timeline, with Fanline's trim, was seen to double its neighbours' P99.
 	HotRows = 2000
 )
