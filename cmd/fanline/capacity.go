@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -52,9 +53,9 @@ type capacityPlanCmd struct {
 	Streams        quantity  `group:"Workload" placeholder:"N" help:"Streams open at peak."`
 	TopicsPerPost  quantity  `group:"Workload" placeholder:"N" help:"A post's mean number of topics, counting one more for a reply."`
 	Days           quantity  `group:"Workload" default:"365" help:"Days of posts to store."`
-	TextBytes      int       `group:"Workload" default:"140" help:"A post's mean text and attributes."`
+	TextBytes      quantity  `group:"Workload" default:"140" help:"A post's mean text and attributes, in bytes."`
 	PageSize       int       `group:"Workload" default:"50" help:"Items asked for in a page."`
-	TimelineLength int       `group:"Workload" default:"${timelineLength}" help:"The servers' timeline length."`
+	TimelineLength quantity  `group:"Workload" default:"${timelineLength}" help:"The servers' timeline length, in entries."`
 
 	Database          string   `group:"Machines" default:"scylladb" enum:"scylladb,cassandra" help:"scylladb or cassandra."`
 	ReplicationFactor int      `group:"Machines" default:"3" help:"Copies of each row."`
@@ -72,9 +73,9 @@ type capacityPlanCmd struct {
 	FollowLimits   []quantity    `group:"Targets" default:"10000,5000,2000,1000" help:"The candidates, in follows, besides lossless."`
 	PullThresholds []quantity    `group:"Targets" default:"0,100000,10000" help:"The candidates, in followers; 0 always pushes."`
 
-	Result        []string           `group:"Costs" sep:"none" placeholder:"PATH" help:"A result.json of fanline loadtest, its directory, or the --out of validate. May be repeated."`
-	MeasuredVCPUs uint16             `group:"Costs" name:"measured-vcpus" placeholder:"N" help:"All vCPUs of the database behind those results."`
-	Assume        map[string]float64 `group:"Costs" placeholder:"NAME=VALUE" help:"Set a cost from the plan's last table. May be repeated."`
+	Result        []string          `group:"Costs" sep:"none" placeholder:"PATH" help:"A result.json of fanline loadtest, its directory, or the --out of validate. May be repeated."`
+	MeasuredVCPUs uint16            `group:"Costs" name:"measured-vcpus" placeholder:"N" help:"All vCPUs of the database behind those results."`
+	Assume        map[string]string `group:"Costs" placeholder:"NAME=VALUE" help:"Set a cost from the plan's last table. May be repeated."`
 
 	reportFlags
 }
@@ -114,7 +115,7 @@ func (cmd *capacityPlanCmd) Run(ctx context.Context, std streams) error {
 		Active:        given(cmd.Active, "--active", 0.5),
 
 		Refreshes: float64(cmd.Refreshes), ListReads: float64(cmd.ListReads), TopicReads: float64(cmd.TopicReads), Streams: float64(cmd.Streams), TopicsPerPost: float64(cmd.TopicsPerPost),
-		PeakFactor: peak, Days: float64(cmd.Days), TextBytes: cmd.TextBytes, PageSize: cmd.PageSize, TimelineLength: cmd.TimelineLength, CacheMiB: float64(cmd.CacheMiB),
+		PeakFactor: peak, Days: float64(cmd.Days), TextBytes: int(cmd.TextBytes), PageSize: cmd.PageSize, TimelineLength: int(cmd.TimelineLength), CacheMiB: float64(cmd.CacheMiB),
 		Replicas: cmd.ReplicationFactor, NodeVCPUs: cmd.NodeVCPUs, NodeDisk: float64(disk), ProcessVCPUs: cmd.ProcessVCPUs, NodePrice: float64(cmd.NodePrice), ProcessPrice: float64(cmd.ProcessPrice),
 		FollowLimits: wholeNumbers(cmd.FollowLimits), PullThresholds: wholeNumbers(cmd.PullThresholds), PushTarget: cmd.PushTarget, MaxSampled: float64(cmd.MaxSampled), MinSaving: float64(cmd.MinSaving),
 	}
@@ -150,8 +151,9 @@ func (cmd *capacityPlanCmd) costs() (*capacity.Costs, error) {
 	costs := capacity.Assume(cmd.Database, cmd.P99)
 	assume := func() error {
 		for _, name := range slices.Sorted(maps.Keys(cmd.Assume)) {
-			if err := costs.Set(name, cmd.Assume[name]); err != nil {
-				return fmt.Errorf("--assume: %w", err)
+			value, err := parseQuantity(cmd.Assume[name])
+			if err = cmp.Or(err, costs.Set(name, value)); err != nil {
+				return fmt.Errorf("--assume %s: %w", name, err)
 			}
 		}
 		return nil

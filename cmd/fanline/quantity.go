@@ -27,16 +27,24 @@ func (q *quantity) Decode(ctx *kong.DecodeContext) error {
 	if cutThousands.MatchString(text) {
 		return fmt.Errorf("%q looks like the end of a number: commas separate a list's values, so write 10000 or 10k in place of 10,000", text)
 	}
+	n, err := parseQuantity(text)
+	if err != nil {
+		return fmt.Errorf("%w. %s", err, ctx.Value.Help)
+	}
+	*q = quantity(n)
+	return nil
+}
+
+func parseQuantity(text string) (float64, error) {
 	number := strings.NewReplacer("k", "e3", "m", "e6", "g", "e9", "b", "e9", "t", "e12", "%", "e-2", " ", "").Replace(strings.ToLower(text))
 	if thousands.MatchString(number) {
 		number = strings.ReplaceAll(number, ",", "")
 	}
 	n, err := strconv.ParseFloat(number, 64)
 	if err != nil {
-		return fmt.Errorf("%q is not a number such as 1200, 250k, 3M or 50%%. %s", text, ctx.Value.Help)
+		return 0, fmt.Errorf("%q is not a number such as 1200, 250k, 3M or 50%%", text)
 	}
-	*q = quantity(n)
-	return nil
+	return n, nil
 }
 
 func wholeNumbers(all []quantity) (whole []int64) {

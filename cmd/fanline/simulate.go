@@ -16,15 +16,15 @@ type simulateCmd struct {
 	Sensitivity bool   `default:"true" negatable:"" help:"Repeat the run with each assumption changed."`
 	reportFlags
 
-	Users             *int64         `group:"Model" placeholder:"32000000" help:"Accounts, with Bluesky's shape."`
-	Writes            *float64       `group:"Model" placeholder:"1000000" help:"Timeline writes a second when nothing is dropped or pulled."`
+	Users             *quantity      `group:"Model" placeholder:"32000000" help:"Accounts, with Bluesky's shape."`
+	Writes            *quantity      `group:"Model" placeholder:"1000000" help:"Timeline writes a second when nothing is dropped or pulled."`
 	Duration          *time.Duration `group:"Model" placeholder:"3s" help:"Simulated time under load."`
 	Seed              *uint64        `group:"Model" placeholder:"1" help:"The seed of the posts and the delays."`
-	FollowLimit       *int64         `group:"Model" placeholder:"2000" help:"The follow limit of the arms with loss."`
-	PullThreshold     *int64         `group:"Model" placeholder:"100000" help:"The pull threshold of the last arm."`
+	FollowLimit       *quantity      `group:"Model" placeholder:"2000" help:"The follow limit of the arms with loss."`
+	PullThreshold     *quantity      `group:"Model" placeholder:"100000" help:"The pull threshold of the last arm."`
 	AuthorBias        *float64       `group:"Model" placeholder:"0.25" help:"An account posts in proportion to (followers + 1) to this power."`
 	Bots              *int           `group:"Model" placeholder:"0" help:"Add this many readers with --bot-follows each."`
-	BotFollows        *int64         `group:"Model" placeholder:"N" help:"How many accounts a bot follows."`
+	BotFollows        *quantity      `group:"Model" placeholder:"N" help:"How many accounts a bot follows."`
 	Shards            *int           `group:"Model" placeholder:"960" help:"Database shards."`
 	ReplicationFactor *int           `group:"Model" placeholder:"3" help:"Copies of each row. A write waits for a quorum."`
 	Service           *time.Duration `group:"Model" placeholder:"80us" help:"How long a write occupies a shard."`
@@ -97,8 +97,8 @@ func (cmd *simulateCmd) assumptions() simulation.Assumptions {
 	return a
 }
 
-func setIfGiven[T any](value, flag *T) {
+func setIfGiven[T int | int64 | uint64 | float64, F int | uint64 | ~float64](value *T, flag *F) {
 	if flag != nil {
-		*value = *flag
+		*value = T(*flag)
 	}
 }
