@@ -110,7 +110,7 @@ func (d *database) write(now float64, p partition) float64 {
 		d.startTrim(now, p)
 	}
 	d.waited += done - now
-	if d.writes++; d.writes%16 == 0 {
+	if d.writes++; d.writes%16 == 1 {
 		d.sample.Record(duration(done - now))
 	}
 	return done

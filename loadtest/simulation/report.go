@@ -3,7 +3,6 @@ package simulation
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/dustin/go-humanize"
 
@@ -21,8 +20,10 @@ func (s *Study) Page() page.Page {
 			page.Change(classic.PageP99, lossy.PageP99), page.Change(classic.WholeP99, lossy.WholeP99),
 			page.Change(classic.PageP99, full.PageP99), page.Change(classic.WholeP99, full.WholeP99), large, page.Seconds(full.LargePost), page.Seconds(classic.LargePost)),
 	}}
-	if slices.ContainsFunc(s.Arms, Outcome.Overloaded) {
-		answer.Text = append(answer.Text, "A shard is given all that it can do in some arm, whose times therefore grow with the run's length.")
+	for _, o := range s.Arms {
+		if o.Overloaded() {
+			answer.Text = append(answer.Text, o.Name+" overloads a shard, so its times grow with the run's length.")
+		}
 	}
 	published := page.Table{Head: []string{"Classic, then with loss", "Bluesky published", "Simulated"}}
 	published.Add("timeline writes/s, classic", "over 1,000,000", page.Count(float64(classic.RowsWritten)/a.Seconds))
