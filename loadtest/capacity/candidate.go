@@ -12,6 +12,9 @@ import (
 // streamBytes is the memory of an open stream over REST, the larger kind.
 const streamBytes = 64 << 10
 
+// Settings are compared on a usual node, so that the size of the caller's does not decide them.
+const usualVCPUs, usualDisk = 16, 3e12
+
 // The problems of a cluster.
 const slowPush, hotShard, manySampled = "slow push", "hot shard", "many sampled"
 
@@ -47,7 +50,7 @@ type Candidate struct {
 	Problems []string `json:"problems,omitempty"`
 	Embedded Embedded `json:"embedded"`
 
-	// load is in vCPUs, and expense adds those that come with the disks. Both are the same for any size of machine.
+	// load is in vCPUs, and expense adds those that come with the disks and the replicas. Both are the same for any size of machine.
 	load, expense float64
 	// used is the share that it needs of its nodes' vCPUs or disks, whichever is greater.
 	used float64
@@ -95,9 +98,9 @@ func (p *Population) Size(s cost.Settings, w Workload, c *Costs) Candidate {
 	out.CacheHits, out.Memory = derive(t.Hits, graph), derive(c.ProcessMemory(t, w, out.API.Value), graph, c.Memory.Basis)
 	out.ReadShare = derive(c.DatabaseSeconds(pages.Queries(w.TimelineLength), w.Replicas, w.TimelineLength)/busy, graph, c.Read.Basis)
 	out.Disk = derive(oneCopy.Value*float64(w.Replicas), graph, oneCopy.Basis)
-	// The smallest cluster has 32 vCPUs, and a usual node 16 for 3 TB.
-	out.load = 32 + (busy+apiBusy.Value+workersBusy.Value)/load
-	out.expense = out.load + max(0, out.Disk.Value/c.DiskFill.Value*16/3e12-busy/load)
+	// One node is spare, and the fewest processes have as many vCPUs again.
+	out.load = 2*usualVCPUs + (busy+apiBusy.Value+workersBusy.Value)/load
+	out.expense = out.load + max(0, (max(float64(w.Replicas), out.Disk.Value/c.DiskFill.Value/usualDisk)-1)*usualVCPUs-busy/load)
 
 	out.NodesForLoad = derive(1+math.Ceil(busy/load/float64(w.NodeVCPUs)), graph, c.Operations.Basis)
 	if out.Nodes, out.NodesSetBy = out.NodesForLoad, "load"; out.Nodes.Value <= float64(w.Replicas) {
@@ -132,7 +135,7 @@ func (p *Population) SizeEmbedded(t Traffic, s cost.Settings, w Workload, c *Cos
 	t = p.WithCaches(t, s, w, c, 1, cache/4)
 	busy, disk := c.Embedded.Seconds(t.Work), c.Bytes(Pebble, t.Stored)
 	e.Disk, e.VCPUs = derive(disk.Value, p.Basis, disk.Basis), derive(busy.Value*(1+c.Tenfold.Value*math.Log10(max(1, disk.Value/1e9))), p.Basis, busy.Basis)
-	e.Saturation = derive(cores*c.EmbeddedHoldsTo.Value/e.VCPUs.Value, e.VCPUs.Basis, c.EmbeddedHoldsTo.Basis)
+	e.Saturation = derive(cores*c.EmbeddedHoldsTo.Value/max(e.VCPUs.Value, 1e-9), e.VCPUs.Basis, c.EmbeddedHoldsTo.Basis)
 	e.Memory = derive(c.ProcessMemory(t, w, 1)+min(cache*3/4, disk.Value), p.Basis, c.Memory.Basis)
 	allowed, room := cores*min(c.Ceiling.Value, c.EmbeddedHoldsTo.Value), w.NodeDisk*c.EmbeddedFill.Value
 	if e.used = max(e.VCPUs.Value/allowed, disk.Value/room); e.VCPUs.Value > allowed {

@@ -40,6 +40,9 @@ type Plan struct {
 	Notes      []string    `json:"notes,omitempty"`
 	// Warnings are about inputs that may make the answer wrong.
 	Warnings []string `json:"warnings,omitempty"`
+
+	// needsPull says that always pushing would miss a target, or cost too much more.
+	needsPull bool
 }
 
 // New sizes every candidate, recommends one, and finds how sure that is.
@@ -85,7 +88,7 @@ func choose(population *Population, w Workload, c *Costs) *Plan {
 			p.Candidates = append(p.Candidates, population.Size(cost.Settings{FollowLimit: limit, PullThreshold: threshold}, w, c))
 		}
 	}
-	// Never pulling comes last: a threshold that nobody has reached costs nothing, and is ready for the day when someone does.
+	// Never pulling comes last: a threshold loses nothing, and is ready for an account that grows very large.
 	var all []Candidate
 	for same := range slices.Chunk(p.Candidates, len(w.PullThresholds)) {
 		never := 1 - int(min(1, w.PullThresholds[0]))
@@ -102,6 +105,7 @@ func choose(population *Population, w Workload, c *Costs) *Plan {
 	switch i := slices.IndexFunc(lossless, func(c Candidate) bool { return len(c.Embedded.Problems) == 0 }); {
 	case i >= 0:
 		p.Choice, p.Lossless, p.Settings = EmbeddedIsEnough, lossless[i], lossless[i].Settings
+		p.needsPull = len(population.Size(cost.Settings{}, w, c).Embedded.Problems) > 0
 		return p
 	case len(p.Recommended.Problems) > 0:
 		p.Choice = NoneMeetsTargets
@@ -110,7 +114,8 @@ func choose(population *Population, w Workload, c *Costs) *Plan {
 	default:
 		p.Choice = SetLimit
 	}
-	p.Settings = p.Recommended.Settings
+	pushing := population.Size(cost.Settings{FollowLimit: p.Recommended.FollowLimit}, w, c)
+	p.Settings, p.needsPull = p.Recommended.Settings, slices.Contains(pushing.Problems, slowPush) || p.saves(p.Recommended, pushing)
 	return p
 }
 
@@ -131,13 +136,4 @@ func (p *Plan) saves(c, against Candidate) bool {
 func (p *Plan) best(all []Candidate) Candidate {
 	cheapest := slices.MinFunc(all, byExpense)
 	return all[slices.IndexFunc(all, func(c Candidate) bool { return !p.saves(cheapest, c) })]
-}
-
-// needsPull reports whether always pushing would miss a target or cost too much more, if that is a candidate at all.
-func (p *Plan) needsPull() bool {
-	i := slices.IndexFunc(p.Candidates, func(c Candidate) bool { return c.Settings == cost.Settings{FollowLimit: p.Settings.FollowLimit} })
-	if i >= 0 && p.Choice == EmbeddedIsEnough {
-		return len(p.Candidates[i].Embedded.Problems) > 0
-	}
-	return i < 0 || p.saves(p.Recommended, p.Candidates[i])
 }

@@ -182,8 +182,65 @@ func TestPullIsNeededFromWhereAlwaysPushingIsWorse(t *testing.T) {
 	from := must(New(must(OfUsers(32e6, 20e6, 0.25)), w, assumed())).Summary.PullFrom
 	for times, needed := range map[float64]bool{0.9: false, 1.1: true} {
 		users := math.Round(times * from)
-		if p := chosen(must(OfUsers(users, math.Floor(users*20/32), 0.25)), w.times(users/32e6), assumed()); p.needsPull() != needed {
+		if p := chosen(must(OfUsers(users, math.Floor(users*20/32), 0.25)), w.times(users/32e6), assumed()); p.needsPull != needed {
 			t.Errorf("pull is needed from %g users, but for %g: %+v", from, users, p.Candidates[0])
 		}
+	}
+}
+
+func TestWhereTheAnswerFlipsDependsOnNeitherThePlannedSizeNorTheCandidates(t *testing.T) {
+	flips := func(users float64, thresholds ...int64) Summary {
+		w := workloadOf(users/2, users/6000)
+		w.NodeDisk, w.Active, w.PullThresholds = 3e12, 0.5, thresholds
+		return must(New(must(OfUsers(users, 0, 0.25)), w, assumed())).Summary
+	}
+	want := flips(7e6, 0, 100_000)
+	for name, got := range map[string]Summary{"fewer users": flips(1e6, 0, 100_000), "more users": flips(1e8, 0, 100_000), "one threshold": flips(7e6, 100_000)} {
+		near(t, name+": a cluster", got.ClusterFrom, want.ClusterFrom, 0.05)
+		near(t, name+": pull", got.PullFrom, want.PullFrom, 0.05)
+	}
+}
+
+func TestALimitThatSavesNoneOfTheCallersNodesSaysSoFirst(t *testing.T) {
+	for disk, warns := range map[float64]bool{1e12: true, 1e14: false} {
+		w := workloadOf(9e7, 6000)
+		w.NodeDisk, w.PullThresholds = disk, []int64{10_000}
+		p := chosen(must(OfUsers(32e6, 20e6, 0.25)), w, assumed())
+		if text := strings.Join(p.answer().Text, " "); p.Choice != SetLimit || strings.Contains(text, "it saves none") != warns {
+			t.Errorf("with disks of %g: %s: %s", disk, p.Choice, text)
+		}
+	}
+}
+
+func TestTheLargestAccountThatIsAllowedCanGrow(t *testing.T) {
+	if _, err := must(OfUsers(101, 91, 0.25)).Resized(1e9); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestWorkThatCostsNothingStillGivesNumbers(t *testing.T) {
+	c := assumed()
+	c.Embedded.scale(0)
+	if _, err := json.Marshal(chosen(must(OfUsers(1000, 0, 0)), workloadOf(10, 0), c)); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestTheSmallestClusterGetsNoLimit(t *testing.T) {
+	w, c := workloadOf(9e7, 6000).times(1.5/32), assumed()
+	w.FollowLimits, c.EmbeddedCores.Value = []int64{1000}, 1
+	w.MaxSampled = 0.05
+	if p := chosen(must(OfUsers(1.5e6, 0, 0.25)), w, c); p.Choice != StayLossless || p.Recommended.Nodes.Value != 3 {
+		t.Errorf("%s, on %g nodes", p.Choice, p.Recommended.Nodes.Value)
+	}
+}
+
+func TestALosslessPlanNamesTheNextSizeThatHasALimit(t *testing.T) {
+	w := workloadOf(9e7, 6000)
+	w.Active, w.FollowLimits, w.PullThresholds = 0.5, []int64{2000, 1000}, []int64{10_000}
+	s := must(New(must(OfUsers(32e6, 20e6, 0.25)), w, assumed())).Summary
+	i := slices.IndexFunc(s.Growth, func(g Step) bool { return g.FollowLimit > 0 })
+	if i < 1 || s.LimitFrom <= s.Growth[i-1].Users || s.LimitFrom > s.Growth[i].Users {
+		t.Errorf("a limit from %g users, and the growth %+v", s.LimitFrom, s.Growth)
 	}
 }

@@ -29,7 +29,7 @@ func OfUsers(users, largest, bias float64) (*Population, error) {
 	if err := cmp.Or(bounds.Check("--users", users, census.MinUsers, census.MaxUsers, "accounts"), bounds.Check("--largest", largest, 0, math.Ceil(0.9*users), "followers")); err != nil {
 		return nil, err
 	}
-	resized := func(n float64) (*Population, error) { return OfUsers(n, math.Floor(largest*n/users), bias) }
+	resized := func(n float64) (*Population, error) { return OfUsers(n, math.Floor(min(0.9, largest/users)*n), bias) }
 	return &Population{Census: census.Bluesky(math.Floor(users), bias, largest, census.Readers{}), Basis: Assumed, IDBytes: 32, Resized: resized}, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/fanline/fanline/loadtest/chart"
+	"github.com/fanline/fanline/loadtest/cost"
 	"github.com/fanline/fanline/loadtest/page"
 	"github.com/fanline/fanline/loadtest/result"
 )
@@ -38,14 +39,30 @@ func (p *Plan) Page() page.Page {
 	}
 }
 
-func (p *Plan) settings(text string, c Candidate) []page.Command {
-	return []page.Command{{Text: text, Line: fmt.Sprintf("--follow-limit %d --pull-threshold %d --cache-mib %.0f", c.FollowLimit, c.PullThreshold, p.Workload.CacheMiB)}}
+func (p *Plan) settings(text string) []page.Command {
+	w, s := p.Workload, p.Settings
+	if s.FollowLimit == 0 {
+		text += ", in which 0 means no limit"
+	}
+	line := fmt.Sprintf("--follow-limit %d --pull-threshold %d --timeline-length %d --cache-mib %.0f", s.FollowLimit, s.PullThreshold, w.TimelineLength, w.CacheMiB)
+	return []page.Command{{Text: text + ":", Line: line}}
+}
+
+// settingCells writes a follow limit and a pull threshold for a table.
+func settingCells(s cost.Settings) []string {
+	cell := func(n int64, off string) string {
+		if n == 0 {
+			return off
+		}
+		return humanize.Comma(n)
+	}
+	return []string{cell(s.FollowLimit, "lossless"), cell(s.PullThreshold, "never")}
 }
 
 func (p *Plan) cluster() string {
 	w, r := p.Workload, p.Recommended
-	return fmt.Sprintf("%s %s nodes of %d vCPUs and %s of disk, one Redis, and %s workers and %s API processes of %d vCPUs and %s", page.Count(r.Nodes.Value),
-		result.StoreName(p.Database), w.NodeVCPUs, size(w.NodeDisk), page.Count(r.Workers.Value), page.Count(r.API.Value), w.ProcessVCPUs, w.memory(r.Memory))
+	return fmt.Sprintf("%s %s nodes of %d vCPUs and %s of disk with replication factor %d, one Redis, and %s workers and %s API processes of %d vCPUs and %s", page.Count(r.Nodes.Value),
+		result.StoreName(p.Database), w.NodeVCPUs, size(w.NodeDisk), w.Replicas, page.Count(r.Workers.Value), page.Count(r.API.Value), w.ProcessVCPUs, w.memory(r.Memory))
 }
 
 // memory is what to order: what a process is expected to use, but enough for full caches and their garbage.
@@ -66,7 +83,7 @@ func (w Workload) costName() string {
 
 func (p *Plan) answer() page.Section {
 	w, e, basis := p.Workload, p.Lossless.Embedded, p.Recommended.Nodes.Basis
-	s := page.Section{Text: []string{"Run " + p.cluster() + "."}, Commands: p.settings("Give each fanline serve these settings:", p.Recommended), List: p.Warnings}
+	s := page.Section{Text: []string{"Run " + p.cluster() + "."}, Commands: p.settings("Give each fanline serve these settings"), List: p.Warnings}
 	switch p.Choice {
 	case EmbeddedIsEnough:
 		replicated := "It has no replica. If the service must outlive a machine, run " + p.cluster()
@@ -74,7 +91,10 @@ func (p *Plan) answer() page.Section {
 			replicated += ", for " + page.Count(p.clusterStep().MonthlyCost) + " a month"
 		}
 		s.Text = []string{fmt.Sprintf("Run one embedded server of %d vCPUs, %s of disk and at least %s.", w.NodeVCPUs, size(w.NodeDisk), w.memory(e.Memory)), replicated + "."}
-		s.Commands, basis = p.settings("Give fanline serve these settings:", p.Lossless), e.VCPUs.Basis
+		s.Commands, basis = p.settings("Give fanline serve these settings"), e.VCPUs.Basis
+		if e.used < 0.1 {
+			s.Text = slices.Insert(s.Text, 1, "A much smaller machine will do. To plan for one, lower --node-vcpus, --node-disk and --cache-mib.")
+		}
 	case NoneMeetsTargets:
 		s.Text = []string{"The nearest is " + p.cluster() + "."}
 		for _, problem := range p.Recommended.Problems {
@@ -84,7 +104,11 @@ func (p *Plan) answer() page.Section {
 				manySampled: "It samples too many readers. Try higher --follow-limits, or a greater --max-sampled.",
 			}[problem])
 		}
-	case StayLossless, SetLimit:
+	case SetLimit:
+		if l := p.Lossless; len(l.Problems) == 0 && l.Nodes.Value <= p.Recommended.Nodes.Value {
+			s.Text = append(s.Text, "The limit would pay on nodes of another size. Of these it saves none, so on them you can set it to 0 and lose no posts.")
+		}
+	case StayLossless:
 	}
 	table := page.Table{Head: []string{"", "Low", "Likely", "High"}}
 	add := func(name string, r Range) {
@@ -115,7 +139,7 @@ func (p *Plan) driverSection() page.Section {
 	for _, d := range p.Summary.Drivers {
 		effect := fmt.Sprintf("you need %s to %s nodes", page.Count(d.Nodes.Low), page.Count(d.Nodes.High))
 		if d.Nodes.Low == d.Nodes.High {
-			effect = fmt.Sprintf("this plan still holds, and uses %.0f%% to %.0f%% of its room", 100*min(d.used[0], d.used[1]), 100*max(d.used[0], d.used[1]))
+			effect = fmt.Sprintf("this plan still holds, with at most %s of the load or data that its machines may take", percent(d.used))
 		}
 		text := fmt.Sprintf("%s%s. If that is off by a factor of %g, %s. To measure it:", strings.ToUpper(d.Input[:1]), d.Input[1:], d.Factor, effect)
 		s.Commands = append(s.Commands, page.Command{Text: text, Line: d.Measure})
@@ -124,27 +148,27 @@ func (p *Plan) driverSection() page.Section {
 }
 
 func (p *Plan) growthSection() page.Section {
-	s := page.Section{Title: "As you grow, with each user doing the same"}
+	s := page.Section{Title: "As you grow, with each user doing the same", Note: "Pull loses no post, so a plan sets a threshold before it is needed."}
 	for i, from := range []float64{p.Summary.ClusterFrom, p.Summary.PullFrom, p.Summary.LimitFrom} {
 		digit := math.Pow(10, math.Floor(math.Log10(from))-1)
 		when := "from about " + users(math.Round(from/digit)*digit) + " users"
 		if from == 0 {
-			when = "not within a billion users" + [...]string{1: ", unless one account has far more followers than this graph's (--largest)", 2: ""}[i]
+			when = "not within a billion users" + [...]string{1: ", unless one account has far more followers than any in this population", 2: ""}[i]
 		}
-		s.List = append(s.List, [...]string{"A cluster in place of embedded: ", "Pull in place of pushing every post: ", "A follow limit in place of lossless: "}[i]+when+".")
+		s.List = append(s.List, [...]string{"A cluster in place of embedded: ", "Pull, because pushing every post is too slow or costly: ", "A follow limit in place of lossless: "}[i]+when+".")
 	}
-	table := page.Table{Head: []string{"Users", "Nodes", "Processes", p.Workload.costName()}}
+	table := page.Table{Head: []string{"Users", "Nodes", "Processes", p.Workload.costName(), "Follow limit", "Pull from"}}
 	nodes, money := chart.Series{Marked: true}, chart.Series{Marked: true}
 	for _, g := range p.Summary.Growth {
-		table.Add(users(g.Users), page.Count(g.Nodes), page.Count(g.Processes), page.Count(g.MonthlyCost))
+		table.Add(append([]string{users(g.Users), page.Count(g.Nodes), page.Count(g.Processes), page.Count(g.MonthlyCost)}, settingCells(g.Settings)...)...)
 		nodes.Points, money.Points = append(nodes.Points, chart.Point{X: g.Users, Y: g.Nodes}), append(money.Points, chart.Point{X: g.Users, Y: g.MonthlyCost})
 	}
 	x := chart.Axis{Label: "users", Format: users}
 	s.Charts = []chart.Chart{chart.Lines{Title: p.Workload.costName(), X: x, Series: []chart.Series{money}}, chart.Lines{Title: "Nodes", X: x, Series: []chart.Series{nodes}}}
 	if p.Summary.MonthlyCost == nil {
-		s.Charts, table.Head = s.Charts[1:], table.Head[:3]
+		s.Charts, table.Head = s.Charts[1:], slices.Delete(table.Head, 3, 4)
 		for i := range table.Rows {
-			table.Rows[i] = table.Rows[i][:3]
+			table.Rows[i] = slices.Delete(table.Rows[i], 3, 4)
 		}
 	}
 	s.Tables = []page.Table{table}
@@ -161,25 +185,20 @@ func (p *Plan) reasons() page.Section {
 	} else {
 		say("Embedded is not enough: %s.", strings.Join(e.Problems, "; "))
 	}
-	say("A cluster needs the greatest of %d nodes for its replicas, %s for its load with one down, and %s for %s on disk. Pages are %s of that load.", w.Replicas,
+	say("A cluster needs the greatest of %d nodes for its replicas, %s for its load with one down, and %s for %s on disk. Reading pages is %s of the load.", w.Replicas,
 		page.Count(r.NodesForLoad.Value), page.Count(r.NodesForDisk.Value), size(r.Disk.Value), percent(r.ReadShare.Value))
 	say("Each API process takes %s of memory, and finds %s of a page's posts in its cache. Redis takes %s.", size(r.Memory.Value), percent(r.CacheHits.Value), size(r.Redis.Value))
 	if r.FollowLimit > 0 {
 		say("The limit samples %s readers, %s of all, who lose %s of their posts.", page.Significant(r.Sampled.Value), percent(r.SampledShare.Value), percent(r.Lost.Value))
 	} else {
-		say("No follow limit that samples at most %s of readers saves %s of the expense.", percent(w.MaxSampled), percent(w.MinSaving))
+		say("No follow limit that samples at most %s of readers saves %s of the machines.", percent(w.MaxSampled), percent(w.MinSaving))
 	}
+	say("Settings are compared on nodes of %d vCPUs and %s, so that the size of yours does not decide them.", usualVCPUs, size(usualDisk))
 	return s
 }
 
 func (p *Plan) candidateSection() page.Section {
 	table := page.Table{Head: []string{"Follow limit", "Pull from", "Nodes", "Rows written/s", "Partitions read/s", "Busiest reader", "Readers sampled", "Largest push", "Verdict"}}
-	setting := func(n int64, off string) string {
-		if n == 0 {
-			return off
-		}
-		return humanize.Comma(n)
-	}
 	for _, c := range p.Candidates {
 		verdict := c.Problems
 		if c.Settings == p.Recommended.Settings && len(verdict) == 0 {
@@ -187,8 +206,8 @@ func (p *Plan) candidateSection() page.Section {
 		} else if c.Settings == p.Recommended.Settings {
 			verdict = append([]string{"nearest"}, verdict...)
 		}
-		table.Add(setting(c.FollowLimit, "lossless"), setting(c.PullThreshold, "never"), page.Count(c.Nodes.Value), page.Significant(c.TimelineWrites.Value),
-			page.Significant(c.DatabaseReads.Value), page.Significant(c.Hottest.Value)+" rows/s", users(c.Sampled.Value), page.Seconds(c.LargestPush.Value), strings.Join(verdict, ", "))
+		table.Add(append(settingCells(c.Settings), page.Count(c.Nodes.Value), page.Significant(c.TimelineWrites.Value),
+			page.Significant(c.DatabaseReads.Value), page.Significant(c.Hottest.Value)+" rows/s", users(c.Sampled.Value), page.Seconds(c.LargestPush.Value), strings.Join(verdict, ", "))...)
 	}
 	return page.Section{Title: "A cluster at peak, under each setting", Tables: []page.Table{table}}
 }

@@ -2,9 +2,14 @@ package capacity
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/fanline/fanline/loadtest/cost"
 )
 
 // Range has one chance in ten of lying below Low, and one of lying above High, if the inputs' ranges do.
@@ -19,7 +24,7 @@ type Summary struct {
 	Nodes       Range    `json:"nodes"`
 	MonthlyCost *Range   `json:"monthlyCost,omitempty"`
 	Drivers     []Driver `json:"drivers"`
-	// Each is the users from which the answer is that, or 0 if it is not so up to a billion.
+	// Each is the fewest users for whom the answer is that, or 0 if it is not so up to a billion.
 	ClusterFrom float64 `json:"clusterFromUsers"`
 	LimitFrom   float64 `json:"limitFromUsers"`
 	PullFrom    float64 `json:"pullFromUsers"`
@@ -35,11 +40,12 @@ type Driver struct {
 
 	apply func(w *Workload, c *Costs, factor float64)
 	swing float64
-	used  [2]float64 // of the machines, at the two ends
+	used  float64 // of the machines, at the worse end
 }
 
-// Step is the machines for a number of users.
+// Step is the machines and their settings for a number of users.
 type Step struct {
+	cost.Settings
 	Users       float64 `json:"users"`
 	Nodes       float64 `json:"nodes"`
 	Processes   float64 `json:"processes"`
@@ -95,13 +101,13 @@ func (p *Plan) drivers(c *Costs) []Driver {
 
 func (p *Plan) step() Step {
 	if p.Choice == EmbeddedIsEnough {
-		return Step{Users: p.Users.Value, Nodes: 1, MonthlyCost: p.Workload.NodePrice}
+		return Step{Settings: p.Settings, Users: p.Users.Value, Nodes: 1, MonthlyCost: p.Workload.NodePrice}
 	}
 	return p.clusterStep()
 }
 
 func (p *Plan) clusterStep() Step {
-	s := Step{Users: p.Users.Value, Nodes: p.Recommended.Nodes.Value, Processes: p.Recommended.API.Value + p.Recommended.Workers.Value}
+	s := Step{Settings: p.Settings, Users: p.Users.Value, Nodes: p.Recommended.Nodes.Value, Processes: p.Recommended.API.Value + p.Recommended.Workers.Value}
 	s.MonthlyCost = s.Nodes*p.Workload.NodePrice + s.Processes*p.Workload.ProcessPrice
 	return s
 }
@@ -130,7 +136,7 @@ func (p *Plan) summarise(population *Population, c *Costs) (s Summary) {
 		slices.Sort(values)
 		return Range{min(likely, values[len(values)/10]), likely, max(likely, values[len(values)-1-len(values)/10])}
 	}
-	if s.Nodes = around(likely.Nodes, nodes); likely.MonthlyCost > 0 {
+	if s.Nodes = around(likely.Nodes, nodes); p.Workload.NodePrice+p.Workload.ProcessPrice > 0 {
 		s.MonthlyCost = new(around(likely.MonthlyCost, money))
 	}
 	for i := range all {
@@ -142,9 +148,9 @@ func (p *Plan) summarise(population *Population, c *Costs) (s Summary) {
 		less, more := alone(-1), alone(1)
 		all[i].Nodes = around(likely.Nodes, []float64{less.step().Nodes, more.step().Nodes})
 		all[i].swing = all[i].Nodes.High - all[i].Nodes.Low + math.Abs(less.Recommended.expense-more.Recommended.expense)/float64(p.Workload.NodeVCPUs)
-		if all[i].used = [...]float64{less.Recommended.used, more.Recommended.used}; p.Choice == EmbeddedIsEnough {
-			all[i].used = [...]float64{less.Recommended.Embedded.used, more.Recommended.Embedded.used}
-			all[i].swing = math.Abs(all[i].used[1] - all[i].used[0])
+		if all[i].used = max(less.Recommended.used, more.Recommended.used); p.Choice == EmbeddedIsEnough {
+			a, b := less.Recommended.Embedded.used, more.Recommended.Embedded.used
+			all[i].used, all[i].swing = max(a, b), math.Abs(a-b)
 		}
 	}
 	s.Drivers = slices.SortedStableFunc(slices.Values(all), func(a, b Driver) int { return cmp.Compare(b.swing, a.swing) })[:3]
@@ -164,15 +170,14 @@ func (p *Plan) summarise(population *Population, c *Costs) (s Summary) {
 			s.Growth = append(s.Growth, grown.step())
 		}
 	}
-	// from finds a size at which something holds, at or above the planned one, and bisects below that.
+	// from finds the least size at which something holds. It may not hold at every greater one, so the sizes are tried in order.
+	sizes := slices.Sorted(slices.Values(slices.AppendSeq(floats.LogSpan(make([]float64, 43), 1000, 1e9), maps.Keys(plans))))
 	from := func(holds func(*Plan) bool) float64 {
-		low, high := min(1000, population.Users), population.Users
-		for !holds(at(high)) {
-			if high >= 1e9 {
-				return 0
-			}
-			low, high = high, min(4*high, 1e9)
+		i := slices.IndexFunc(sizes, func(users float64) bool { return holds(at(math.Round(users))) })
+		if i < 0 {
+			return 0
 		}
+		low, high := sizes[max(0, i-1)], math.Round(sizes[i])
 		for high > 1.05*low {
 			if middle := math.Round(math.Sqrt(low * high)); holds(at(middle)) {
 				high = middle
@@ -183,7 +188,10 @@ func (p *Plan) summarise(population *Population, c *Costs) (s Summary) {
 		return high
 	}
 	s.ClusterFrom = from(func(p *Plan) bool { return p.Choice != EmbeddedIsEnough })
+	s.PullFrom = from(func(p *Plan) bool { return p.needsPull })
+	if p.Settings.FollowLimit == 0 { // that a limit would just have paid at some smaller size is of no use to know
+		sizes = sizes[slices.Index(sizes, population.Users):]
+	}
 	s.LimitFrom = from(func(p *Plan) bool { return p.Settings.FollowLimit > 0 })
-	s.PullFrom = from((*Plan).needsPull)
 	return s
 }
