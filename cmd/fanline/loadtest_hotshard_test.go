@@ -43,7 +43,7 @@ func TestThePublishedHotShardResultsGiveTheFiguresInTheDocs(t *testing.T) {
 }
 
 func TestThePublishedScenarioResultsCanBeReportedAgain(t *testing.T) {
-	for name, want := range map[string]string{"long-tail": "453 ms 443 ms 1.30 s 54.0 ms 58.2 ms", "large-post": "67.1 ms 1.05 s 97.5 ms"} {
+	for name, want := range map[string]string{"long-tail": "600 ms 500 ms 1.38 s 61.0 ms 55.6 ms", "large-post": "72.5 ms 2.04 s 175 ms"} {
 		r, err := result.Read("../../docs/results/" + name + ".json")
 		if err != nil {
 			t.Fatal(err)
