@@ -98,7 +98,7 @@ func TestTheModelPredictsThePublishedHotShard(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	fitted := check.Arms[0].Cluster
+	fitted, within := check.Arms[0].Cluster, 0
 	near(t, "a trim's cost", cost.RowTrim, fitted.RowTrim.Cost, 0.1)
 	near(t, "the trims overtaken", cost.Overtaken, fitted.Overtaken, 0.1)
 	near(t, "a dead row's cost", cost.DeadRow, fitted.RowTrim.DeadRow, 0.1)
@@ -106,6 +106,12 @@ func TestTheModelPredictsThePublishedHotShard(t *testing.T) {
 	for _, a := range check.Arms {
 		// The measured points lie a thousand times apart. docs/simulation.md gives each error.
 		near(t, a.Measured.Name, a.Simulated.WholeP99, a.Measured.WholeP99, 2.0/3)
+		if !a.Fitted && math.Abs(a.Simulated.WholeP99/a.Measured.WholeP99-1) <= 0.3 {
+			within++
+		}
+	}
+	if within < 3 {
+		t.Errorf("only %d predictions are within 30%%: %+v", within, check.Arms)
 	}
 }
 
